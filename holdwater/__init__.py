@@ -1,0 +1,1 @@
+"""Tells whether a model's explanations hold water."""

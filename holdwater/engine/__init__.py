@@ -1,0 +1,1 @@
+"""Models served in-process: generation, entailment and vision."""

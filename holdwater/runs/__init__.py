@@ -1,0 +1,1 @@
+"""Input readers, shards, the run folder, resuming, and the executors."""

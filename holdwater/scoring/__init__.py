@@ -1,0 +1,1 @@
+"""Reading replies, probing a model, and measuring how its explanations agree."""
