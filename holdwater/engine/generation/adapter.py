@@ -1,0 +1,68 @@
+"""Fits a user's Generator to the engines' interface, and checks what it returns."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+from holdwater.engine.generation.protocol import FINISH_REASONS, Reply, Request
+from holdwater.errors import ModelError
+from holdwater.meter import Meter
+
+
+class AdaptedGenerator:
+    def __init__(self, model: Any) -> None:
+        self._generator = model() if _is_factory(model) else model
+        self._name = _checked_name(self._generator)
+
+    def generate(self, requests: Sequence[Request], meter: Meter) -> list[Reply]:
+        if not requests:
+            return []
+        meter.runtimes["model"] = "custom"
+        with meter.stage("generate"):
+            returned = self._generator.generate(list(requests))
+        if isinstance(returned, str) or not isinstance(returned, Sequence):
+            raise self._fault(f"a {type(returned).__name__}, not a list of replies")
+        if len(returned) != len(requests):
+            raise self._fault(f"{len(returned)} replies for {len(requests)} requests")
+        replies = [self._checked(reply) for reply in returned]
+        meter.count("prompt_tokens", sum(reply.prompt_tokens for reply in replies))
+        meter.count("generated_tokens", sum(reply.tokens for reply in replies))
+        return replies
+
+    def _checked(self, returned: object) -> Reply:
+        reply = Reply(returned) if isinstance(returned, str) else returned
+        if not isinstance(reply, Reply) or not isinstance(reply.text, str):
+            raise self._fault(f"{returned!r:.80}, which is neither text nor a Reply that holds text")
+        if reply.finish_reason not in FINISH_REASONS:
+            raise self._fault(f"the finish_reason {reply.finish_reason!r}, not one of {', '.join(FINISH_REASONS)}")
+        if not all(isinstance(count, int) and count >= 0 for count in (reply.prompt_tokens, reply.tokens)):
+            raise self._fault("token counts that are not whole numbers of at least 0")
+        return reply
+
+    def _fault(self, what: str) -> ModelError:
+        return ModelError(f"--model {self._name}: its generate() returned {what}")
+
+
+def identify(model: Any) -> dict[str, str | None]:
+    """A Generator's entry in the manifest. A factory is named without calling it, as that would load its model."""
+    if not _is_factory(model):
+        return {"name": _checked_name(model), "revision": None}
+    name = getattr(model, "name", None)
+    if isinstance(name, str):
+        return {"name": name, "revision": None}
+    if isinstance(model, partial):
+        # Its arguments may choose the model, but may also hold a key, which must not reach the manifest.
+        raise ModelError("--model: give the partial a `name` attribute, which tells the manifest what model it makes")
+    maker = model if hasattr(model, "__qualname__") else type(model)
+    return {"name": maker.__qualname__, "revision": None}
+
+
+def _is_factory(model: Any) -> bool:
+    return isinstance(model, type) or not hasattr(model, "generate")
+
+
+def _checked_name(generator: Any) -> str:
+    name = getattr(generator, "name", None)
+    if not isinstance(name, str) or not name or not callable(getattr(generator, "generate", None)):
+        raise ModelError(f"--model: {type(generator).__name__} is no Generator; that needs a `name` and `generate`")
+    return name

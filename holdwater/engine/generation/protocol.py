@@ -1,0 +1,53 @@
+"""What is asked of a language model, and what comes back."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from holdwater.meter import Meter
+
+FINISH_REASONS = ("stop", "length", "prompt_too_long")
+
+Message = Mapping[str, str]
+"""A chat turn: `role` (system, user or assistant) and `content`."""
+
+
+@dataclass(frozen=True)
+class Request:
+    messages: Sequence[Message]
+    prefill: str = ""
+    """The start of the reply. The model continues it, and the Reply holds only what was added."""
+    temperature: float = 0.0
+    """0 is greedy. Above that, the whole vocabulary is sampled, with no top-k or top-p."""
+    max_tokens: int = 512
+    seed: int = 0
+    stop: tuple[str, ...] = ()
+    """The reply ends before the first of these."""
+    frequency_penalty: float = 0.0
+    presence_penalty: float = 0.0
+
+
+@dataclass(frozen=True)
+class Reply:
+    text: str
+    finish_reason: str = "stop"
+    """One of stop, length and prompt_too_long."""
+    prompt_tokens: int = 0
+    tokens: int = 0
+
+
+class Generator(Protocol):
+    """A user's own language model."""
+
+    @property
+    def name(self) -> str:
+        """Identifies the model in a run's manifest."""
+
+    def generate(self, requests: Sequence[Request]) -> Sequence[Reply | str]:
+        """One reply for each request, in order."""
+
+
+class Engine(Protocol):
+    """A loaded model, as the jobs see it."""
+
+    def generate(self, requests: Sequence[Request], meter: Meter) -> list[Reply]: ...

@@ -1,0 +1,64 @@
+"""Which language model to serve, and how."""
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass, fields
+
+from holdwater.engine.devices import check_device
+from holdwater.engine.generation.protocol import Generator
+from holdwater.errors import SettingsError, flag, require_choice, require_count
+
+ENGINES = ("auto", "vllm", "transformers")
+DTYPES = ("auto", "float32", "float16", "bfloat16")
+VLLM_ONLY = ("quantization", "tensor_parallel_size", "gpu_memory_utilization")
+# The device and trust_remote_code are left out: a job's other models read them too.
+_SERVED_ONLY = ("engine", "dtype", "max_model_len", "thinking", *VLLM_ONLY)
+
+
+@dataclass(frozen=True)
+class EngineSettings:
+    model: str | os.PathLike[str] | Generator | Callable[[], Generator]
+    engine: str = "auto"
+    device: str = "auto"
+    dtype: str = "auto"
+    quantization: str | None = None
+    tensor_parallel_size: int = 1
+    max_model_len: int | None = None
+    gpu_memory_utilization: float = 0.8
+    """vLLM's share of the card. The rest is for the NLI model."""
+    thinking: bool | None = None
+    """None leaves it to the model's chat template."""
+    trust_remote_code: bool = False
+
+    def __post_init__(self) -> None:
+        self._check_values()
+        if not isinstance(self.model, str | os.PathLike):
+            self.refuse(_SERVED_ONLY, "has no effect on your own Generator")
+        if self.engine == "transformers":
+            self.refuse(VLLM_ONLY, "is a setting of vLLM, and contradicts --engine transformers")
+
+    def refuse(self, names: tuple[str, ...], reason: str) -> None:
+        """Fails if one of these settings was given, since it would be ignored."""
+        for field in fields(self):
+            if field.name in names and getattr(self, field.name) != field.default:
+                raise SettingsError(f"{flag(field.name)} {reason}")
+
+    def _check_values(self) -> None:
+        named = isinstance(self.model, str | os.PathLike) and self.model != ""
+        if not (named or callable(self.model) or hasattr(self.model, "generate")):
+            raise SettingsError(f"--model must be a name, a folder, a Generator or its factory, not {self.model!r}")
+        require_choice("engine", self.engine, ENGINES)
+        check_device(self.device)
+        require_choice("dtype", self.dtype, DTYPES)
+        require_count("tensor_parallel_size", self.tensor_parallel_size)
+        if self.max_model_len is not None:
+            require_count("max_model_len", self.max_model_len, minimum=2)
+        if not isinstance(self.quantization, str | None):
+            raise SettingsError(f"--quantization must be the name of one of vLLM's methods, not {self.quantization!r}")
+        share = self.gpu_memory_utilization
+        if not isinstance(share, int | float) or not 0 < share <= 1:
+            raise SettingsError(f"--gpu-memory-utilization must be above 0 and at most 1, not {share!r}")
+        if not isinstance(self.thinking, bool | None):
+            raise SettingsError(f"--thinking must be True, False or None, not {self.thinking!r}")
+        if not isinstance(self.trust_remote_code, bool):
+            raise SettingsError(f"--trust-remote-code must be True or False, not {self.trust_remote_code!r}")

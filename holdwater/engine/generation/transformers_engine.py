@@ -1,0 +1,134 @@
+"""Serves a model with transformers, in batches, where vLLM can't run."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from transformers import AutoModelForCausalLM
+
+from holdwater.engine.devices import cpu_has_bf16, resolve_device
+from holdwater.engine.generation.chat_format import ChatFormat, Prompt, too_long
+from holdwater.engine.generation.kv_cache import bytes_per_token, can_rewind, new_cache
+from holdwater.engine.generation.packed_linear import pack_linears
+from holdwater.engine.generation.prefill import Forward, padding_mask, prefill_by_prefix, prefill_together
+from holdwater.engine.generation.protocol import Reply, Request
+from holdwater.engine.generation.sampler import Sampler
+from holdwater.engine.generation.settings import EngineSettings
+from holdwater.engine.model_files import ModelFiles
+from holdwater.errors import ModelError, SettingsError
+from holdwater.meter import Meter
+
+_CPU_ROWS, _GPU_ROWS = 64, 256
+_CPU_CACHE_BYTES = 3 << 30
+_GPU_CACHE_SHARE = 0.25
+_UNLIMITED_WINDOW = 1 << 30
+
+
+class TransformersEngine:
+    def __init__(self, model: Any, chat: ChatFormat, max_model_len: int | None = None) -> None:
+        self._model, self._chat, self._forward = model, chat, Forward(model)
+        text_config = model.config.get_text_config(decoder=True)
+        window = getattr(text_config, "max_position_embeddings", None) or _UNLIMITED_WINDOW
+        if max_model_len and max_model_len > window:
+            raise SettingsError(f"--max-model-len {max_model_len} is more than the model's window of {window} tokens")
+        self._window = max_model_len or window
+        # Of the model's generation defaults, only its end tokens are taken.
+        ends = model.generation_config.eos_token_id
+        self._ends = {chat.tokenizer.eos_token_id, *(ends if isinstance(ends, list) else [ends])}
+        if model.device.type == "cpu":
+            self._max_rows, cache_bytes = _CPU_ROWS, _CPU_CACHE_BYTES
+        else:
+            self._max_rows = _GPU_ROWS
+            cache_bytes = int(torch.cuda.get_device_properties(model.device).total_memory * _GPU_CACHE_SHARE)
+        self._max_cached_tokens = cache_bytes // bytes_per_token(model.config, model.dtype)
+        self._runtime = f"transformers {str(model.dtype).removeprefix('torch.')} on {model.device}"
+
+    @classmethod
+    def load(cls, files: ModelFiles, settings: EngineSettings) -> "TransformersEngine":
+        device = resolve_device(settings.device)
+        chat = ChatFormat.load(files.tokenizer_folder(), settings)
+        dtype = settings.dtype
+        if dtype == "auto" and device == "cpu":
+            dtype = "bfloat16" if cpu_has_bf16() else "float32"
+        model, report = AutoModelForCausalLM.from_pretrained(
+            files.weights_folder(), dtype=dtype, trust_remote_code=settings.trust_remote_code, output_loading_info=True
+        )
+        if report["missing_keys"]:  # transformers would fill them with random numbers
+            lacking = min(report["missing_keys"])
+            raise ModelError(f"--model {files.name} is not a language model that writes text: it has no {lacking}")
+        if device == "cpu" and dtype == "bfloat16" and cpu_has_bf16():
+            pack_linears(model)
+        return cls(model.to(device) if device != "cpu" else model, chat, settings.max_model_len)
+
+    def generate(self, requests: Sequence[Request], meter: Meter) -> list[Reply]:
+        meter.runtimes["model"] = self._runtime
+        with meter.stage("generate"):
+            prompts = self._chat.encode(requests, self._window)
+            replies = {place: too_long(prompt) for place, prompt in enumerate(prompts) if prompt.max_tokens < 1}
+            # Longest first, so that a lack of memory shows at once. Equal prompts become neighbours.
+            waiting = [place for place in range(len(prompts)) if place not in replies]
+            waiting.sort(key=lambda place: (-len(prompts[place].ids), prompts[place].ids))
+            while waiting:
+                batch = self._next_batch([prompts[place] for place in waiting[: self._max_rows]])
+                try:
+                    replies.update(zip(waiting, self._decode(batch, meter), strict=False))
+                except torch.OutOfMemoryError as error:
+                    if len(batch) == 1:
+                        raise ModelError("the GPU has no memory for even one reply; lower --max-tokens") from error
+                    self._max_rows = len(batch) // 2
+                    meter.count("batches_halved")
+                else:
+                    del waiting[: len(batch)]
+            return [replies[place] for place in range(len(prompts))]
+
+    def _next_batch(self, prompts: list[Prompt]) -> list[Prompt]:
+        """As many from the front as fit the cache's budget and, with their padding, the window."""
+        width, steps = len(prompts[0].ids), prompts[0].max_tokens
+        for rows, prompt in enumerate(prompts[1:], start=2):
+            steps = max(steps, prompt.max_tokens)
+            if width + steps > self._window or rows * (width + steps) > self._max_cached_tokens:
+                return prompts[: rows - 1]
+        return prompts
+
+    @torch.inference_mode()
+    def _decode(self, prompts: list[Prompt], meter: Meter) -> list[Reply]:
+        device, ids = self._model.device, [prompt.ids for prompt in prompts]
+        mask, steps = padding_mask(ids, device), max(prompt.max_tokens for prompt in prompts)
+        cache = new_cache(self._model.config, mask.shape[1] + steps)
+        prefill = prefill_by_prefix if device.type == "cpu" and can_rewind(cache) else prefill_together
+        logits = prefill(self._forward, ids, cache)
+        meter.count("prompt_tokens", sum(map(len, ids)))
+
+        sampler = Sampler(prompts, logits.shape[1], device)
+        written: list[list[int]] = [[] for _ in prompts]
+        replies: dict[int, Reply] = {}
+        live = list(range(len(prompts)))
+        for step in range(steps):
+            tokens = sampler.pick(logits, torch.tensor(live, device=device), step)
+            meter.count("generated_tokens", len(live))
+            for row, token in zip(live, tokens.tolist(), strict=True):
+                written[row].append(token)
+                if reason := self._finish_reason(prompts[row], written[row]):
+                    replies[row] = self._chat.reply(prompts[row], written[row], reason)
+            kept = _fill_gaps([row not in replies for row in live])
+            if not kept:
+                break
+            if len(kept) < len(live):
+                index = torch.tensor(kept, device=device)
+                cache.reorder_cache(index)
+                live, tokens, mask = [live[place] for place in kept], tokens[index], mask[index]
+            mask = torch.nn.functional.pad(mask, (0, 1), value=1)
+            logits = self._forward(tokens[:, None], mask, cache)
+        return [replies[row] for row in range(len(prompts))]
+
+    def _finish_reason(self, prompt: Prompt, tokens: list[int]) -> str | None:
+        if tokens[-1] in self._ends or self._chat.reached_stop(prompt, tokens):
+            return "stop"
+        return "length" if len(tokens) == prompt.max_tokens else None
+
+
+def _fill_gaps(alive: list[bool]) -> list[int]:
+    """The places of the living rows, ordered so that the fewest of them move."""
+    size = sum(alive)
+    spare = (place for place in range(size, len(alive)) if alive[place])
+    return [place if alive[place] else next(spare) for place in range(size)]
