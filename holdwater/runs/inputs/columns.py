@@ -1,0 +1,111 @@
+"""Which of a user's columns are ours, and which are carried along."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from holdwater.errors import InputError, SettingsError
+from holdwater.runs.inputs.cells import mended
+
+# Rows of JSON can each have their own keys, so what is remembered of them needs a bound.
+MOST_COLUMNS = 2000
+_MOST_LAYOUTS = 256
+
+
+@dataclass(frozen=True)
+class Layout:
+    """What the keys of one record mean. Most inputs have a single layout."""
+
+    ours: dict[str, Any]
+    """Our name to the record's key."""
+    extra: dict[str, Any]
+    """A carried column's name to the record's key."""
+    renames: bool
+
+
+class Columns:
+    def __init__(self, names: Collection[str], column: Mapping[str, str] | None) -> None:
+        self._mapped = checked_mapping(names, column)
+        taken = {_folded(theirs) for theirs in self._mapped.values()}
+        self._theirs = {name: name for name in names if _folded(name) not in taken} | self._mapped
+        self._wanted = {_folded(theirs) for theirs in self._theirs.values()}
+        self._layouts: dict[tuple[Any, ...], Layout] = {}
+        self._found: dict[str, None] = {}
+        self._matched: set[str] = set()
+        self._ever_matched: set[str] = set()
+
+    def wants(self, name: str) -> bool:
+        return _folded(name) in self._wanted
+
+    def start_table(self) -> None:
+        self._layouts, self._found, self._matched = {}, {}, set()
+
+    def layout(self, keys: tuple[Any, ...]) -> Layout:
+        layout = self._layouts.get(keys)
+        if layout is None:
+            if len(self._layouts) == _MOST_LAYOUTS:
+                self._layouts.clear()
+            layout = self._layouts[keys] = self._new_layout(keys)
+        return layout
+
+    def require(self, table: str, choices: Collection[Collection[str]]) -> None:
+        """The table just read must have had all the columns in one of `choices`."""
+        if any(self._matched.issuperset(names) for names in choices):
+            return
+        self._require_mapped(self._matched, table)
+        needs = ", or ".join(" and ".join(f"`{name}`" for name in names) for names in choices)
+        nearest = max(choices, key=lambda names: len(self._matched.intersection(names) - {"id"}))
+        missing = next(name for name in nearest if name not in self._matched)
+        raise InputError(
+            f"{table} lacks a column: it needs {needs}, and has {self._listing()}; "
+            f"name yours with --column {missing}=THEIRS"
+        )
+
+    def require_mapped(self) -> None:
+        self._require_mapped(self._ever_matched, "the input")
+
+    def _require_mapped(self, matched: set[str], table: str) -> None:
+        for name, theirs in self._mapped.items():
+            if name not in matched:
+                raise SettingsError(f"--column {name}={theirs} names no column of {table}, which has {self._listing()}")
+
+    def _listing(self) -> str:
+        names = [repr(name[:40]) for name in self._found]
+        return ", ".join(names[:30]) + (", ..." if len(names) > 30 else "") or "no columns"
+
+    def _new_layout(self, keys: tuple[Any, ...]) -> Layout:
+        by_folded = {_folded(key): key for key in reversed(keys)}
+        ours = {
+            name: theirs if theirs in keys else by_folded[_folded(theirs)]
+            for name, theirs in self._theirs.items()
+            if _folded(theirs) in by_folded
+        }
+        names = {key: mended(str(key)).replace("\0", "").strip() for key in keys}
+        # pandas writes its index under an empty name in CSV, and under this one in Parquet.
+        extra = {
+            name: key
+            for key, name in names.items()
+            if name and key not in ours.values() and not name.startswith("__index_level_")
+        }
+        self._found.update(dict.fromkeys(filter(None, names.values())))
+        if len(self._found) > MOST_COLUMNS:
+            raise InputError(f"the input has more than {MOST_COLUMNS} columns: {self._listing()}")
+        self._matched.update(ours)
+        self._ever_matched.update(ours)
+        renames = any(name != key for name, key in ours.items()) or any(key in self._mapped for key in extra.values())
+        return Layout(ours, extra, renames)
+
+
+def checked_mapping(names: Collection[str], column: Mapping[str, str] | None) -> dict[str, str]:
+    if column is None:
+        return {}
+    if not isinstance(column, Mapping) or not all(isinstance(theirs, str) for theirs in column.values()):
+        raise SettingsError(f"--column must map our names to the input's, not {column!r}")
+    for name in column:
+        if name not in names:
+            raise SettingsError(f"--column can't set {name!r}: the name before = is one of {', '.join(names)}")
+    return dict(column)
+
+
+def _folded(name: object) -> str:
+    return "_".join(str(name).lower().replace("-", " ").split())

@@ -1,0 +1,113 @@
+"""Records from JSON Lines and from JSON arrays, neither of which is loaded whole."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any, TextIO
+
+from holdwater.errors import first_line
+from holdwater.runs.inputs.cells import NOT_UTF8, BrokenRow, Record, is_unicode
+
+WINDOW = 1 << 20
+# Broken JSON looks like a value that goes on beyond the window, so the window must stop growing somewhere.
+LONGEST_VALUE = 1 << 27
+
+_decode = json.JSONDecoder(strict=False).raw_decode
+_VISIBLE = re.compile(r"\S")
+
+
+def json_lines(file: TextIO) -> Iterator[tuple[str, Record | BrokenRow]]:
+    for number, line in enumerate(file, 1):
+        # Files joined with `cat` keep their byte-order marks.
+        if line := line.lstrip("\ufeff \t\r\n"):
+            yield f"line {number}", _record_on(line)
+
+
+def json_document(file: TextIO) -> Iterator[tuple[str, Record | BrokenRow]]:
+    """A `.json` file holds an array, or objects one after another; very often it is JSON Lines."""
+    has_lines = _Values(file).peek() == "{" and _starts_with_whole_line(file)
+    file.seek(0)
+    if has_lines:
+        yield from json_lines(file)
+        return
+    values, number = _Values(file), 0
+    while mark := values.peek():
+        if mark in "[,]":
+            values.skip_mark(mark)
+        else:
+            number += 1
+            yield f"row {number}", values.take(number)
+    if values.open_arrays:
+        raise ValueError(f"its JSON array is cut off after row {number}")
+
+
+def _starts_with_whole_line(file: TextIO) -> bool:
+    file.seek(0)
+    return isinstance(next(json_lines(file))[1], dict)
+
+
+def _record_on(line: str) -> Record | BrokenRow:
+    if not is_unicode(line):
+        return BrokenRow(NOT_UTF8)
+    try:
+        value, end = _decode(line)
+    except (ValueError, RecursionError) as error:
+        where = f" at character {error.pos + 1}" if isinstance(error, json.JSONDecodeError) else ""
+        return BrokenRow(f"is not valid JSON{where}: {_problem(error)}")
+    if line[end:].strip():
+        return BrokenRow(f"is not valid JSON: more follows the value that ends at character {end}")
+    return value if isinstance(value, dict) else _no_object(value)
+
+
+def _no_object(value: Any) -> BrokenRow:
+    return BrokenRow(f"must be a JSON object, not {type(value).__name__}")
+
+
+def _problem(error: Exception) -> str:
+    return error.msg.removesuffix(" at") if isinstance(error, json.JSONDecodeError) else first_line(error)
+
+
+class _Values:
+    """JSON values, read through a window that slides along the file."""
+
+    def __init__(self, file: TextIO) -> None:
+        self._file = file
+        self._text = ""
+        self._at = 0
+        self.open_arrays = 0
+
+    def peek(self) -> str:
+        """The next visible character, or nothing at the end of the file."""
+        while not (found := _VISIBLE.search(self._text, self._at)):
+            self._at = len(self._text)
+            if not self._slide():
+                return ""
+        self._at = found.start()
+        return found.group()
+
+    def skip_mark(self, mark: str) -> None:
+        self._at += 1
+        self.open_arrays += (mark == "[") - (mark == "]")
+
+    def take(self, number: int) -> Record | BrokenRow:
+        while True:
+            try:
+                value, end = _decode(self._text, self._at)
+            except (ValueError, RecursionError) as error:
+                if len(self._text) < LONGEST_VALUE and self._slide():
+                    continue
+                # Unlike a line, a broken element has no end from which to go on.
+                raise ValueError(f"row {number} is not valid JSON: {_problem(error)}") from error
+            if end < len(self._text) or not self._slide():
+                break
+        written, self._at = self._text[self._at : end], end
+        if not is_unicode(written):
+            return BrokenRow(NOT_UTF8)
+        return value if isinstance(value, dict) else _no_object(value)
+
+    def _slide(self) -> bool:
+        # Doubling keeps the time linear in a long value's size.
+        more = self._file.read(max(WINDOW, len(self._text) - self._at))
+        if more:
+            self._text, self._at = self._text[self._at :] + more, 0
+        return bool(more)

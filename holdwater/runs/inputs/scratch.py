@@ -1,0 +1,99 @@
+"""What a reader keeps on disk instead of in memory. The files have no name, so a killed run leaves none."""
+
+import pickle
+import sqlite3
+import tempfile
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+
+from holdwater.errors import InputError, first_line
+
+_BATCH_BYTES = 8 << 20
+_BATCH_ROWS = 4096
+
+
+@contextmanager
+def scratch_errors(*kinds: type[Exception]) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, sqlite3.Error, *kinds) as error:
+        raise InputError(
+            f"can't keep the input's rows in {tempfile.gettempdir()}: {first_line(error)}; "
+            "set TMPDIR to a folder with room for them"
+        ) from error
+
+
+class Spill:
+    """Values written once, and then read in order or by offset."""
+
+    def __init__(self) -> None:
+        self._file = tempfile.TemporaryFile()  # noqa: SIM115
+        self._lock = threading.Lock()
+        self._pending = bytearray()
+        self._end = 0
+
+    def append(self, value: object) -> int:
+        data, offset = pickle.dumps(value, pickle.HIGHEST_PROTOCOL), self._end
+        self._pending += len(data).to_bytes(8)
+        self._pending += data
+        self._end += 8 + len(data)
+        if len(self._pending) > 1 << 20:
+            self.flush()
+        return offset
+
+    def flush(self) -> None:
+        self._file.write(self._pending)
+        self._file.flush()
+        self._pending.clear()
+
+    def read(self, offset: int) -> tuple[Any, int]:
+        """The value at an offset, and the bytes that it takes."""
+        with self._lock:
+            self._file.seek(offset)
+            size = int.from_bytes(self._file.read(8))
+            return pickle.loads(self._file.read(size)), 8 + size
+
+    def __iter__(self) -> Iterator[tuple[Any, int]]:
+        offset = 0
+        while offset < self._end:
+            value, size = self.read(offset)
+            yield value, size
+            offset += size
+
+    def close(self) -> None:
+        with suppress(OSError):  # on a full disk, closing tries the failed write again
+            self._file.close()
+
+
+class SeenIds:
+    """Finds repeats with SQLite, which comes with Python, and moves to a file as it outgrows its cache."""
+
+    def __init__(self) -> None:
+        self._database = sqlite3.connect("")
+        self._database.executescript(
+            "PRAGMA journal_mode = OFF; PRAGMA cache_size = -65536;"
+            "CREATE TABLE seen (key BLOB PRIMARY KEY, place TEXT) WITHOUT ROWID"
+        )
+
+    def earlier_place(self, key: str, place: str) -> str | None:
+        encoded = key.encode()
+        if self._database.execute("INSERT OR IGNORE INTO seen VALUES (?, ?)", (encoded, place)).rowcount:
+            return None
+        return self._database.execute("SELECT place FROM seen WHERE key = ?", (encoded,)).fetchone()[0]
+
+    def close(self) -> None:
+        self._database.close()
+
+
+def bounded_lists(sized: Iterator[tuple[Any, int]]) -> Iterator[list[Any]]:
+    values, total = [], 0
+    for value, size in sized:
+        values.append(value)
+        total += size
+        if total >= _BATCH_BYTES or len(values) == _BATCH_ROWS:
+            yield values
+            values, total = [], 0
+    if values:
+        yield values
