@@ -13,6 +13,7 @@ from holdwater.scoring.schema import RESERVED_NAMES
 
 # With no leading zero or thousands mark, so 007 and 1,000 stay text.
 _NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,18})(\.[0-9]+)?([eE][-+]?[0-9]{1,2})?")
+_NAN = ("NaN", "nan")
 
 # A column takes the first type that holds every sort of cell seen in it, or else is text.
 _TYPES = [
@@ -37,7 +38,9 @@ class Carried:
             if sorts is None:
                 sorts = self._sorts[name] = set()
             value = record[key]
-            if sort := _sort_of_csv(value) if from_csv and isinstance(value, str) else _sort_of(value):
+            if type(value) is str and "text" in sorts and value not in _NAN:  # the usual case, which needs no look
+                cells[name] = value
+            elif sort := _sort_of_csv(value) if from_csv and isinstance(value, str) else _sort_of(value):
                 sorts.add(sort)
                 if sort != "nested":
                     cells[name] = value
@@ -90,6 +93,8 @@ def _sort_of(value: object) -> str | None:
 def _sort_of_csv(text: str) -> str | None:
     if number := _NUMBER.fullmatch(text):
         return "float" if number.lastindex else _sort_of(int(text))
-    if text in ("NaN", "nan"):
+    if text in _NAN:
         return None
+    if text in ("inf", "-inf"):
+        return "float"
     return "bool" if text in ("true", "false", "True", "False", "TRUE", "FALSE") else "text"

@@ -54,7 +54,7 @@ def as_text(value: object, name: str) -> str | None:
 
 
 def as_filled_text(value: object, name: str) -> str | None:
-    text = as_text(value, name)
+    text = value if type(value) is str and value.isascii() else as_text(value, name)
     return text if text and not text.isspace() else None
 
 

@@ -19,21 +19,21 @@ def csv_records(file: TextIO, delimiters: str, wanted: Wanted) -> Iterator[tuple
     csv.field_size_limit(max(csv.field_size_limit(), LONGEST_CELL))
     top = list(islice(file, HEADER_WITHIN))
     candidates = [
-        (number, delimiter, cells)
+        (number, delimiter, found)
         for number, line in enumerate(top, 1)
         for delimiter in delimiters
-        if any(cells := _header_cells(line, delimiter))
+        if any(found := _header_cells(line, delimiter))
     ]
     if not candidates:
         return
     number, delimiter, header = max(candidates, key=lambda candidate: _likeness(candidate[2], wanted))
-    if not is_unicode(top[number - 1]):
+    if not is_unicode(top[number - 1]) or "\0" in top[number - 1]:  # UTF-16 is full of NULs
         raise ValueError(f"line {number} {NOT_UTF8}")
     names = _distinct(header, wanted)
     for line, cells in _rows(_Lines(top[number:], file, number), delimiter):
         if isinstance(cells, BrokenRow):
             yield f"line {line}", cells
-        elif any(map(str.strip, cells)) and [cell.strip() for cell in cells] != header:
+        elif any(map(str.strip, cells)) and list(map(str.strip, cells)) != header:  # joined files repeat the header
             yield f"line {line}", _record(names, cells)
 
 
@@ -64,7 +64,7 @@ def _record(names: list[str], cells: list[str]) -> Record | BrokenRow:
     if not all(map(is_unicode, cells)):
         return BrokenRow(NOT_UTF8)
     if len(cells) < len(names) or any(map(str.strip, cells[len(names) :])):
-        return BrokenRow(f"has {len(cells)} cells, and the header has {len(names)}; check its quotes and delimiters")
+        return BrokenRow(f"has {len(cells)} cell(s), and the header has {len(names)}; check its quotes and delimiters")
     return {name: cell or None for name, cell in zip(names, cells, strict=False)}
 
 
@@ -74,6 +74,7 @@ class _Lines:
     def __init__(self, first: list[str], file: TextIO, number: int) -> None:
         self._waiting = deque(first)
         self._file = file
+        self._returned = 0
         self.number = number
         self.in_row: list[str] = []
 
@@ -85,6 +86,10 @@ class _Lines:
 
     def return_all_but_first(self) -> None:
         self._waiting.extendleft(reversed(self.in_row[1:]))
+        self._returned += len(self.in_row) - 1
+        # Where every line opens a quote that runs to the end of the file, reading on would take quadratic time.
+        if self._returned > 20 * self.number:
+            raise ValueError(f"the quotes in most rows from line {self.number - len(self.in_row) + 1} on never close")
         self.number -= len(self.in_row) - 1
 
 

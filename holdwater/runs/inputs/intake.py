@@ -4,7 +4,7 @@ import hashlib
 import json
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, suppress
+from contextlib import suppress
 from typing import Any, Self
 
 import pyarrow as pa
@@ -14,7 +14,7 @@ from holdwater.runs.inputs.carried import Carried, carried_arrays
 from holdwater.runs.inputs.cells import BrokenRow, Record, as_filled_text
 from holdwater.runs.inputs.columns import Columns
 from holdwater.runs.inputs.scratch import SeenIds, Spill, scratch_errors
-from holdwater.runs.inputs.tables import TABLE_FORMATS, MemoryTable, Records, Table, find_tables
+from holdwater.runs.inputs.tables import TABLE_FORMATS, FileTable, MemoryTable, Records, Table, find_tables
 
 # Place, cause, our cells with the id first, and the carried cells. A plain tuple, since millions are pickled.
 Row = tuple[str, str | None, tuple[Any, ...], Record]
@@ -47,7 +47,7 @@ class Intake:
             self._seen = SeenIds()
         # Hashing a file releases the GIL, so on a second core it is free.
         self._hasher = ThreadPoolExecutor(1)
-        self._digests = [self._hasher.submit(table.digest) for table in self._tables if table.name != MemoryTable.name]
+        self._digests = [self._hasher.submit(table.digest) for table in self._tables if isinstance(table, FileTable)]
         return self
 
     def __exit__(self, *error: object) -> None:
@@ -64,8 +64,7 @@ class Intake:
         """Keep every row, and yield it with its offset. `check` gives our cells of a record, or raises BrokenRow."""
         with scratch_errors():
             for table in self._tables:
-                with closing(table.records(self._columns.wants)) as records:  # type: ignore[type-var]
-                    yield from self._read_table(table, rewrite(records), check, needs)
+                yield from self._read_table(table, rewrite(table.records(self._columns.wants)), check, needs)
             self.spill.flush()
         if not self.count:
             raise InputError(f"{self._tables[0].name if len(self._tables) == 1 else 'the input'} has no rows")

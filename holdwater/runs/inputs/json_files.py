@@ -2,8 +2,11 @@
 
 import json
 import re
+from codecs import BOM_UTF8
 from collections.abc import Iterator
-from typing import Any, TextIO
+from io import TextIOWrapper
+from itertools import islice
+from typing import Any, BinaryIO, TextIO
 
 from holdwater.errors import first_line
 from holdwater.runs.inputs.cells import NOT_UTF8, BrokenRow, Record, is_unicode
@@ -16,20 +19,31 @@ _decode = json.JSONDecoder(strict=False).raw_decode
 _VISIBLE = re.compile(r"\S")
 
 
-def json_lines(file: TextIO) -> Iterator[tuple[str, Record | BrokenRow]]:
+def json_records(file: BinaryIO, named_lines: bool) -> Iterator[tuple[str, Record | BrokenRow]]:
+    """Either layout is often saved under the other's name, so the name settles only what the content leaves open."""
+    start = file.read(WINDOW).removeprefix(BOM_UTF8).lstrip()
+    file.seek(0)
+    if start.startswith(b"["):
+        has_lines = named_lines and not start[1:].lstrip().startswith(b"{")
+    else:
+        has_lines = named_lines or all(isinstance(record, dict) for _, record in islice(_lines(file), 1))
+        file.seek(0)
+    if has_lines:
+        yield from _lines(file)
+    else:
+        with TextIOWrapper(file, "utf-8-sig", "surrogateescape") as text:
+            yield from _document(text)
+
+
+def _lines(file: BinaryIO) -> Iterator[tuple[str, Record | BrokenRow]]:
     for number, line in enumerate(file, 1):
         # Files joined with `cat` keep their byte-order marks.
-        if line := line.lstrip("\ufeff \t\r\n"):
+        if line := line.removeprefix(BOM_UTF8).lstrip():
             yield f"line {number}", _record_on(line)
 
 
-def json_document(file: TextIO) -> Iterator[tuple[str, Record | BrokenRow]]:
-    """A `.json` file holds an array, or objects one after another; very often it is JSON Lines."""
-    has_lines = _Values(file).peek() == "{" and _starts_with_whole_line(file)
-    file.seek(0)
-    if has_lines:
-        yield from json_lines(file)
-        return
+def _document(file: TextIO) -> Iterator[tuple[str, Record | BrokenRow]]:
+    """An array of objects, or objects one after another."""
     values, number = _Values(file), 0
     while mark := values.peek():
         if mark in "[,]":
@@ -37,17 +51,14 @@ def json_document(file: TextIO) -> Iterator[tuple[str, Record | BrokenRow]]:
         else:
             number += 1
             yield f"row {number}", values.take(number)
-    if values.open_arrays:
+    if values.open_arrays > 0:
         raise ValueError(f"its JSON array is cut off after row {number}")
 
 
-def _starts_with_whole_line(file: TextIO) -> bool:
-    file.seek(0)
-    return isinstance(next(json_lines(file))[1], dict)
-
-
-def _record_on(line: str) -> Record | BrokenRow:
-    if not is_unicode(line):
+def _record_on(written: bytes) -> Record | BrokenRow:
+    try:
+        line = written.decode()
+    except UnicodeDecodeError:
         return BrokenRow(NOT_UTF8)
     try:
         value, end = _decode(line)
@@ -96,6 +107,8 @@ class _Values:
             except (ValueError, RecursionError) as error:
                 if len(self._text) < LONGEST_VALUE and self._slide():
                     continue
+                if "\0" in self._text[:4]:  # UTF-16
+                    raise ValueError(f"it {NOT_UTF8}") from error
                 # Unlike a line, a broken element has no end from which to go on.
                 raise ValueError(f"row {number} is not valid JSON: {_problem(error)}") from error
             if end < len(self._text) or not self._slide():

@@ -16,9 +16,10 @@ _BATCH_ROWS = 4096
 
 @contextmanager
 def scratch_errors(*kinds: type[Exception]) -> Iterator[None]:
+    kinds = (OSError, sqlite3.Error, *kinds)
     try:
         yield
-    except (OSError, sqlite3.Error, *kinds) as error:
+    except kinds as error:
         raise InputError(
             f"can't keep the input's rows in {tempfile.gettempdir()}: {first_line(error)}; "
             "set TMPDIR to a folder with room for them"

@@ -1,5 +1,6 @@
 """Whatever a user passes as a source, as named tables of records."""
 
+import csv
 import glob
 import gzip
 import hashlib
@@ -9,9 +10,10 @@ import tempfile
 import zlib
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
+from io import TextIOWrapper
 from itertools import chain
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any, BinaryIO, TextIO
 from xml.etree import ElementTree
 
 import pyarrow as pa
@@ -20,12 +22,13 @@ import pyarrow.parquet as pq
 from holdwater.errors import InputError, first_line
 from holdwater.runs.inputs.cells import NOT_UTF8, BrokenRow, Record, is_unicode, mended
 from holdwater.runs.inputs.csv_files import Wanted, csv_records
-from holdwater.runs.inputs.json_files import json_document, json_lines
+from holdwater.runs.inputs.json_files import json_records
 
 TABLE_FORMATS = (".parquet", ".jsonl", ".ndjson", ".json", ".csv", ".tsv")
 QUESTION_FORMATS = (*TABLE_FORMATS, ".xml", ".txt")
 _DELIMITERS = {".csv": ",;\t|", ".tsv": "\t,;|"}
 _ROWS_AT_ONCE = 256
+_UNREADABLE = (OSError, EOFError, ValueError, csv.Error, zlib.error, pa.ArrowException, ElementTree.ParseError)
 
 Records = Iterator[tuple[str, Record | BrokenRow]]
 
@@ -47,25 +50,21 @@ class FileTable:
     def records(self, wanted: Wanted) -> Records:
         try:
             yield from self._parquet_records() if _format(self.path) == ".parquet" else self._text_records(wanted)
-        except (OSError, EOFError, ValueError, zlib.error, pa.ArrowException, ElementTree.ParseError) as error:
+        except _UNREADABLE as error:
             raise InputError(f"can't read {self.path}: {first_line(error)}") from error
 
     def _text_records(self, wanted: Wanted) -> Records:
-        opener: Any = gzip.open if _is_gzipped(self.path) else open
-        # A byte that isn't UTF-8 arrives as a lone surrogate, so that it costs only its row.
-        newline = "" if self.is_csv else None
-        with opener(self.path, "rt", encoding="utf-8-sig", errors="surrogateescape", newline=newline) as file:
-            match _format(self.path):
-                case ".csv" | ".tsv" as suffix:
-                    yield from csv_records(file, _DELIMITERS[suffix], wanted)
-                case ".json":
-                    yield from json_document(file)
-                case ".xml":
-                    yield from _xml_problems(file)
-                case ".txt":
-                    yield from _question_lines(file)
-                case _:
-                    yield from json_lines(file)
+        suffix = _format(self.path)
+        opened: Any = gzip.open(self.path) if _is_gzipped(self.path) else self.path.open("rb", 1 << 20)  # noqa: SIM115
+        with opened as file:
+            if suffix in (".json", ".jsonl", ".ndjson"):
+                yield from json_records(file, named_lines=suffix != ".json")
+            elif suffix == ".xml":
+                yield from _xml_problems(file)
+            else:
+                # A byte that isn't UTF-8 arrives as a lone surrogate, so that it costs only its row.
+                with TextIOWrapper(file, "utf-8-sig", "surrogateescape", newline="") as text:
+                    yield from csv_records(text, _DELIMITERS[suffix], wanted) if self.is_csv else _question_lines(text)
 
     def _parquet_records(self) -> Records:
         if not _is_gzipped(self.path):
@@ -159,7 +158,7 @@ def _question_lines(file: TextIO) -> Records:
             yield f"line {number}", {"question": question} if is_unicode(question) else BrokenRow(NOT_UTF8)
 
 
-def _xml_problems(file: TextIO) -> Records:
+def _xml_problems(file: BinaryIO) -> Records:
     """ASDiv's layout: a `Problem` element for each row."""
     elements = (element for _, element in ElementTree.iterparse(file) if element.tag == "Problem")
     for number, problem in enumerate(elements, 1):
