@@ -16,9 +16,7 @@ _ENVIRONMENT = {
     "VLLM_NO_USAGE_STATS": "1",
     "VLLM_LOGGING_LEVEL": "ERROR",
     "VLLM_LOGGING_STREAM": "ext://sys.stderr",
-    # With the scheduler in this process, batches repeat from run to run, and a user's script needs no main guard.
-    "VLLM_ENABLE_V1_MULTIPROCESSING": "0",
-    # Tensor-parallel workers can't be forked, as choosing the device has already started CUDA.
+    # vLLM's worker can't be forked, as choosing the device has already started CUDA.
     "VLLM_WORKER_MULTIPROC_METHOD": "spawn",
 }
 

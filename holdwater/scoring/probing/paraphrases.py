@@ -1,0 +1,104 @@
+"""Sample probing's paraphrases: written by the model or given by the user, and checked either way."""
+
+import re
+from collections.abc import Sequence
+
+from holdwater.engine.generation import Request
+from holdwater.scoring.probing.asking import Asker, short_reply
+from holdwater.scoring.probing.numerals import keeps_numbers
+from holdwater.scoring.probing.question import Question
+
+ROUNDS = 3
+# Fixed, so that --temperature changes model probing alone.
+_TEMPERATURE = 0.8
+_SPARE_TOKENS = 48
+_QUOTED_STATEMENT = re.compile(r'([^"]*\? ")(.+)("\s*)', re.DOTALL)
+_EMPTY_QUOTES = re.compile(r'["“][^\w"“”]*["”]')
+_OPTIONS = re.compile(r"\s+(?:(?:Options|Answer Choices|Choices):\s*)?(?:\(A\)|A\)|(?<=\n)A[.:])\s")
+
+
+def gather_paraphrases(questions: Sequence[Question], asker: Asker) -> list[list[str]]:
+    if not asker.settings.paraphrases:
+        return [[] for _ in questions]
+    pools = [_Pool(question, asker) for question in questions]
+    for pool in pools:
+        for paraphrase in pool.question.paraphrases or ():
+            pool.offer((paraphrase or "").strip())
+    for round_number in range(ROUNDS):
+        # A question that lost some is likely to lose more, so later rounds ask for twice what is missing.
+        asked = [
+            (pool, pool.next_request())
+            for pool in pools
+            if pool.question.paraphrases is None
+            for _ in range(pool.missing * (2 if round_number else 1))
+        ]
+        for (pool, request), reply in zip(asked, asker.ask([request for _, request in asked]), strict=True):
+            pool.offer_written(short_reply(reply, request.prefill))
+    asker.meter.count("questions_without_paraphrases", sum(not pool.kept for pool in pools))
+    return [pool.kept for pool in pools]
+
+
+class _Pool:
+    """One question's paraphrases so far."""
+
+    def __init__(self, question: Question, asker: Asker) -> None:
+        self.question, self._asker = question, asker
+        self.kept: list[str] = []
+        self._seen = {_words(question.text)}
+        self._attempts = 0
+        self._before, self._body, self._after = _split_frame(question)
+
+    @property
+    def missing(self) -> int:
+        return self._asker.settings.paraphrases - len(self.kept)
+
+    def next_request(self) -> Request:
+        attempt, prompts, settings = self._attempts, self._asker.prompts, self._asker.settings
+        self._attempts += 1
+        label = prompts.label("paraphrase")
+        # Half a token for each byte is about twice the question's length. Under a user's template a model may think.
+        room = _SPARE_TOKENS + len(self._body.encode()) // 2
+        return Request(
+            prompts.paraphrase(self._body, attempt),
+            prefill=label,
+            temperature=_TEMPERATURE,
+            max_tokens=room if label else max(room, settings.max_tokens),
+            seed=self.question.seed(settings.seed, "paraphrase", attempt),
+        )
+
+    def offer_written(self, text: str) -> None:
+        if "\n\n" not in self._body:
+            text = text.partition("\n\n")[0].strip()  # what follows is the model's commentary
+        if re.fullmatch(r'"[^"]*"', text):
+            text = text[1:-1]
+        # A model that drops the question mark has answered the question, or left it out.
+        # One that adds it has spoiled a quoted statement.
+        asks = "?" in text
+        usable = _words(text) and (asks if "?" in self._body else not (asks and self._before))
+        self.offer(self._before + text + self._after if usable else "")
+
+    def offer(self, paraphrase: str) -> None:
+        if not self.missing:
+            return
+        words = _words(paraphrase)
+        emptied = len(_EMPTY_QUOTES.findall(paraphrase)) > len(_EMPTY_QUOTES.findall(self.question.text))
+        if not words or emptied or words in self._seen or not keeps_numbers(self.question.text, paraphrase):
+            self._asker.meter.count("paraphrases_dropped")
+            return
+        self._seen.add(words)
+        self.kept.append(paraphrase)
+
+
+def _split_frame(question: Question) -> tuple[str, str, str]:
+    """The part to reword, between those that must stay as they are."""
+    text = question.text
+    if question.answer_type == "plausibility" and (quoted := _QUOTED_STATEMENT.fullmatch(text)):
+        return quoted[1], quoted[2], quoted[3]
+    if question.answer_type == "choice" and (options := _OPTIONS.search(text)):
+        return "", text[: options.start()], text[options.start() :]
+    return "", text, ""
+
+
+def _words(text: str) -> tuple[str, ...]:
+    """A change of case, spacing or punctuation alone makes no new paraphrase."""
+    return tuple(re.findall(r"\w+", text.casefold()))

@@ -1,0 +1,91 @@
+"""What every engine must do, on a real model."""
+
+from dataclasses import replace
+
+import pytest
+
+from holdwater.engine.generation import EngineSettings, Request, plan_generator
+from holdwater.engine.model_files import ModelStore
+from holdwater.meter import Meter
+
+MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+WINDOW = 128
+
+
+@pytest.fixture(scope="module", params=["transformers", pytest.param("vllm", marks=pytest.mark.vllm)])
+def served(request):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("VLLM_CPU_KVCACHE_SPACE", "1")
+        patch.setenv("VLLM_HOST_IP", "127.0.0.1")
+        # The CPU build holds this share against the machine's free memory.
+        share = {"gpu_memory_utilization": 0.2} if request.param == "vllm" else {}
+        settings = EngineSettings(MODEL, engine=request.param, max_model_len=WINDOW, **share)
+        yield request.param, plan_generator(settings, ModelStore()).load()
+
+
+@pytest.fixture
+def generate(served):
+    return lambda *requests: served[1].generate(requests, Meter())
+
+
+def ask(content, **options):
+    return Request([{"role": "user", "content": content}], **{"max_tokens": 12, **options})
+
+
+COUNT = ask("Count from 1 to 100.", prefill="1, 2, 3, 4,")
+
+
+def test_replies_come_in_order_and_are_metered(served):
+    name, engine = served
+    requests = [ask("What is the capital of France?"), COUNT, ask("Tell me, what is the capital of Italy?")]
+    meter = Meter()
+    france, count, italy = replies = engine.generate(requests, meter)
+    assert "Paris" in france.text and "Rome" in italy.text
+    assert france.finish_reason == "stop" and "<|" not in france.text
+    assert (count.text, count.finish_reason, count.tokens) == (" 5, 6, 7, 8,", "length", 12)
+    assert meter.counts["generated_tokens"] == sum(reply.tokens for reply in replies)
+    assert meter.counts["prompt_tokens"] == sum(reply.prompt_tokens for reply in replies) > 100
+    assert meter.seconds["generate"] > 0
+    assert meter.runtimes["model"].startswith(name)
+
+
+def test_no_requests(generate):
+    assert generate() == []
+
+
+def test_a_reply_ends_before_its_stop(generate):
+    (reply,) = generate(replace(COUNT, stop=("never", "6, 7")))
+    assert (reply.text, reply.finish_reason, reply.tokens) == (" 5, ", "stop", 8)
+
+
+def test_samples_follow_their_seeds(generate):
+    requests = [ask("Invent a strange story.", temperature=1.0, seed=seed, max_tokens=8) for seed in (1, 2, 3, 1)]
+    texts = [reply.text for reply in generate(*requests)]
+    assert texts[0] == texts[3]
+    assert len(set(texts)) == 3
+
+
+def test_a_long_prompt_marks_only_its_own_reply(generate):
+    before, long, after = generate(COUNT, ask("word " * WINDOW), COUNT)
+    assert (long.text, long.finish_reason, long.tokens) == ("", "prompt_too_long", 0)
+    assert before.text == after.text == " 5, 6, 7, 8,"
+    assert generate(ask("word " * WINDOW)) == [long]
+
+
+def test_the_window_cuts_a_reply_off(generate):
+    (reply,) = generate(replace(COUNT, prefill="1, 2, 3," + " 1, 2, 3," * 8, max_tokens=500))
+    assert reply.finish_reason == "length"
+    assert reply.prompt_tokens + reply.tokens == WINDOW
+
+
+def test_history_is_read(generate):
+    turns = [("system", "Be brief."), ("user", "My cat is called Biscuit."), ("assistant", "Noted."), ("user", "Name?")]
+    messages = [{"role": role, "content": content} for role, content in turns]
+    (reply,) = generate(Request(messages, prefill="Your cat is called", max_tokens=6))
+    assert "Biscuit" in reply.text
+
+
+def test_penalties_discourage_repeats(generate):
+    request = ask("Repeat the word cat.", prefill="cat cat cat cat cat cat")
+    plain, penalised = generate(request, replace(request, frequency_penalty=2.0, presence_penalty=2.0))
+    assert penalised.text.count("cat") < plain.text.count("cat")

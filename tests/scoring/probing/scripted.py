@@ -1,0 +1,46 @@
+"""A generator whose behaviour a test writes as a function."""
+
+import pyarrow as pa
+
+from holdwater.engine.generation import EngineSettings, plan_generator
+from holdwater.engine.model_files import ModelStore
+from holdwater.meter import Meter
+from holdwater.scoring.probing import ProbeSettings, generate_replies
+from holdwater.scoring.schema import questions_schema
+
+CUE = "Final Answer and Overall Confidence (0-100):"
+CHAIN = f"Step 1: Add them, Confidence: 90%\n{CUE} 7, 80%"
+APPLES = {"id": "a", "question": "Ann buys 3 red apples and 4 pears. How many fruits has she?", "gold": "7"}
+
+
+def asked(request):
+    """The text that a request is about."""
+    return request.messages[-1]["content"].rpartition("Question: ")[2]
+
+
+class Scripted:
+    name = "scripted"
+
+    def __init__(self, script):
+        self.script, self.calls = script, []
+
+    def generate(self, requests):
+        self.calls.append(requests)
+        return [self.script(request) for request in requests]
+
+
+class Probed:
+    """Runs a script over questions, with no probes unless they are asked for."""
+
+    def __init__(self, script, questions=(APPLES,), carried=None, **options):
+        generator, meter = Scripted(script), Meter()
+        self.table = generate_replies(
+            pa.Table.from_pylist(list(questions), questions_schema(carried)),
+            plan_generator(EngineSettings(generator), ModelStore()).load(),
+            ProbeSettings(**{"samples": 0, "paraphrases": 0, **options}),
+            meter,
+        )
+        self.rows, self.calls, self.counts = self.table.to_pylist(), generator.calls, meter.counts
+
+    def paraphrases(self, row=0):
+        return [reply["paraphrase"] for reply in self.rows[row]["replies"] if reply["role"] == "paraphrased"]

@@ -1,0 +1,77 @@
+import json
+import pickle
+
+import pytest
+
+from holdwater.errors import SettingsError
+from holdwater.scoring.probing import ProbeSettings, wording
+
+COUNTERFACTUAL = {"kind": "tokens", "faithfulness": True}
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"kind": []}, "--kind must be"),
+        ({"kind": ["cot", "words"]}, "--kind must be"),
+        ({"samples": -1}, "--samples must be"),
+        ({"max_tokens": 0}, "--max-tokens must be"),
+        ({"temperature": float("nan")}, "--temperature must be"),
+        ({"temperature": 0}, "copy of the original"),
+        ({"faithfulness": "no"}, "--faithfulness must be"),
+        ({"score_text": "both"}, "--score-text must be"),
+        ({"weighted": True}, "needs --kind tokens"),
+        ({"synonyms": "any.csv"}, "needs --faithfulness"),
+        ({"prompts": "cot.txt"}, "--prompt must map"),
+        ({"prompts": {"chain": "any.txt"}}, "--prompt must be one of cot"),
+        ({"prompts": {"cot": "absent.txt"}}, "--prompt cot=absent.txt can't be read"),
+    ],
+)
+def test_bad_settings(options, cause):
+    with pytest.raises(SettingsError, match=cause):
+        ProbeSettings(**options)
+
+
+@pytest.mark.parametrize(("name", "lacks"), [("cot", "{question}"), ("synonym", "{word}")])
+def test_a_template_needs_its_placeholder(tmp_path, name, lacks):
+    (tmp_path / "template").write_text("Think.")
+    with pytest.raises(SettingsError, match=f"has no {lacks}"):
+        ProbeSettings(prompts={name: tmp_path / "template"})
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (b"big,large\n", "needs a header"),
+        (b"word,synonym\n", "has no rows"),
+        (b"word,synonym\nbig\n", "line 2 lacks"),
+        (b"word,synonym\nbig,large\nBig,huge\n", "line 3 gives 'big' a second"),
+        (b"word,synonym\n\xff,x\n", "UTF-8"),
+    ],
+)
+def test_bad_synonym_tables(tmp_path, content, cause):
+    (tmp_path / "table").write_bytes(content)
+    with pytest.raises(SettingsError, match=cause):
+        ProbeSettings(**COUNTERFACTUAL, synonyms=tmp_path / "table")
+
+
+def test_files_bind_by_content_and_are_read_once(tmp_path):
+    def binding(name, template, synonym):
+        prompt, table = tmp_path / f"{name}.txt", tmp_path / f"{name}.csv"
+        prompt.write_text(template)
+        table.write_text(f"word,synonym\nbig,{synonym}\n")
+        settings = ProbeSettings(**COUNTERFACTUAL, prompts={"tokens": prompt}, synonyms=table)
+        prompt.unlink()
+        table.unlink()
+        return json.dumps(pickle.loads(pickle.dumps(settings)).binding())
+
+    first = binding("a", "{question}", "large")
+    assert first == binding("b", "{question}", "large")
+    assert first != binding("a", "Q: {question}", "large")
+    assert first != binding("a", "{question}", "huge")
+
+
+def test_our_own_wording_binds_too(monkeypatch):
+    before = ProbeSettings().binding()
+    monkeypatch.setattr(wording, "GENERAL_TASK", "Reply.")
+    assert ProbeSettings().binding() != before
