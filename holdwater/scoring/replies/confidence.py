@@ -10,11 +10,11 @@ _NOTES = [
     re.compile(pattern, re.IGNORECASE)
     for pattern in (
         # Confidence: 90%
-        rf"[(\[]?\b{_OVERALL}(?:step \d{{1,3}} )?confidence(?: level| score| rating)?(?: \(0-100%?\))? ?[:=] ?"
+        rf"[(\[]?\b{_OVERALL}(?:step \d{{1,3}} )?confiden(?:ce|t)(?: level| score| rating)?(?: \(0-100%?\))? ?[:=] ?"
         rf"(?=[\d~<\[-]|{_LEVEL}|$)(?:{_LEVEL}[ ,(-]{{0,3}})?[~<\[]?(?:{_FIGURE}>?)?{_CLOSE}",
         # with a confidence of 90%
         rf"(?:\b(?:with|and) (?:an? |my )?|\bmy |, |\(|^|(?<=\. )){_OVERALL}confidence(?: level| score)?"
-        rf"(?: of| is| -)? {_FIGURE}{_CLOSE}$",
+        rf"(?: in (?:this|my|the) (?:answer|step))?(?: of| is| -)? {_FIGURE}{_CLOSE}$",
         # 90% confident
         rf"(?:\bwith (?:an? )?|\bI(?: am|'m) |, |\(|^|(?<=\. )|(?<=- )){_FIGURE} {_OVERALL}confiden(?:ce|t)"
         rf"(?: level| in (?:this|my|the) (?:answer|step))?{_CLOSE}$",
@@ -22,6 +22,10 @@ _NOTES = [
 ]
 # On the last line the figure needs no label: "18, 90%", "18, 90", "Yes (90%)", "12,100%".
 _BARE = re.compile(rf"(?:[,;] ?|[ (\[]|^)[<\[]?{_FIGURE}[>\]]?%?{_CLOSE}$", re.IGNORECASE)
+_MENTIONS = [
+    re.compile(rf"\b{_FIGURE}(?<=%) confiden", re.IGNORECASE),
+    re.compile(rf"confidence[a-z ]{{1,40}}{_FIGURE}(?<=%)", re.IGNORECASE),
+]
 _BARE_LENGTH = 32
 _BARE_LEVEL = re.compile(rf"[,.] {_LEVEL}\.?$|, ?[<\[][^<\[]*+$", re.IGNORECASE)
 _SEPARATORS = " ,;-–—|"
@@ -56,7 +60,10 @@ def take_overall(phrase: str, expected: bool) -> tuple[str, float | None]:
     bare = _BARE.search(phrase, max(0, len(phrase) - _BARE_LENGTH))
     if bare and _is_confidence(bare, phrase[: bare.start()], expected):
         return phrase[: bare.start()].rstrip(_SEPARATORS), _share(bare)
-    return _BARE_LEVEL.sub("", phrase) if expected else phrase, None
+    if not expected:
+        return phrase, None
+    mention = _MENTIONS[0].search(phrase) or _MENTIONS[1].search(phrase)
+    return _BARE_LEVEL.sub("", phrase), _share(mention) if mention else None
 
 
 def _is_confidence(bare: re.Match[str], answer: str, expected: bool) -> bool:
@@ -65,7 +72,7 @@ def _is_confidence(bare: re.Match[str], answer: str, expected: bool) -> bool:
     if not expected:
         return bare[0].startswith(", ")
     if bare[0][0] != " ":
-        return bool(answer)
+        return bool(answer) or bare[0][0] == ","
     # "Yes 90%" and "18 - 90%" state a confidence; "It rose by 20%" does not.
     return not answer[-1:].islower() or answer.lower() in ("yes", "no", "plausible", "implausible")
 

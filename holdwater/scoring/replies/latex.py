@@ -49,6 +49,7 @@ _SHORT_FRACTION = re.compile(r"frac ?(\d|\{[^{}]*+\}) ?(\d|\{[^{}]*+\})")
 _ROW_GAP = re.compile(r"\\\\\[[\d.]++[a-z]{2}\]")
 _INVISIBLE = re.compile(r"\\(?:[hv]space|phantom|color|textcolor|label|tag|cline)\*?\{[^{}]*+\}")
 _ENVIRONMENT = re.compile(r"\\(begin|end)\{([a-zA-Z]++)\*?\}(?:\{[lcr| ]++\})?")
+_ALIGNMENT = re.compile(r"&(?<!\\&)(?:(?<![A-Z]&)|(?![A-Z]))")  # Not the sign in "M&M".
 _DISPLAYED = {"align", "equation", "gather", "eqnarray"}
 _THIN_THOUSANDS = re.compile(r"\\[,;! ](?<=\d..)(?=\d{3}(?!\d))")
 # A dollar that opens maths hugs it, and the one that closes it comes before no digit. Other dollars are money.
@@ -73,7 +74,7 @@ def latex_to_text(text: str) -> str:
             pieces[1:-1:2] = [_display(formula, "$$", "") for formula in pieces[1:-1:2]]
             text = "".join(pieces)
         text = _DOLLAR_MATHS.sub(_replace_dollars, text)
-    text = text.replace("{,}", ",")
+    text = text.replace("{,}", ",").replace("{:}", ":").replace("{.}", ".")
     if "\\" in text or "^{" in text or "_{" in text:
         text = _replace_commands(text)
     return text.replace(_MONEY, "$")
@@ -89,7 +90,7 @@ def _display(formula: str, closer: str, after: str) -> str:
     if not closer:
         return formula
     if "&" in formula:
-        formula = formula.replace("\\&", " and ").replace("&", " ")
+        formula = _ALIGNMENT.sub(" ", formula)
     return DISPLAY + " ".join(formula.split()).replace("$", _MONEY) + after
 
 
@@ -154,4 +155,6 @@ def _close_group(parts: list[str], place: int, groups: list[tuple[int, str, str]
     if command and between != ", " and not (place - start <= 6 and _ATOM.fullmatch("".join(parts[start + 1 : place]))):
         parts[start] += "("
         closing = ")" + closing
+    elif command and parts[start].endswith("/") and parts[place + 1][:1].isalnum():
+        closing = " "  # Keeps the x of "1/4 x" out of the denominator.
     parts[place] = closing + between

@@ -16,11 +16,11 @@ _PARTS = {"half": 2, "third": 3, "quarter": 4, "fourth": 4, "fifth": 5}
 
 # Every repeat is bounded, which keeps matching linear and the values small enough to compute.
 NUMBER = re.compile(
-    r"(?=[-–$€£¥₹.\d¼-¾⅐-⅞])(?<![A-Za-z\d_^√/])(?<!\d[.:])"
+    r"(?=[-–$€£¥₹.\d¼-¾⅐-⅞])(?<![A-Za-z\d_^√/])(?<!\d[.:,])"
     r"(?P<minus>(?<![)%])[-–](?=\S)|[$€£¥₹]-)?(?:[$€£¥₹] ?)?"
     r"(?>(?:(?P<whole>\d{1,9}) (?:and )?)?(?P<over>\d{1,30}) ?/ ?(?P<under>\d{1,30})(?!\.?\d|,\d{3})"
     r"|(?P<units>\d{1,9} ?)?(?P<vulgar>[¼-¾⅐-⅞])"
-    r"|(?P<decimal>(?:\d{1,3}(?:,\d{3}){1,30}(?!\d)|\d{1,100})(?:\.\d{1,100})?|(?<!\.)\.\d{1,100})"
+    r"|(?P<decimal>(?:\d{1,3}(?:,\d\d(?=,)){0,9}(?:,\d{3}){1,30}(?!\d)|\d{1,100})(?:\.\d{1,100})?|(?<!\.)\.\d{1,100})"
     r"(?:(?:[eE]| ?[×x*·] ?10\^)(?P<exponent>[-+]?\d{1,2})(?!\d))?)"
     r"(?! ?[√π^]|\d|[:/]\d|/[√π(])"
     rf"(?: (?P<scale>(?i:{'|'.join(_SCALES)}))\b)?",

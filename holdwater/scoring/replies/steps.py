@@ -2,16 +2,18 @@
 
 import re
 
-from holdwater.scoring.replies.answers import CUE, is_bare, only_says_answer, split_label
+from holdwater.scoring.replies.answers import is_bare, only_says_answer, split_label
 from holdwater.scoring.replies.confidence import take_notes
 from holdwater.scoring.replies.latex import BOX_CLOSE, BOX_OPEN, DISPLAY, INLINE
 from holdwater.scoring.replies.markup import BOLD, plain
 from holdwater.scoring.replies.sentences import split_sentences
+from holdwater.scoring.replies.values import opens_with_value
 
 _STEP = r"(?:Step|STEP|step|Schritt|Paso|Étape|Passo|Шаг|步骤)"
 _LIST_MARK = r"(?:[-*+•◦▪‣–]|#?\d{1,3}[.)]|\(\d{1,2}\)|\(?[a-h]\))(?: ++|$)(?:\(by [^()]*+\) ?)?"
 _STEP_MARK = re.compile(
-    rf"(?:#++ )?(?:{_LIST_MARK})?{_STEP} ?#?\d{{1,4}}(?:\.\d{{1,2}}|[a-z])?(?: ?(?:[:)]|\.(?!\d)|[-–—] |[–—])|$| (?=[A-Z(])) ?"
+    rf"(?:#++ )?(?:{_LIST_MARK})?{_STEP} ?#?\d{{1,4}}(?:\.\d{{1,2}}|[a-z])?"
+    r"(?: ?(?:[:)]|\.(?!\d)|[-–—] |[–—])|$| (?=[A-Z(])) ?"
 )
 _INLINE_MARK = re.compile(r"Step(?:(?<=[.!?%;] Step)|(?<=[.!?%;] \x06Step))(?= \d{1,4}:)")
 _ITEM = re.compile(_LIST_MARK)
@@ -19,6 +21,8 @@ _ITEM_STARTS = frozenset("-*+•◦▪‣–#(0123456789abcdefgh")
 _HEADING = re.compile(r"#{1,6}(?: |$)")
 _CODE_FENCE = re.compile(r"```(?!text|txt|plain|markdown|md|latex|math)\w")
 _LONE_BOX = re.compile(rf"[{DISPLAY}{INLINE}{BOLD} $]*+{BOX_OPEN}[^{BOX_CLOSE}=]*+{BOX_CLOSE}[{BOLD} .]*+")
+_CARRIES_ON = re.compile(r"[=≈+×÷→⇒]|- |[a-z]{2,}+(?! ?=)")
+_FINISHED = re.compile(r"=|\d[)%]?$")
 _RULE = "-=_*|:+—─ "
 _STOPS = tuple(".!?。！？")
 _LONGEST_HEADER = 80
@@ -76,7 +80,7 @@ class _Chain:
             line = line[mark.end() :]
             self._close_table()
             self._start("")
-            self.marked, self.answered = True, False
+            self.marked, self.answered, self.after_label = True, False, False
         line = self._without_answer(line, marked)
         line, confidence, overall = take_notes(line)
         if line.strip(_RULE):
@@ -102,31 +106,29 @@ class _Chain:
         """Drop an answer's label, and the answer too where it is bare."""
         if self.after_label:
             self.after_label = False
-            if is_bare(line):
+            if is_bare(line) and not _ITEM.match(line):
                 return ""
         if labelled := split_label(line):
             before, phrase = labelled
-            if line.startswith("####") and phrase.isalpha() and "nswer" not in line:
-                return line
-            if before and not before.endswith((*_STOPS, "%")) and before.count(" ") > 1 and CUE not in line:
-                return line  # "Add them to get the final answer: 18"
+            if line == f"#### {phrase}" and phrase.isalpha() and not opens_with_value(phrase, None):
+                return line  # A heading.
             self.after_label, self.answered = not phrase, not before
-            kept = before if before.count(" ") > 1 else ""
-            return kept if is_bare(phrase) else f"{kept} {phrase}".strip()
-        if BOX_OPEN in marked and _LONE_BOX.fullmatch(marked) and not self._dangling():
-            return ""
+            return before if is_bare(phrase) else f"{before} {phrase}".strip()
+        if BOX_OPEN in marked and _LONE_BOX.fullmatch(marked) and is_bare(line):
+            last = self._last_line()
+            awaited = self.lead_in or last.endswith(":") or (self._dangling() and "=" not in last)
+            return line if awaited else ""
         return line
 
     def _continue_marked(self, line: str, marked: str) -> None:
-        step = self.steps[-1]
         if line[0] == "|":
             line = "; ".join(filter(None, _cells(line)))
         elif marked[0] not in (DISPLAY, INLINE) and (prefix := _ITEM.match(line) or _HEADING.match(line)):
             line = line[prefix.end() :] or line
-        if step and "nswer" in line and only_says_answer(line):
+        if (self.steps[-1] or self.answered) and "nswer" in line and only_says_answer(line):
             self.after_label, self.answered = line.endswith(":"), True
         else:
-            step.append(line)
+            self._extend(line)
 
     def _place(self, line: str, marked: str, indent: int) -> None:
         first = marked[0]
@@ -144,8 +146,7 @@ class _Chain:
             number = _ITEM.match(title)
             self._add_heading(title[number.end() :] if number else title)
         elif self.item_indent is not None and (indent > self.item_indent or self._item_goes_on(line)):
-            self.steps[-1].append(line)
-            self.item_is_title = False
+            self._extend(line)
         elif first == BOLD and _is_title(line, marked) and not self._dangling():
             self._add_heading(line)
         else:
@@ -156,18 +157,18 @@ class _Chain:
         return not item or self.item_is_title or item[-1][-1] == ":" or (not self.after_blank and line[0].islower())
 
     def _add_item(self, text: str, marked: str, indent: int) -> None:
-        if self.item_indent is not None and (
-            indent > self.item_indent + 1 or self.item_is_title or (self.steps[-1] and self.steps[-1][-1][-1] == ":")
-        ):
-            # The open item is no leaf, so it leads into this one.
-            if text:
-                self.steps[-1].append(text)
-        else:
+        last = self._last_line()
+        if self.item_indent is None:
+            follows_on = not self.lead_in and last[-1:].islower() and "=" not in last  # "Each horse eats"
+        else:  # An open item that is no leaf leads into this one.
+            follows_on = indent > self.item_indent + 1 or self.item_is_title or last.endswith(":")
+        if not follows_on:
             self._start(text)
+        elif text:
+            self.item_is_title |= self.item_indent is not None and "=" not in last
+            self._extend(text)
         self.item_indent = indent
-        self.item_is_title = (
-            marked[-1] == BOLD and marked.find(BOLD) < 5 and marked[0] not in "-*" and _is_title(text, marked)
-        )
+        self.item_is_title = marked.find(BOLD) < 5 and marked[0] not in "-*" and _is_title(text, marked)
 
     def _add_heading(self, title: str) -> None:
         self.item_indent = None
@@ -177,7 +178,7 @@ class _Chain:
     def _add_prose(self, line: str, opens_with_maths: bool) -> None:
         carries_on = opens_with_maths or (line[0].islower() and "=" not in line[:24]) or line[0] in "=≈"
         joins = carries_on and self.item_indent is None and self._dangling()
-        if joins and opens_with_maths and not self.lead_in and "=" in self.steps[-1][-1]:
+        if joins and opens_with_maths and not self.lead_in and "=" in self._last_line():
             joins = False
         self.item_indent = None
         for sentence in split_sentences(line):
@@ -226,8 +227,21 @@ class _Chain:
         if self.lead_in or not self.steps:
             self._start(text)
         else:
-            self.steps[-1].append(text)
+            self._extend(text)
+
+    def _extend(self, text: str) -> None:
+        """Add a line to the last step, with a sign where two lines would otherwise run together."""
+        step = self.steps[-1]
+        if step and (step[-1][-1].isalnum() or step[-1][-1] in ")%"):
+            if self.item_is_title:
+                step[-1] += ":"
+            elif not _CARRIES_ON.match(text) and _FINISHED.search(step[-1]):
+                step[-1] += ";"
+        step.append(text)
         self.item_is_title = False
+
+    def _last_line(self) -> str:
+        return self.steps[-1][-1][-200:] if self.steps and self.steps[-1] else ""
 
 
 def _cells(row: str) -> list[str]:

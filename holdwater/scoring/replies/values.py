@@ -30,16 +30,24 @@ _OPENING_CHOICE = re.compile(
 _CHOICE = re.compile(r"\(([A-Z])\)|\b(?i:option|choice) ([A-Z])\b|\bis ([A-Z])(?:[).,]|$)")
 _REFUSAL = re.compile(
     r"\b(?:n/a|unknown|unclear|undetermined|indeterminate|not applicable|not enough info|insufficient (?:info|data)"
-    r"|(?:can ?not|can't|unable to|impossible to|not possible to) (?:be )?(?:determin|answer|tell|say|calculat|provid))",
+    r"|(?:can ?not|can't|(?:unable|impossible|not possible) to) (?:be )?(?:determin|answer|tell|say|calculat|provid))",
     _FLAGS,
 )
 _HEDGE = re.compile(r"(?:(?:about|approximately|around|roughly|exactly|only|just|[a-z] ?=) |[~≈(\"'+] ?)*+", _FLAGS)
-_ALGEBRA = re.compile(r"[√π^]|\d:\d|\d[a-z]? ?[-+] ?\d*+[a-z]\b|\b[a-z] ?[-+] ?\d|^[(\[]-?\d++, ?-?\d")
+_ALGEBRA = re.compile(r"[√π^]|\d ?: ?\d|\d[a-z]? ?[-+] ?\d*+[a-z]\b|\b[a-z] ?[-+] ?\d|^[(\[]-?\d++, ?-?\d")
 _NAME_AND_NUMBER = re.compile(r"[A-Z][\w-]*+ \d++\.?")
 _SPACED_THOUSANDS = re.compile(r"\$?\d{1,3}(?: \d{3})++")
 _UNIT_NOTE = re.compile(r" \([^()]*+\)\.?$")
 _SPACED_SIGN = re.compile(r" ?([^\w\s]) ?(?=\d)| ([-+=/×^]) ")
 _ARTICLE = re.compile(r"(?:the|an?) (?=\w)")
+_DECIMAL_COMMA = re.compile(r"-?\d{1,3}(?:\.?\d{3}){0,9},\d\d?(?: ?[^\d\s,]{1,12})?")
+# In "18 (9 + 9 = 18)" and "18, since 20 - 18 = 2" the sum only explains the answer.
+_EXPLANATION = re.compile(r"[^\d=+*/×÷-]{0,40}?(?: \((?![^()=]*+\))|[,.;] |because|since)")
+_ENUMERATION = re.compile(r"(?: [a-z]{1,20}){1,3}(?:,? and|,) \$?\d")
+_TOTAL_OF = re.compile(
+    r"total of (?=\$?\d)|\b(?:which is|or|for) (?=\$?\d[\d,.]{0,20} (?:[a-z]{1,20} ){0,2}in (?:total|all))"
+)
+_RECENT_RESULTS = 8
 _SHORT_TEXT_WORDS = 12
 _WHOLE_NUMBER = re.compile(r"0|[1-9][0-9]{0,99}")
 
@@ -85,7 +93,7 @@ def read_value(phrase: str, answer_type: str | None, working: str = "") -> str |
     return _short_text(phrase) if answer_type == "text" else _any_value(phrase, working)
 
 
-def opening_value(phrase: str, answer_type: str | None) -> bool:
+def opens_with_value(phrase: str, answer_type: str | None) -> bool:
     """Whether the phrase starts with its value, as a direct answer does."""
     start = _hedge_end(phrase)
     if answer_type == "text":
@@ -134,31 +142,32 @@ def _any_value(phrase: str, working: str) -> str | None:
 def _number(phrase: str, working: str) -> str | None:
     if _SPACED_THOUSANDS.fullmatch(phrase):
         phrase = phrase.replace(" ", "")
+    elif _DECIMAL_COMMA.fullmatch(phrase):
+        phrase = phrase.replace(".", "").replace(",", ".")
     start = _hedge_end(phrase)
     opening = NUMBER.match(phrase, start)
-    if opening and opening.end() == len(phrase):
-        return number_value(opening)
     equals = max(phrase.rfind("="), phrase.rfind("≈"))
-    # In "18 (9 × 2 = 18)" and "18, since 20 - 18 = 2" the sum only explains the answer.
-    explained = opening and _EXPLANATION.search(phrase, opening.end(), max(equals, 0))
-    if equals >= 0 and not explained and (result := NUMBER.search(phrase, equals)):
+    explained = opening and equals > 0 and _EXPLANATION.match(phrase, opening.end())
+    if equals >= start and not explained and (result := NUMBER.search(phrase, equals)):
         return number_value(result)
-    if opening:
+    if opening and not _ENUMERATION.match(phrase, opening.end()):
         return number_value(opening)
-    if spelled := SPELLED.match(phrase, start):
-        if spelled[0].lower() != "one" or not NUMBER.search(phrase):
-            return spelled_value(spelled)
-    if is_refusal(phrase):
-        return None
-    values = [value for number in NUMBER.finditer(phrase) if (value := number_value(number))]
+    spelled = SPELLED.match(phrase, start)
+    if spelled and (spelled[0].lower() != "one" or not NUMBER.search(phrase)):
+        return spelled_value(spelled)
+    return None if is_refusal(phrase) else _number_in_sentence(phrase, working)
+
+
+def _number_in_sentence(sentence: str, working: str) -> str | None:
+    values = [value for number in NUMBER.finditer(sentence) if (value := number_value(number))]
     if not values:
-        spelled = SPELLED.search(phrase)
+        spelled = SPELLED.search(sentence)
         return spelled_value(spelled) if spelled else None
-    return _latest_result(values, working) or values[0] if len(values) > 1 else values[0]
-
-
-_EXPLANATION = re.compile(r" \((?![^()=]*+\))|[,.;] |because|since")
-_RECENT_RESULTS = 8
+    if len(values) == 1:
+        return values[0]
+    if (words := _TOTAL_OF.search(sentence)) and (total := NUMBER.match(sentence, words.end())):
+        return number_value(total)
+    return _latest_result(values, working) or values[0]
 
 
 def _latest_result(values: list[str], working: str) -> str | None:

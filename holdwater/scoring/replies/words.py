@@ -32,8 +32,8 @@ def find_words(text: str) -> tuple[list[str], list[float | None]]:
         if item := _ITEM.match(line):
             items.append(line[item.end() :])
         elif items and _WEIGHT.match(line):
-            if not _WEIGHT.search(items[-1]):
-                items[-1] += ", " + line
+            if not _WEIGHT.search(items[-1][-80:]):
+                items[-1] += ", " + line[:40]
         elif line.startswith("|"):
             items += _table_row(line)
         elif line and not line.startswith(("```", "#")):
