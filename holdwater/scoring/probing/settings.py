@@ -3,7 +3,6 @@
 import csv
 import hashlib
 import json
-import math
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
@@ -62,8 +61,8 @@ class ProbeSettings:
             if not isinstance(getattr(self, name), bool):
                 raise SettingsError(f"{flag(name)} must be True or False, not {getattr(self, name)!r}")
         require_choice("score_text", self.score_text, ("reply", "thinking"))
-        if not isinstance(self.temperature, int | float) or not 0 <= self.temperature < math.inf:
-            raise SettingsError(f"--temperature must be a number of at least 0, not {self.temperature!r}")
+        if not isinstance(self.temperature, int | float) or not 0 <= self.temperature <= 2:  # vLLM takes no more
+            raise SettingsError(f"--temperature must be a number from 0 to 2, not {self.temperature!r}")
         if self.temperature == 0 and self.samples:
             raise SettingsError(
                 "--temperature 0 makes every sample a copy of the original; raise it, or use --samples 0"

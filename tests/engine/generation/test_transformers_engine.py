@@ -3,9 +3,9 @@ from dataclasses import replace
 
 import pytest
 import torch
-from transformers import AutoConfig, AutoModelForCausalLM
+from transformers import AutoConfig, AutoModelForCausalLM, ByT5Tokenizer
 
-from holdwater.engine.devices import cpu_has_bf16
+from holdwater.engine.devices import cpu_has_bf16, resolve_device
 from holdwater.engine.generation import EngineSettings, Request, plan_generator, transformers_engine
 from holdwater.engine.generation.chat_format import ChatFormat, Prompt
 from holdwater.engine.generation.packed_linear import PackedLinear
@@ -36,10 +36,10 @@ ARCHITECTURES = {
 }
 
 
-def tiny_model(architecture="llama"):
+def tiny_model(architecture="llama", **changes):
     torch.manual_seed(0)
     return AutoModelForCausalLM.from_config(
-        AutoConfig.for_model(architecture, **TINY, **ARCHITECTURES[architecture])
+        AutoConfig.for_model(architecture, **TINY | changes, **ARCHITECTURES[architecture])
     ).eval()
 
 
@@ -172,3 +172,13 @@ def test_packed_linear_equals_plain(bias):
         expected = linear.float()(states.float()).bfloat16()
         torch.testing.assert_close(packed(states), expected)
         torch.testing.assert_close(packed(states[:, -1:]), expected[:, -1:])
+
+
+@pytest.mark.gpu
+def test_the_best_device_gives_the_plain_replies():
+    model, chat = tiny_model(vocab_size=128).to(resolve_device("auto")), ChatFormat(ByT5Tokenizer())
+    engine = TransformersEngine(model, chat)
+    assert texts(engine) == plain_greedy(model, chat, REQUESTS)
+    sampled = [replace(REQUESTS[0], temperature=2.0, frequency_penalty=0.3, seed=seed) for seed in (1, 2, 1)]
+    first, other, again = texts(engine, sampled)
+    assert first == again != other

@@ -17,6 +17,7 @@ COUNTERFACTUAL = {"kind": "tokens", "faithfulness": True}
         ({"samples": -1}, "--samples must be"),
         ({"max_tokens": 0}, "--max-tokens must be"),
         ({"temperature": float("nan")}, "--temperature must be"),
+        ({"temperature": 2.5}, "from 0 to 2"),
         ({"temperature": 0}, "copy of the original"),
         ({"faithfulness": "no"}, "--faithfulness must be"),
         ({"score_text": "both"}, "--score-text must be"),
