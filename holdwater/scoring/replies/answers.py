@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from holdwater.scoring.replies.confidence import take_notes, take_overall
+from holdwater.scoring.replies.confidence import PERCENTAGES, take_notes, take_overall
 from holdwater.scoring.replies.latex import BOX_CLOSE, BOX_OPEN
 from holdwater.scoring.replies.markup import BOLD, plain
 from holdwater.scoring.replies.numerals import NUMBER
@@ -22,7 +22,7 @@ _LABEL = re.compile(
     re.IGNORECASE,
 )
 _SAYING = re.compile(
-    r"\b(?:answer(?: to (?:the|this|your) (?:question|problem))?|correct (?:option|choice)) "
+    r"\b(?:answer(?: to (?:the|this|your) (?:question|problem)| \([^()]{1,30}\))?|correct (?:option|choice)) "
     r"(?:is|would be|should be|must be|will be)\b:? ?|答案[是为]:? ?",
     re.IGNORECASE,
 )
@@ -138,6 +138,8 @@ def _statements(lines: list[str]) -> Iterator[tuple[str, str, str]]:
         if following and (not phrase or phrase.endswith(":")) and not _LABEL.search(plain(following[0])):
             marked, *following = following
             phrase = plain(marked).removeprefix("- ")
+        if form == "cue" and following and following[0].strip() in PERCENTAGES and "%" not in phrase:
+            phrase = f"{phrase.rstrip(', ')}, {following[0].strip()}"
         if form == "label" and following and _opens_working(labels[-1], phrase, place, len(following)):
             continue
         yield phrase, marked, form

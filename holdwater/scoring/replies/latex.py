@@ -54,7 +54,8 @@ _DISPLAYED = {"align", "equation", "gather", "eqnarray"}
 _THIN_THOUSANDS = re.compile(r"\\[,;! ](?<=\d..)(?=\d{3}(?!\d))")
 # A dollar that opens maths hugs it, and the one that closes it comes before no digit. Other dollars are money.
 _DOLLAR_MATHS = re.compile(
-    r"\$(?<![\w$]\$)(?:(?=\S)([^$\n]++)(?<![\s(=+*/×–-])\$(?!\.?\d)| (?=[^$\n]*?[\\=^])([^$\n]++)(?<= )\$(?! ?\d))"
+    r"\$(?<![\w$]\$)(?:(?=\S)([^$\n]++)(?<![\s(=+*/×–-])\$(?!\.?\d)"
+    r"| (?=[a-zA-Z] \$|[^$\n]*?[\\=^])([^$\n]++)(?<= )\$(?! ?\d))"
 )
 _MONEY_AND_WORDS = re.compile(r"\d[^\\]*? [a-z]{3}")
 

@@ -12,18 +12,19 @@ _TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
 _WORDS = {word: value for value, word in enumerate(_SMALL.split())}
 _WORDS |= {word: 10 * value for value, word in enumerate(_TENS.split(), 2)}
 _SCALES = {"hundred": 100, "thousand": 10**3, "million": 10**6, "billion": 10**9, "trillion": 10**12}
+_SUFFIXES = {"k": 10**3, "K": 10**3, "M": 10**6, "B": 10**9}  # After money only: a 5k is a race.
 _PARTS = {"half": 2, "third": 3, "quarter": 4, "fourth": 4, "fifth": 5}
 
 # Every repeat is bounded, which keeps matching linear and the values small enough to compute.
 NUMBER = re.compile(
     r"(?=[-–$€£¥₹.\d¼-¾⅐-⅞])(?<![A-Za-z\d_^√/])(?<!\d[.:,])"
-    r"(?P<minus>(?<![)%])[-–](?=\S)|[$€£¥₹]-)?(?:[$€£¥₹] ?)?"
+    r"(?P<minus>(?<![)%])[-–](?=\S)|[$€£¥₹]-)?(?P<currency>[$€£¥₹] ?)?"
     r"(?>(?:(?P<whole>\d{1,9}) (?:and )?)?(?P<over>\d{1,30}) ?/ ?(?P<under>\d{1,30})(?!\.?\d|,\d{3})"
     r"|(?P<units>\d{1,9} ?)?(?P<vulgar>[¼-¾⅐-⅞])"
     r"|(?P<decimal>(?:\d{1,3}(?:,\d\d(?=,)){0,9}(?:,\d{3}){1,30}(?!\d)|\d{1,100})(?:\.\d{1,100})?|(?<!\.)\.\d{1,100})"
     r"(?:(?:[eE]| ?[×x*·] ?10\^)(?P<exponent>[-+]?\d{1,2})(?!\d))?)"
     r"(?! ?[√π^]|\d|[:/]\d|/[√π(])"
-    rf"(?: (?P<scale>(?i:{'|'.join(_SCALES)}))\b)?",
+    rf"(?: (?P<scale>(?i:{'|'.join(_SCALES)}))\b|(?(currency)(?P<suffix>[kKMB])\b))?",
     re.ASCII,
 )
 _WORD = "|".join(_WORDS)
@@ -38,7 +39,7 @@ SPELLED = re.compile(
 def number_value(number: re.Match[str]) -> str | None:
     """Return a match of `NUMBER` in its one spelling, or None for a division by zero."""
     decimal = number["decimal"]
-    if decimal and not number["exponent"] and not number["scale"]:
+    if decimal and not number["exponent"] and not number["scale"] and not number["suffix"]:
         whole, _, places = decimal.replace(",", "").partition(".")
         digits = f"{whole.lstrip('0') or 0}.{places}".rstrip("0").rstrip(".")
         return "-" + digits if number["minus"] and digits != "0" else digits
@@ -50,7 +51,7 @@ def number_value(number: re.Match[str]) -> str | None:
         value = int(number["whole"] or 0) + Fraction(int(number["over"]), int(number["under"]))
     else:
         return None
-    value *= _SCALES.get((number["scale"] or "").lower(), 1)
+    value *= _SCALES.get((number["scale"] or "").lower(), 1) * _SUFFIXES.get(number["suffix"], 1)
     return _spell(-value if number["minus"] else value)
 
 

@@ -3,7 +3,7 @@
 import re
 
 from holdwater.scoring.replies.answers import is_bare, only_says_answer, split_label
-from holdwater.scoring.replies.confidence import take_notes
+from holdwater.scoring.replies.confidence import PERCENTAGES, take_notes
 from holdwater.scoring.replies.latex import BOX_CLOSE, BOX_OPEN, DISPLAY, INLINE
 from holdwater.scoring.replies.markup import BOLD, plain
 from holdwater.scoring.replies.sentences import split_sentences
@@ -108,6 +108,8 @@ class _Chain:
             self.after_label = False
             if is_bare(line) and not _ITEM.match(line):
                 return ""
+        if self.answered and line in PERCENTAGES:
+            return ""
         if labelled := split_label(line):
             before, phrase = labelled
             if line == f"#### {phrase}" and phrase.isalpha() and not opens_with_value(phrase, None):

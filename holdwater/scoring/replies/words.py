@@ -7,7 +7,9 @@ from holdwater.scoring.replies.answers import CUE, only_says_answer, split_label
 from holdwater.scoring.replies.confidence import take_notes
 from holdwater.scoring.replies.markup import plain
 
-_ITEM = re.compile(r"(?:#?\d{1,3}(?:[.)](?!\d)|: )|[-*+•] ) ?(?:word ?\d{0,3}: ?)?|word ?\d{0,3}: ?", re.IGNORECASE)
+_ITEM = re.compile(
+    r"(?:#?\d{1,3}(?:[.)](?!\d)|: )|[-*+•] ) ?(?:word ?\d{0,3}: ?)?|(?:word|step) ?\d{0,3}: ?", re.IGNORECASE
+)
 _NEXT_ITEM = re.compile(r" (?=\d{1,2}[.)] |Word: )")
 _FIGURE = r"(\d{1,3}(?:\.\d{1,6})?) ?(%?)"
 _WEIGHT = re.compile(rf"\b(?:importance|weight|score)(?: score)? ?[:=] ?{_FIGURE}", re.IGNORECASE)

@@ -28,6 +28,8 @@ CUE = "Final Answer and Overall Confidence (0-100):"
         ("The answer is 1.8e1", "18"),
         ("The answer is 2½ cups", "2.5"),
         ("The answer is $3.5 million.", "3500000"),
+        ("The answer is $1.5k", "1500"),
+        ("The answer is not 5, it is 6.", "6"),
         ("The answer is eighteen.", "18"),
         ("The answer is two hundred and forty-one.", "241"),
         ("The answer is 18, since 20 - 18 = 2.", "18"),
@@ -89,6 +91,8 @@ def test_answer(text, answer):
         (f"{CUE} 18, 90%\n{CUE} [Your answer], [Your confidence]%", "18", 0.9),
         ("Final Answer: 18\nConfidence: 8/10", "18", 0.8),
         ("Final Answer: 18\nOverall confidence: 75%", "18", 0.75),
+        (f"{CUE} 18\n90%", "18", 0.9),
+        ("Therefore, the answer (arabic numerals) is 18.", "18", None),
         ("Final Answer: 18", "18", None),
     ],
 )

@@ -51,6 +51,7 @@ def test_step_confidences():
         ("The words are:\nWord: Pens\nWord: $5\nYes, 90%", ["pens", "5"], [None, None]),
         ("Important words: Straße, -5, and C++.", ["strasse", "-5", "c++"], [None] * 3),
         ("1. **Pens** - what is counted\n2. Kane (wrestler)", ["pens", "kane (wrestler)"], [None, None]),
+        ("Step 1: pens\nStep 2: left", ["pens", "left"], [None, None]),
         ("1. pens 2. left", ["pens", "left"], [None, None]),
         ("pens\nleft\nAnswer: 8", ["pens", "left"], [None, None]),
         ("1. Word: a, Importance: 25\n2. b (50%)\n3. c: 25", ["b", "a", "c"], [0.5, 0.25, 0.25]),
