@@ -159,7 +159,7 @@ def _number(phrase: str, working: str) -> str | None:
 
 
 def _number_in_sentence(sentence: str, working: str) -> str | None:
-    numbers = [number for number in NUMBER.finditer(sentence) if not sentence.endswith(" not ", 0, number.start())]
+    numbers = [number for number in NUMBER.finditer(sentence) if not sentence.endswith("not ", 0, number.start())]
     values = [value for number in numbers if (value := number_value(number))]
     if not values:
         spelled = SPELLED.search(sentence)
