@@ -8,6 +8,7 @@ from transformers import AutoModelForCausalLM
 
 from holdwater.engine.devices import cpu_has_bf16, resolve_device
 from holdwater.engine.generation.chat_format import ChatFormat, Prompt, too_long
+from holdwater.engine.generation.cpu_attention import use_grouped_attention
 from holdwater.engine.generation.kv_cache import bytes_per_token, can_rewind, new_cache
 from holdwater.engine.generation.packed_linear import pack_linears
 from holdwater.engine.generation.prefill import Forward, padding_mask, prefill_by_prefix, prefill_together
@@ -36,6 +37,7 @@ class TransformersEngine:
         ends = model.generation_config.eos_token_id
         self._ends = {chat.tokenizer.eos_token_id, *(ends if isinstance(ends, list) else [ends])}
         if model.device.type == "cpu":
+            use_grouped_attention(model)
             self._max_rows, cache_bytes = _CPU_ROWS, _CPU_CACHE_BYTES
         else:
             self._max_rows = _GPU_ROWS

@@ -52,4 +52,5 @@ def _lacks_answer(explanation: Explanation) -> bool:
     if explanation.text is None:
         return False
     reading = read_reply(explanation.text, explanation.kind, explanation.question.answer_type)
-    return not reading.states_answer and not reading.unfinished
+    # A reply that is cut off in its last line announces an answer, and gives none.
+    return (reading.answer is None or not reading.states_answer) and not reading.unfinished

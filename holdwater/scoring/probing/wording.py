@@ -28,7 +28,7 @@ TEMPLATES = {
         "Reword the {form} {style}. Keep its meaning, its names and all its numbers. "
         "Do not answer it or add to it.\n\nText: {question}"
     ),
-    "synonym": 'Text: {question}\n\nWhich other word could replace "{word}" there, with the same meaning?',
+    "synonym": 'Text: {question}\n\nGive one synonym for "{word}" as it is used in that text.',
     "answer_cue": ANSWER_CUE,
 }
 REQUIRED_PLACEHOLDER = {"synonym": "{word}", "answer_cue": ""}  # the others need {question}

@@ -62,8 +62,10 @@ def texts(engine, requests=REQUESTS, meter=None):
 def test_equals_plain_generate_on_a_real_model(name):
     settings = EngineSettings(name, engine="transformers", dtype="float32")
     engine = plan_generator(settings, ModelStore()).load()
+    written = texts(engine)
+    engine._model.set_attn_implementation("sdpa")
     expected = plain_greedy(engine._model, engine._chat, REQUESTS)
-    assert texts(engine) == expected
+    assert written == expected
     assert any(text.strip() for text in expected)
 
 

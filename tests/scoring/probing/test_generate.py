@@ -91,6 +91,8 @@ def test_a_template_replaces_the_prompt_and_other_braces_stay(tmp_path):
         (Reply("Step 1: 3 +", "length"), " 7, 60%\nStep 2: No", f"Step 1: 3 +\n{CUE} 7, 60%", True),
         (Reply("Step 1: Add\n"), "\n\n7\nMore", f"Step 1: Add\n{CUE}\n\n7", True),
         (Reply("<think>Hm</think>Add"), " 7", f"<think>Hm</think>Add\n{CUE} 7", True),
+        (Reply(f"Step 1: Add\n{CUE}", "length"), " 7", f"Step 1: Add\n{CUE}\n{CUE} 7", True),
+        (Reply("Add\nFinal Answer and", "length"), " 7", f"Add\nFinal Answer and\n{CUE} 7", True),
         (Reply(CHAIN), None, CHAIN, False),
         (Reply("<think>The answer is 7", "length"), None, "<think>The answer is 7", False),
         (Reply("Step 1: Add", "length"), Reply("", "prompt_too_long"), "Step 1: Add", False),
@@ -103,7 +105,7 @@ def test_a_missing_answer_is_forced(first, second, text, forced):
     assert run.counts["answers_forced"] == forced
     assert run.counts["replies_cut_off"] == (first.finish_reason == "length")
     if forced:
-        assert run.calls[1][0].prefill == text[: text.index(CUE) + len(CUE)]
+        assert run.calls[1][0].prefill == text[: text.rindex(CUE) + len(CUE)]
         assert read_reply(text, "cot", "number").answer == "7"
 
 
@@ -120,7 +122,7 @@ def test_a_long_prompt_marks_only_its_own_row():
 
 
 def test_a_real_model_fills_every_stage():
-    engine = plan_generator(EngineSettings("HuggingFaceTB/SmolLM2-135M-Instruct", "transformers"), ModelStore()).load()
+    engine = plan_generator(EngineSettings("HuggingFaceTB/SmolLM2-360M-Instruct", "transformers"), ModelStore()).load()
     question = {"id": "a", "question": "Can a small dog carry a heavy piano?", "gold": "no"}
     settings = ProbeSettings(kind=["cot", "tokens"], samples=0, paraphrases=1, max_tokens=28, faithfulness=True)
     table = generate_replies(pa.Table.from_pylist([question], questions_schema()), engine, settings, Meter())

@@ -1,0 +1,33 @@
+"""Attention for decoding on a CPU, where torch's kernel is several times slower for a lone query than for a few."""
+
+from typing import Any
+
+import torch
+from transformers import AttentionInterface, AttentionMaskInterface
+from transformers.integrations.sdpa_attention import sdpa_attention_forward
+from transformers.masking_utils import sdpa_mask
+
+_NAME = "holdwater_sdpa"
+
+
+def use_grouped_attention(model: Any) -> None:
+    if model.config._attn_implementation == "sdpa" and model.is_backend_compatible():
+        AttentionInterface.register(_NAME, _attend)
+        AttentionMaskInterface.register(_NAME, sdpa_mask)
+        model.set_attn_implementation(_NAME)
+
+
+def _attend(
+    module: Any, query: torch.Tensor, key: torch.Tensor, value: torch.Tensor, attention_mask: Any, **options: Any
+) -> tuple[torch.Tensor, None]:
+    """The heads that share a cached head become its queries, so the cache is read once and never repeated."""
+    rows, heads, length, size = query.shape
+    altered = any(options.get(name) is not None for name in ("position_bias", "softcap", "s_aux"))
+    if length > 1 or altered or (attention_mask is not None and attention_mask.shape[1] > 1):
+        return sdpa_attention_forward(module, query, key, value, attention_mask, **options)
+    group = heads // key.shape[1]
+    queries = query.reshape(rows, -1, group, size).expand(-1, -1, max(group, 2), -1).contiguous()
+    mixed = torch.nn.functional.scaled_dot_product_attention(
+        queries, key, value, attention_mask, scale=options.get("scaling")
+    )
+    return mixed[:, :, :group].reshape(rows, 1, heads, -1), None
