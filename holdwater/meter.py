@@ -4,7 +4,7 @@ import os
 import threading
 import time
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import NamedTuple
 
@@ -31,6 +31,15 @@ class Meter:
         self.counts[name] += int(amount)
         if self.on_count:
             self.on_count(name, int(amount))
+
+    def add(self, counts: Mapping[str, int], seconds: Mapping[str, float], runtimes: Mapping[str, str]) -> None:
+        self.counts.update(counts)
+        for stage, value in seconds.items():
+            self.seconds[stage] += value
+        self.runtimes |= runtimes
+
+    def __getstate__(self) -> dict[str, object]:
+        return self.__dict__ | {"on_count": None}
 
     @contextmanager
     def stage(self, name: str) -> Iterator[None]:

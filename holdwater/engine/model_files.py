@@ -89,6 +89,11 @@ class ModelFiles:
     store: ModelStore
     local_folder: Path | None = None
 
+    @property
+    def identity(self) -> dict[str, str | None]:
+        """Its entry in the manifest. A folder is known by its content, so that it may move."""
+        return {"name": self.local_folder.name if self.local_folder else self.name, "revision": self.revision}
+
     def config(self) -> dict[str, Any]:
         path = self._folder(["config.json"]) / "config.json"
         try:

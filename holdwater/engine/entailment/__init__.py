@@ -1,0 +1,1 @@
+"""Natural language inference: how likely it is that one step entails another."""

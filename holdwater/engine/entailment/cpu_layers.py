@@ -1,0 +1,51 @@
+"""Linear layers with their weights laid out once for the CPU."""
+
+import torch
+from torch import nn
+
+from holdwater.engine.entailment.deberta import Dense, LeanDeberta
+from holdwater.kernels.int8_linear import int8_linear, quantise_weights
+
+
+class PrepackedDense(nn.Module):
+    """oneDNN's product. torch's own fp32 one runs at half its speed on AMD, and its bf16 one repacks every call."""
+
+    def __init__(self, dense: Dense, dtype: torch.dtype) -> None:
+        super().__init__()
+        self.packed = torch.ops.mkldnn._reorder_linear_weight(dense.weight.to(dtype), None)
+        self.shift = dense.bias.to(dtype).clone()
+        self.activation = ("gelu", [], "none") if dense.gelu else ("none", [], "")
+
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        return torch.ops.mkldnn._linear_pointwise(x.to(self.shift.dtype), self.packed, self.shift, *self.activation)
+
+
+class Int8Dense(nn.Module):
+    def __init__(self, dense: Dense) -> None:
+        super().__init__()
+        self.quantised = quantise_weights(dense.weight.numpy(), dense.bias.numpy())
+        self.gelu = dense.gelu
+
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        y = torch.from_numpy(int8_linear(x.reshape(-1, x.shape[-1]).contiguous().numpy(), self.quantised))
+        return (torch.ops.aten.gelu_(y) if self.gelu else y).unflatten(0, x.shape[:-1])
+
+
+def with_cpu_layers(lean: LeanDeberta, precision: str) -> LeanDeberta:
+    """A view of the model with its products in this precision. The rest stays fp32, and is shared."""
+
+    def convert(dense: Dense) -> nn.Module:
+        if precision == "int8":
+            return Int8Dense(dense)
+        return PrepackedDense(dense, torch.bfloat16 if precision == "bf16" else torch.float32)
+
+    def view(module: nn.Module) -> nn.Module:
+        if isinstance(module, Dense):
+            return convert(module)
+        copy = object.__new__(type(module))
+        copy.__dict__ = module.__dict__ | {"_modules": {name: view(child) for name, child in module.named_children()}}
+        return copy
+
+    converted = view(lean)
+    assert isinstance(converted, LeanDeberta)
+    return converted

@@ -1,0 +1,119 @@
+"""DeBERTa-v2 and v3 for inference, without the stock module's waste.
+
+The stock forward projects all 512 relative positions in every layer of every batch, scores each token against
+all of them, and computes every token in the last layer. This one projects them once, scores only the distances
+that a batch can have, fuses Q, K and V, and computes only the first token in the last layer.
+"""
+
+from typing import Any
+
+import torch
+from torch import nn
+
+
+def is_lean_deberta(config: dict[str, Any]) -> bool:
+    """True of every published v2 and v3 checkpoint. Other variants run as plain classifiers."""
+    kinds = config.get("pos_att_type") or []
+    kinds = kinds.lower().split("|") if isinstance(kinds, str) else kinds
+    return (
+        config.get("model_type") == "deberta-v2"
+        and bool(config.get("relative_attention"))
+        and {"c2p", "p2c"} <= set(kinds)
+        and not config.get("position_biased_input", True)
+        and not config.get("type_vocab_size")
+        and config.get("embedding_size", config["hidden_size"]) == config["hidden_size"]
+        and config.get("hidden_act", "gelu") == "gelu"
+        and "auto_map" not in config
+    )
+
+
+class Dense(nn.Module):
+    """A linear layer and its activation, which the CPU's fast layers replace as one."""
+
+    def __init__(self, weight: torch.Tensor, bias: torch.Tensor, gelu: bool = False) -> None:
+        super().__init__()
+        self.weight, self.bias, self.gelu = nn.Parameter(weight, False), nn.Parameter(bias, False), gelu
+
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        y = nn.functional.linear(x, self.weight, self.bias)
+        return nn.functional.gelu(y) if self.gelu else y
+
+
+class Layer(nn.Module):
+    position_keys: torch.Tensor
+    position_queries: torch.Tensor
+
+    def __init__(self, stock: Any, positions: torch.Tensor) -> None:
+        """`positions` holds the embedding of each distance from query to key, with 0 in the middle."""
+        super().__init__()
+        attention = stock.attention.self
+        query, key, value = attention.query_proj, attention.key_proj, attention.value_proj
+        heads = (attention.num_attention_heads, attention.attention_head_size)
+        scale = (3 * attention.attention_head_size) ** -0.5
+        self.qkv: nn.Module = Dense(
+            torch.cat([query.weight * scale, key.weight, value.weight]),
+            torch.cat([query.bias * scale, key.bias, value.bias]),
+        )
+        if not attention.share_att_key:
+            query, key = attention.pos_query_proj, attention.pos_key_proj
+        for name, table in (("position_keys", key(positions)), ("position_queries", query(positions) * scale)):
+            self.register_buffer(name, table.unflatten(1, heads).transpose(0, 1).contiguous())
+        self.merge: nn.Module = Dense(stock.attention.output.dense.weight, stock.attention.output.dense.bias)
+        self.widen: nn.Module = Dense(stock.intermediate.dense.weight, stock.intermediate.dense.bias, gelu=True)
+        self.narrow: nn.Module = Dense(stock.output.dense.weight, stock.output.dense.bias)
+        self.attention_norm, self.output_norm = stock.attention.output.LayerNorm, stock.output.LayerNorm
+
+    def attend(self, hidden: torch.Tensor, mask: torch.Tensor, pick: torch.Tensor, first_only: bool) -> torch.Tensor:
+        (batch, length, _), (heads, distances, head_size) = hidden.shape, self.position_keys.shape
+        q, k, v = self.qkv(hidden).unflatten(2, (3, heads, head_size)).permute(2, 3, 0, 1, 4)
+        if first_only:
+            q, pick = q[:, :, :1], pick[:1]
+        near = torch.arange(1 - length, length, device=k.device) + distances // 2
+        pick = pick.expand(heads, batch, -1, -1)
+        by_query = q.flatten(1, 2) @ self.position_keys[:, near].transpose(1, 2)
+        by_key = k.flatten(1, 2) @ self.position_queries[:, near].transpose(1, 2)
+        scores = q @ k.transpose(2, 3) + mask
+        scores = scores + by_query.unflatten(1, (batch, -1)).gather(3, pick)
+        scores = scores + by_key.unflatten(1, (batch, -1)).gather(3, pick.transpose(2, 3)).transpose(2, 3)
+        return (scores.softmax(-1) @ v).permute(1, 2, 0, 3).flatten(2)
+
+    def finish(self, hidden: torch.Tensor, attended: torch.Tensor) -> torch.Tensor:
+        hidden = self.attention_norm(hidden + self.merge(attended))
+        return self.output_norm(hidden + self.narrow(self.widen(hidden)))
+
+
+class LeanDeberta(nn.Module):
+    """Takes padded batches: this is the graph that is exported to ONNX."""
+
+    def __init__(self, stock: Any, window: int) -> None:
+        from transformers.models.deberta_v2.modeling_deberta_v2 import make_log_bucket_position
+
+        super().__init__()
+        encoder = stock.deberta.encoder
+        self.embed = nn.Sequential(stock.deberta.embeddings.word_embeddings, stock.deberta.embeddings.LayerNorm)
+        self.convolution = encoder.conv  # v2 only
+        self.pooler, self.classifier = stock.pooler, stock.classifier
+        buckets = torch.arange(window - 1, -window, -1)
+        if encoder.position_buckets > 0:
+            buckets = make_log_bucket_position(buckets, encoder.position_buckets, encoder.max_relative_positions)
+        with torch.no_grad():
+            table = encoder.get_rel_embedding()
+            positions = table[(buckets.long() + len(table) // 2).clamp(0, len(table) - 1)]
+            self.layers: Any = nn.ModuleList(Layer(layer, positions) for layer in encoder.layer)
+        self.eval().requires_grad_(False)
+
+    def forward(self, input_ids: torch.Tensor, attention_mask: torch.Tensor) -> torch.Tensor:
+        embedded = hidden = self.embed(input_ids)
+        place = torch.arange(input_ids.shape[1], device=input_ids.device)
+        pick = place[None, :] - place[:, None] + (input_ids.shape[1] - 1)
+        real = attention_mask.to(hidden.dtype)
+        mask = ((real - 1) * 1e4)[None, :, None, :]  # large enough for softmax, and finite in fp16
+        for layer in self.layers[:-1]:
+            hidden = layer.finish(hidden, layer.attend(hidden, mask, pick, first_only=False))
+            if self.convolution is not None and layer is self.layers[0]:
+                hidden = self.convolution(embedded * real[:, :, None], hidden, attention_mask)
+        last = self.layers[-1]
+        return self.classify(last.finish(hidden[:, :1], last.attend(hidden, mask, pick, first_only=True))[:, 0])
+
+    def classify(self, first_tokens: torch.Tensor) -> torch.Tensor:
+        return self.classifier(self.pooler(first_tokens[:, None])).float()

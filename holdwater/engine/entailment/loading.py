@@ -1,0 +1,122 @@
+"""Builds an NLI model for a runtime, and tries it before it is trusted."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from holdwater.engine.devices import resolve_device
+from holdwater.engine.entailment.cpu_layers import with_cpu_layers
+from holdwater.engine.entailment.deberta import LeanDeberta, is_lean_deberta
+from holdwater.engine.entailment.model import NetworkEntailment, Rechecked
+from holdwater.engine.entailment.networks import Network, OnnxNetwork, PackedNetwork, PaddedNetwork, PlainClassifier
+from holdwater.engine.entailment.plan import entailment_label
+from holdwater.engine.entailment.protocol import THRESHOLD, PairModel, download
+from holdwater.engine.entailment.runtime import Runtime, can_pack, choose_runtime
+from holdwater.engine.entailment.settings import NliSettings
+from holdwater.engine.entailment.tokens import PairTemplate, StepTokenizer, export_tokenizer
+from holdwater.engine.export_cache import ONNX_FILE, cached_folder, export_onnx
+from holdwater.engine.model_files import ModelFiles
+from holdwater.engine.pretrained import load_pretrained
+from holdwater.errors import ModelError
+from holdwater.meter import Meter
+
+WINDOW = 512
+DTYPES = {"fp32": torch.float32, "fp16": torch.float16, "bf16": torch.bfloat16}
+# On a CPU, a probability this close to the threshold is asked again in fp32. docs/performance.md has the evidence.
+RECHECK_MARGINS = {"bf16": 0.05, "int8": 0.2}
+_GRAPH_VERSION = 1  # raise it with any change to an exported module
+
+_OBVIOUS_PAIRS = [
+    ("A woman is playing the piano in a hall.", "A woman is playing an instrument.", True),
+    ("Two brown dogs are running on the beach.", "Some animals are running.", True),
+    ("The shop is open today.", "The shop is closed today.", False),
+    ("A man is reading a book.", "A man is reading a book that his sister wrote in Paris.", False),
+]
+
+
+def load_nli(files: ModelFiles, settings: NliSettings) -> PairModel:
+    config = files.config()
+    runtime = choose_runtime(settings.backend, settings.precision, resolve_device(settings.device), config)
+    tokenizer = export_tokenizer(files, settings.trust_remote_code)
+    template = pair_template(tokenizer, config)
+    try:
+        if runtime.backend == "onnx":
+            graph = export_graph(files, runtime.precision, settings.trust_remote_code)
+            networks: list[Network] = [OnnxNetwork(graph, len(config["id2label"]), runtime.device)]
+        else:
+            networks = torch_networks(load_classifier(files, settings.trust_remote_code), template, runtime)
+    except torch.OutOfMemoryError as error:
+        raise ModelError(f"--nli {files.name} does not fit in what is left of the GPU's memory") from error
+    model = assemble(networks, template, entailment_label(config, files.name), runtime)
+    try_obvious_pairs(model, tokenizer, files.name, runtime)
+    return model
+
+
+def pair_template(tokenizer: StepTokenizer, config: dict[str, Any]) -> PairTemplate:
+    return tokenizer.template(
+        min(WINDOW, config.get("max_position_embeddings") or WINDOW), config.get("pad_token_id") or 0
+    )
+
+
+def load_classifier(files: ModelFiles, trust_remote_code: bool) -> Any:
+    return load_pretrained("AutoModelForSequenceClassification", files, trust_remote_code)
+
+
+def assemble(networks: list[Network], template: PairTemplate, label: int, runtime: Runtime) -> PairModel:
+    first, *precise = (NetworkEntailment(network, template, label, str(runtime)) for network in networks)
+    return Rechecked(first, precise[0], RECHECK_MARGINS[runtime.precision]) if precise else first
+
+
+def torch_networks(stock: Any, template: PairTemplate, runtime: Runtime) -> list[Network]:
+    """The network for this runtime and, where its close calls are asked again, an fp32 one after it."""
+    module, inputs = _inference_module(stock, template)
+    packs = can_pack(stock.config.to_dict())
+
+    def network(module: Any) -> Network:
+        return PackedNetwork(module, runtime.device) if packs else PaddedNetwork(module, inputs, runtime.device)
+
+    if runtime.device == "cpu" and isinstance(module, LeanDeberta) and torch.backends.mkldnn.is_available():
+        return [network(with_cpu_layers(module, each)) for each in dict.fromkeys([runtime.precision, "fp32"])]
+    return [network(module.to(runtime.device, DTYPES[runtime.precision]))]
+
+
+def export_graph(files: ModelFiles, precision: str, trust_remote_code: bool) -> Path:
+    def build(folder: Path) -> None:
+        template = pair_template(export_tokenizer(files, trust_remote_code), files.config())
+        write_graph(load_classifier(files, trust_remote_code), template, precision, folder)
+
+    return cached_folder(files.store, f"nli-{precision}", [files.revision, _GRAPH_VERSION], build) / ONNX_FILE
+
+
+def write_graph(stock: Any, template: PairTemplate, precision: str, folder: Path) -> Path:
+    module, inputs = _inference_module(stock, template)
+    example = {name: torch.ones(3, 9, dtype=torch.int64) for name in inputs}
+    example["attention_mask"][0, -1] = 0  # so that no shortcut for unpadded batches is traced
+    if template.after:
+        example["input_ids"][:, -2] = template.after[-1]  # BART classifies from this token
+    export_onnx(module.to(DTYPES[precision]), example, {0: "batch", 1: "length"}, folder)
+    return folder / ONNX_FILE
+
+
+def _inference_module(stock: Any, template: PairTemplate) -> tuple[torch.nn.Module, list[str]]:
+    inputs = ["input_ids", "attention_mask"]
+    if is_lean_deberta(stock.config.to_dict()):
+        return LeanDeberta(stock, template.window), inputs
+    has_segments = any(template.type_ids) and getattr(stock.config, "type_vocab_size", 0) > 1
+    return PlainClassifier(stock).eval(), inputs + ["token_type_ids"] * has_segments
+
+
+def try_obvious_pairs(model: PairModel, encode: Callable[[list[str]], Any], name: str, runtime: Runtime) -> None:
+    steps = encode([step for premise, hypothesis, _ in _OBVIOUS_PAIRS for step in (premise, hypothesis)])
+    premises = np.arange(len(_OBVIOUS_PAIRS)) * 2
+    probabilities = download(model.probabilities(steps, premises, premises + 1, Meter()))
+    for (premise, hypothesis, entails), probability in zip(_OBVIOUS_PAIRS, probabilities, strict=True):
+        if (probability >= THRESHOLD) != entails:
+            advice = "" if runtime.precision == "fp32" else "try --precision fp32; if that fails too, "
+            raise ModelError(
+                f"--nli {name} ({runtime}) gives {probability:.2f} that {premise!r} entails {hypothesis!r}; "
+                f"{advice}correct the order of `id2label` in its config.json"
+            )
