@@ -38,6 +38,7 @@ SCORES = pa.schema(
     [
         *QUESTION_FIELDS,
         ("status", pa.string()),
+        ("cause", pa.string()),
         ("answer", pa.string()),
         ("correct", pa.bool_()),
         ("verbalized_confidence", pa.float64()),
@@ -73,8 +74,8 @@ EXPLANATIONS = pa.schema(
     ]
 )
 
-# `confidence` comes with a calibration file; `place` and `cause` travel with input rows.
-RESERVED_NAMES = frozenset({*SCORES.names, *EXPLANATIONS.names, "replies", "confidence", "place", "cause"})
+# `confidence` comes with a calibration file, and `place` travels with input rows.
+RESERVED_NAMES = frozenset({*SCORES.names, *EXPLANATIONS.names, "replies", "confidence", "place"})
 
 
 def replies_schema(carried: list[pa.Field] | None = None, carried_by_reply: list[pa.Field] | None = None) -> pa.Schema:
