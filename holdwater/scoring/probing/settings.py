@@ -28,7 +28,7 @@ class ProbeSettings:
     seed: int = 0
     top_k: int = 3
     score_text: str = "reply"
-    prompts: Mapping[str, FilePath] | None = None
+    prompt: Mapping[str, FilePath] | None = None
     synonyms: FilePath | None = None
 
     # The files are read once, here, so workers need no access to them and an edit can't change a run midway.
@@ -50,7 +50,7 @@ class ProbeSettings:
         ours = {name: value for name, value in vars(wording).items() if name.isupper()}
         return plain | {
             "kind": list(self.kind),
-            "prompts": {"built_in": _digest(ours), **self.templates},
+            "prompt": {"built_in": _digest(ours), **self.templates},
             "synonyms": None if self.synonym_table is None else _digest(self.synonym_table),
         }
 
@@ -75,11 +75,11 @@ class ProbeSettings:
             )
 
     def _prompts(self) -> list[tuple[str, FilePath]]:
-        if not isinstance(self.prompts, Mapping | None):
-            raise SettingsError(f"--prompt must map a prompt's name to a file, not {self.prompts!r}")
-        for name in self.prompts or {}:
+        if not isinstance(self.prompt, Mapping | None):
+            raise SettingsError(f"--prompt must map a prompt's name to a file, not {self.prompt!r}")
+        for name in self.prompt or {}:
             require_choice("prompt", name, wording.TEMPLATES)
-        return sorted((self.prompts or {}).items())
+        return sorted((self.prompt or {}).items())
 
 
 def _read(option: str, path: FilePath) -> str:

@@ -1,0 +1,3 @@
+from holdwater.cli.main import main
+
+main()

@@ -1,0 +1,61 @@
+"""The `holdwater` command. An error that a user can act on is one line, and a non-zero exit."""
+
+import logging
+import signal
+import sys
+from importlib.metadata import version
+from types import FrameType
+from typing import Annotated
+
+import typer
+
+from holdwater.cli import explanations
+from holdwater.cli.console import say
+from holdwater.errors import HoldwaterError
+
+app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
+for command in (explanations.score, explanations.run):
+    app.command()(command)
+
+
+@app.callback(invoke_without_command=True)
+def root(context: typer.Context, show_version: Annotated[bool, typer.Option("--version")] = False) -> None:
+    """Tells whether a model's explanations hold water."""
+    if show_version:
+        say(version("holdwater"))
+        raise typer.Exit
+    if context.invoked_subcommand is None:
+        typer.echo(context.get_help())
+
+
+def main() -> None:
+    received: list[int] = []
+
+    def stop(number: int, frame: FrameType | None) -> None:
+        received.append(number)
+        raise KeyboardInterrupt
+
+    signal.signal(signal.SIGINT, stop)
+    signal.signal(signal.SIGTERM, stop)
+    logging.getLogger("holdwater").addHandler(logging.StreamHandler())
+    logging.getLogger("holdwater").propagate = False
+    try:
+        status = app(prog_name="holdwater", standalone_mode=False)
+    except (Exception, KeyboardInterrupt) as error:
+        # An interrupt that lands in a library's native code can come out as any error.
+        status = 130 if received else _report(error)
+    if received and status:
+        say("Stopped. Finished shards are kept, and the same command continues.", stderr=True)
+        status = 128 + received[0]
+    sys.exit(status)
+
+
+def _report(error: BaseException) -> int:
+    if isinstance(error, HoldwaterError):
+        message, status = str(error), 1
+    elif hasattr(error, "format_message"):  # a usage error; Typer keeps their class private
+        message, status = f"{error.format_message()} See --help.", 2
+    else:
+        raise error
+    say("error: " + " ".join(message.splitlines()), stderr=True)
+    return status

@@ -1,0 +1,84 @@
+"""Takes a run folder for one run or one part of it: starts it, continues it, or refuses."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from holdwater.errors import RunFolderError
+from holdwater.runs.folder import RunFolder
+from holdwater.runs.manifest import binding_differences
+from holdwater.runs.records import total
+
+
+@contextmanager
+def claim(folder: RunFolder, manifest: dict[str, Any], share: tuple[int, int], overwrite: bool) -> Iterator[None]:
+    """The locks are the kernel's, so a killed run leaves none behind."""
+    if folder.path.exists() and not folder.path.is_dir():
+        raise RunFolderError(f"{folder.path} is a file; --output needs a folder")
+    with ExitStack() as held:
+        with folder.writing():
+            folder.work.mkdir(parents=True, exist_ok=True)
+            with _guard(folder):
+                others = [path for path in folder.work.glob("part-*.lock") if _is_held(path)]
+                mine = folder.work / "part-{}-of-{}.lock".format(*share)
+                if any(path == mine or not path.stem.endswith(f"-of-{share[1]}") for path in others):
+                    raise RunFolderError(
+                        f"another run is working in {folder.path}; wait for it, or share the folder with --part I/N"
+                    )
+                held.enter_context(FileLock(mine))
+                _bind(folder, manifest, overwrite, alone=not others)
+        try:
+            yield
+        except BaseException:
+            with suppress(RunFolderError):  # the first error is the one to report
+                write_stats(folder)
+            raise
+        write_stats(folder)
+
+
+def write_stats(folder: RunFolder) -> None:
+    with folder.writing(), _guard(folder):
+        stats = total(folder.records(), folder.manifest()["rows"])
+        folder.write_json("stats.json", stats)
+        if stats["complete"]:
+            folder.tidy()
+
+
+def _guard(folder: RunFolder) -> FileLock:
+    return FileLock(folder.work / "manifest.lock")
+
+
+def _is_held(path: Path) -> bool:
+    try:
+        with FileLock(path, timeout=0):
+            return False
+    except Timeout:
+        return True
+
+
+def _bind(folder: RunFolder, wanted: dict[str, Any], overwrite: bool, alone: bool) -> None:
+    if not folder.has_manifest():
+        for name in (*wanted["tables"], "shards", "stats.json"):
+            if (folder.path / name).exists():
+                raise RunFolderError(f"{folder.path} is no run folder, but already has {name!r}; choose another")
+        folder.write_json("manifest.json", wanted)
+        return
+    stored = folder.manifest()
+    reached = max([*(record["stop"] for record in folder.records()), *folder.kept_bounds().values()], default=0)
+    # A run that failed before it stored anything, say on a wrong model, binds nobody.
+    if overwrite or (alone and not reached):
+        folder.clear(stored["tables"])
+        folder.write_json("manifest.json", wanted)
+        return
+    changes = binding_differences(stored, wanted)
+    if not changes and wanted["rows"] < reached:
+        changes = [f"it already holds rows up to {reached}, more than --limit {wanted['rows']}"]
+    if changes:
+        raise RunFolderError(
+            f"{folder.path} holds another run: {'; '.join(changes)}. Choose another folder, or pass --overwrite"
+        )
+    if wanted["rows"] != stored["rows"]:
+        folder.write_json("manifest.json", stored | {"rows": wanted["rows"]})

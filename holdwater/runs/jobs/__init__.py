@@ -1,0 +1,1 @@
+"""The jobs, and the Python twin of each one's command."""

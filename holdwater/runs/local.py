@@ -1,0 +1,82 @@
+"""Runs shards in this process, while helper processes prepare the next ones."""
+
+import os
+import signal
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Generator, Iterator
+from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecutor
+from contextlib import ExitStack
+from importlib.util import find_spec
+from typing import Any
+
+from holdwater.engine.devices import usable_cores
+from holdwater.errors import HoldwaterError
+from holdwater.meter import Meter
+from holdwater.runs.folder import RunFolder
+from holdwater.runs.job import Job, Shard
+from holdwater.runs.worker import Outcome, finish_shard, prepare_shard
+
+# A helper takes a second to start, and about three keep up with an H100.
+_SHARDS_PER_HELPER, _MOST_HELPERS = 2, 8
+_ONE_THREAD = {"NUMBA_NUM_THREADS": "1", "OMP_NUM_THREADS": "1", "TOKENIZERS_PARALLELISM": "false"}
+
+
+def run_locally(
+    job: Job,
+    folder: RunFolder | None,
+    shards: Iterator[tuple[Shard, Meter]],
+    count: int,
+    on_count: Callable[[str, int], None],
+) -> Generator[Outcome, None, None]:
+    helpers = min(usable_cores(), (count - 1) // _SHARDS_PER_HELPER, _MOST_HELPERS)
+    # A bare GPU image, where the benchmark must run, has no loky.
+    if job.prepare and helpers > 0 and usable_cores() > 1 and find_spec("loky"):
+        ready = _prepare_in_helpers(job, shards, helpers)
+    else:
+        ready = ((shard, *prepare_shard(job.prepare, shard.rows, meter)) for shard, meter in shards)
+    try:
+        for shard, prepared, meter in ready:
+            meter.on_count = on_count
+            yield finish_shard(job, folder, shard, prepared, meter)
+    finally:
+        ready.close()
+
+
+def _prepare_in_helpers(job: Job, shards: Iterator[tuple[Shard, Meter]], helpers: int) -> Any:
+    # Unlike multiprocessing, loky neither forks a process that has CUDA nor runs the user's script again.
+    import loky
+
+    with ExitStack() as stack:
+        pool: Executor = loky.ProcessPoolExecutor(helpers, initializer=_serve, initargs=(os.getpid(),), env=_ONE_THREAD)
+        stack.callback(pool.shutdown, kill_workers=True)  # type: ignore[call-arg]
+        reader = ThreadPoolExecutor(1)
+        stack.callback(reader.shutdown, cancel_futures=True)
+
+        def read_and_send() -> tuple[Shard, Future[Any]] | None:
+            for shard, meter in shards:
+                return shard, pool.submit(prepare_shard, job.prepare, shard.rows, meter)
+            return None
+
+        ahead = deque(reader.submit(read_and_send) for _ in range(helpers + 1))
+        try:
+            while sent := ahead.popleft().result():
+                ahead.append(reader.submit(read_and_send))
+                yield sent[0], *sent[1].result()
+        except BrokenExecutor as error:
+            raise HoldwaterError(
+                "a helper process died, perhaps for lack of memory; the same command continues the run"
+            ) from error
+
+
+def _serve(parent: int) -> None:
+    """A helper leaves Ctrl-C to the run, and ends when the run does, even by `kill -9`."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.5)
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=watch, daemon=True).start()

@@ -1,0 +1,110 @@
+"""Runs shards on Ray: an actor for each GPU or tensor-parallel group, and tasks that prepare shards on spare cores."""
+
+import logging
+import os
+from collections.abc import Generator, Iterator
+from contextlib import contextmanager
+from importlib.util import find_spec
+from typing import Any
+
+from holdwater.errors import HoldwaterError, RunFolderError, SettingsError, first_line
+from holdwater.meter import Meter
+from holdwater.runs.folder import RunFolder
+from holdwater.runs.job import Job, Shard
+from holdwater.runs.settings import RunSettings
+from holdwater.runs.worker import Outcome, finish_shard, prepare_shard
+
+_RESTARTS = 5
+# Shards queued for an actor while they are prepared. A job with nothing to prepare queues none, to share work evenly.
+_AHEAD = 3
+
+
+class ShardWorker:
+    """Holds a job, and so its models, for as long as it lives."""
+
+    def __init__(self, job: Job, folder: RunFolder) -> None:
+        self.job, self.folder = job, folder
+
+    def finish(self, shard: Shard, ready: tuple[Any, Meter]) -> Outcome:
+        if not self.folder.has_manifest():
+            raise RunFolderError(f"a Ray worker can't see {self.folder.path}; put the run folder on shared storage")
+        return finish_shard(self.job, self.folder, shard, *ready)
+
+
+def require_ray() -> None:
+    if not find_spec("ray"):
+        raise SettingsError("--workers and --ray-address need Ray; install holdwater[ray]")
+
+
+def run_on_ray(
+    job: Job,
+    folder: RunFolder,
+    shards: Iterator[tuple[Shard, Meter]],
+    settings: RunSettings,
+    device: str,
+    gpus_each: int,
+) -> Generator[Outcome, None, None]:
+    with _connected(settings.ray_address) as ray:
+        workers, gpus, threads = place_workers(ray.cluster_resources(), settings.workers, device, gpus_each)
+        # Actors reserve no cores, so the tasks that feed them can always run.
+        actor = ray.remote(num_cpus=0, num_gpus=gpus, max_restarts=_RESTARTS, max_task_retries=_RESTARTS)(ShardWorker)
+        threading = {"env_vars": dict.fromkeys(("OMP_NUM_THREADS", "NUMBA_NUM_THREADS"), str(threads))}
+        actors = [actor.options(runtime_env=threading).remote(job, folder) for _ in range(workers)]
+        prepare = ray.remote(runtime_env={"env_vars": {"NUMBA_NUM_THREADS": "1"}})(prepare_shard)
+        free, busy = actors * (_AHEAD if job.prepare else 1), {}
+        try:
+            while True:
+                while free and (item := next(shards, None)):
+                    shard, meter = item
+                    ready = prepare.remote(job.prepare, shard.rows, meter) if job.prepare else (None, meter)
+                    busy[free[0].finish.remote(shard, ready)] = free[0]
+                    del free[0]
+                if not busy:
+                    return
+                (done,), _ = ray.wait(list(busy))
+                free.append(busy.pop(done))
+                yield ray.get(done)
+        except ray.exceptions.RayTaskError as error:
+            raise error.cause from error
+        except ray.exceptions.RayError as error:
+            raise HoldwaterError(f"Ray failed ({first_line(error)}); the same command continues the run") from error
+        finally:
+            for each in actors:
+                ray.kill(each)
+
+
+def place_workers(
+    resources: dict[str, float], workers: int | None, device: str, gpus_each: int
+) -> tuple[int, int, int]:
+    """How many actors, and each one's GPUs and threads. Ray would wait for ever for a GPU that is not there."""
+    gpus = 0 if device == "cpu" else int(resources.get("GPU", 0))
+    if ":" in device:
+        raise SettingsError(f"--device {device} contradicts --workers: Ray gives each worker its own GPU")
+    on_gpus = gpus > 0 or device == "cuda"
+    workers = workers or max(gpus // gpus_each, 1)
+    if on_gpus and workers * gpus_each > gpus:
+        raise SettingsError(f"{workers} workers need {workers * gpus_each} GPUs, and Ray has {gpus}")
+    return workers, gpus_each if on_gpus else 0, max(int(resources.get("CPU", 1)) // workers, 1)
+
+
+@contextmanager
+def _connected(address: str | None) -> Iterator[Any]:
+    os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
+    if address is None:
+        os.environ.setdefault("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")  # on any system, this keeps Ray on loopback
+    import ray
+
+    if ray.is_initialized():  # the caller's own connection
+        yield ray
+        return
+    local = {} if address else {"include_dashboard": False}
+    try:
+        ray.init(address or "local", logging_level=logging.ERROR, **local)
+    except (OSError, RuntimeError, ValueError) as error:
+        raise HoldwaterError(
+            f"can't {f'reach Ray at {address}' if address else 'start Ray'}: {first_line(error)}"
+        ) from error
+    try:
+        yield ray
+    finally:
+        ray.shutdown()

@@ -1,0 +1,77 @@
+"""A run's results, in a folder or in memory."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pyarrow as pa
+
+from holdwater.errors import RunFolderError, first_line
+from holdwater.runs.folder import RunFolder
+from holdwater.runs.records import total
+from holdwater.runs.settings import FilePath
+
+if TYPE_CHECKING:
+    from pyarrow.dataset import Dataset
+
+
+class Run:
+    """The shards that were finished when it was opened, in the input's order. Get one from a job or from `open_run`."""
+
+    def __init__(
+        self, manifest: dict[str, Any], stats: dict[str, Any], open_table: Callable[[str], "Dataset"], path: Path | None
+    ) -> None:
+        self.manifest = manifest
+        self.stats = stats
+        self.path = path
+        """None for a run in memory."""
+        self.profile: dict[str, Any] | None = None
+        """Set by a job that was given `profile=True`."""
+        self._open_table = open_table
+
+    def dataset(self, name: str) -> "Dataset":
+        """A table to scan, for runs too large to load."""
+        if name not in self.manifest["tables"]:
+            tables = ", ".join(self.manifest["tables"])
+            raise RunFolderError(f"a `{self.manifest['job']}` run has no table {name!r}; it has {tables}")
+        return self._open_table(name)
+
+    def table(self, name: str) -> pa.Table:
+        try:
+            return self.dataset(name).to_table()
+        except (OSError, pa.ArrowInvalid) as error:
+            raise RunFolderError(f"a file of {self.path}/{name} is damaged: {first_line(error)}") from error
+
+    @property
+    def scores(self) -> pa.Table:
+        return self.table("scores")
+
+    @property
+    def explanations(self) -> pa.Table:
+        return self.table("explanations")
+
+    @property
+    def rejects(self) -> pa.Table:
+        return self.table("rejects")
+
+    def __repr__(self) -> str:
+        return f"<holdwater {self.manifest['job']} run of {self.stats['rows']:,} rows in {self.path or 'memory'}>"
+
+
+def open_run(path: FilePath) -> Run:
+    """Opens a run folder, finished or still going."""
+    folder = RunFolder(path)
+    manifest, records = folder.manifest(), folder.records()
+
+    def open_table(name: str) -> "Dataset":
+        import pyarrow.dataset
+
+        files = [folder.table_path(name, record["start"]) for record in records]
+        for record, file in zip(records, files, strict=True):
+            if not file.exists():
+                raise RunFolderError(
+                    f"{file} is missing; delete shards/{record['start']:012}.json and run the command again to remake it"
+                )
+        return pyarrow.dataset.dataset(list(map(str, files)), format="parquet")
+
+    return Run(manifest, total(records, manifest["rows"]), open_table, folder.path)
