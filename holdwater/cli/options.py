@@ -20,7 +20,7 @@ class Flag(NamedTuple):
 
 
 Output = Annotated[str, typer.Option("--output", "-o", metavar="DIR", help="The run folder. A run in it is continued.")]
-Model = Annotated[str, typer.Option(metavar="NAME", help="A Hugging Face model, owner/model[@revision], or a folder.")]
+Model = Annotated[str, typer.Option(metavar="NAME", help="A Hugging Face model, with or without @revision, or a folder.")]
 
 SHARED_FLAGS: dict[str, dict[str, Flag]] = {
     "Input": {
@@ -41,7 +41,7 @@ SHARED_FLAGS: dict[str, dict[str, Flag]] = {
         "synonyms": Flag(str | None, "CSV", "Your own word,synonym table for the counterfactual test."),
     },
     "Language model": {
-        "engine": Flag(str, "auto|vllm|transformers", "auto takes vLLM where it is installed and there is a GPU."),
+        "engine": Flag(str, "NAME", "auto, vllm or transformers. auto takes vLLM on a GPU."),
         "dtype": Flag(str, "TYPE", "auto, float32, float16 or bfloat16."),
         "thinking": Flag(bool | None, None, "The chat template's switch for thinking."),
         "max_model_len": Flag(int | None, "N", "The window, in tokens."),
@@ -50,14 +50,14 @@ SHARED_FLAGS: dict[str, dict[str, Flag]] = {
         "gpu_memory_utilization": Flag(float, "SHARE", "vLLM's share of the card. The rest is for the NLI model."),
     },
     "Scoring": {
-        "entailment": Flag(str, "mutual|forward|soft", "When two steps match."),
+        "entailment": Flag(str, "MODE", "When two steps match: mutual, forward or soft."),
         "top_k": Flag(int, "K", "How many ranked words are compared."),
         "score_text": Flag(str, "reply|thinking", "Which part of a thinking model's output is scored."),
         "max_pairs": Flag(int, "N", "A question with more pairs of steps is marked too_large."),
         "nli": Flag(str, "NAME", "The NLI model, or its folder."),
     },
     "Hardware": {
-        "device": Flag(str, "auto|cpu|cuda[:N]", "auto takes a GPU where there is one."),
+        "device": Flag(str, "NAME", "auto, cpu, cuda or cuda:N."),
         "backend": Flag(str, "auto|onnx|torch", "What runs the model that scores."),
         "precision": Flag(str, "TYPE", "auto, fp32, fp16, bf16 or int8."),
         "workers": Flag(int | None, "N", "Ray actors, one for each GPU or tensor-parallel group."),

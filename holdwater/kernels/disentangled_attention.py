@@ -6,7 +6,7 @@ Token i scores token j as `q[i] . k[j] + q[i] . position_keys[j - i] + k[j] . po
 import numba
 import numpy as np
 
-from holdwater.kernels.simd import exp, largest_lane, load, maximum, multiply_add, splat, store, sum_lanes
+from holdwater.kernels.simd import aligned_floats, exp, largest_lane, load, maximum, multiply_add, splat, store, sum_lanes
 
 HEAD_SIZE = 64  # in every published DeBERTa
 _LANES = 16
@@ -44,23 +44,30 @@ def _attend(
     out_row: int,
 ) -> None:
     hidden, distances, column = out.shape[1], position_keys.shape[1], head * HEAD_SIZE
-    # Side by side, a head's keys and values fit the L1 cache. Left 9 KB apart, they would evict each other.
-    keys, values = np.empty((2, length, HEAD_SIZE), np.float32)
+    # Side by side, a head's vectors fit the L1 cache. Left 9 KB apart, they would evict each other.
+    near, padded = aligned_floats(3 * length * HEAD_SIZE), -(-length // _LANES) * _LANES
+    keys, values = length * HEAD_SIZE, 2 * length * HEAD_SIZE
     for j in range(length):
-        store(keys, j * HEAD_SIZE, load(qkv, ((start + j) * 3 + 1) * hidden + column, HEAD_SIZE))
-        store(values, j * HEAD_SIZE, load(qkv, ((start + j) * 3 + 2) * hidden + column, HEAD_SIZE))
-    weights = np.empty(-(-length // _LANES) * _LANES, np.float32)
+        for part in range(3):
+            store(near, part * keys + j * HEAD_SIZE, load(qkv, ((start + j) * 3 + part) * hidden + column, HEAD_SIZE))
+
+    # Diagonal by diagonal, so that one distance's two vectors stay in registers.
+    scores = np.full(queries * padded, -1e30, np.float32)
+    for distance in range(1 - queries, length):
+        at = (head * distances + distances // 2 + distance) * HEAD_SIZE
+        position_key, position_query = load(position_keys, at, HEAD_SIZE), load(position_queries, at, HEAD_SIZE)
+        for i in range(max(0, -distance), min(queries, length - distance)):
+            q, k = load(near, i * HEAD_SIZE, HEAD_SIZE), load(near, keys + (i + distance) * HEAD_SIZE, HEAD_SIZE)
+            score = sum_lanes(multiply_add(k, q + position_query, q * position_key))
+            scores[np.uint64(i * padded + i + distance)] = score
+
     for i in range(queries):
-        q = load(qkv, (start + i) * 3 * hidden + column, HEAD_SIZE)
-        store(weights, len(weights) - _LANES, splat(np.float32(-1e30), _LANES))
-        for j in range(length):
-            k, at = load(keys, j * HEAD_SIZE, HEAD_SIZE), (head * distances + distances // 2 + j - i) * HEAD_SIZE
-            by_query = q * (k + load(position_keys, at, HEAD_SIZE))
-            weights[j] = sum_lanes(multiply_add(k, load(position_queries, at, HEAD_SIZE), by_query))
+        weights = scores[i * padded : (i + 1) * padded]
         total = _exponentiate(weights)
         mixed = splat(np.float32(0), HEAD_SIZE)
         for j in range(length):
-            mixed = multiply_add(splat(weights[j], HEAD_SIZE), load(values, j * HEAD_SIZE, HEAD_SIZE), mixed)
+            value = load(near, values + j * HEAD_SIZE, HEAD_SIZE)
+            mixed = multiply_add(splat(weights[j], HEAD_SIZE), value, mixed)
         store(out, (out_row + i) * hidden + column, mixed * splat(np.float32(1) / total, HEAD_SIZE))
 
 

@@ -11,6 +11,7 @@ import numba
 import numpy as np
 
 from holdwater.kernels.simd import (
+    aligned_floats,
     dot_bytes,
     hadamard,
     largest_lane,
@@ -45,7 +46,7 @@ def quantise_weights(weight: np.ndarray, bias: np.ndarray) -> Int8Weights:
     _rotate(weight.ravel(), rotated.ravel())
     scales = np.maximum(np.abs(rotated).max(axis=1), np.float32(1e-20)) / np.float32(127)
     levels = np.rint(rotated / scales[:, None]).astype(np.int8)
-    packed = _aligned((outputs // _PANEL, inputs // 4, _PANEL))
+    packed = aligned_floats(weight.size // 4).view(np.int32).reshape(-1, inputs // 4, _PANEL)
     packed[:] = levels.view(np.int32).reshape(-1, _PANEL, inputs // 4).transpose(0, 2, 1)
     # Rotating both sides multiplies their product by BLOCK.
     return Int8Weights(packed, scales / np.float32(BLOCK), levels.sum(axis=1).astype(np.float32), bias.copy())
@@ -54,18 +55,10 @@ def quantise_weights(weight: np.ndarray, bias: np.ndarray) -> Int8Weights:
 def int8_linear(x: np.ndarray, weights: Int8Weights) -> np.ndarray:
     """`x @ weight.T + bias` for contiguous float32 rows."""
     tiles = -(-len(x) // _ROWS)
-    out = _aligned((tiles * _ROWS, len(weights.scales))).view(np.float32)
+    out = aligned_floats(tiles * _ROWS * len(weights.scales)).reshape(tiles * _ROWS, len(weights.scales))
     threads = numba.get_num_threads()
     _linear(x, *weights, out, threads * -(-tiles // (threads * _TILES_PER_TASK)))
     return out[: len(x)]
-
-
-def _aligned(shape: tuple[int, ...]) -> np.ndarray:
-    """A load that straddles two cache lines costs double, and NumPy aligns to 16 bytes only."""
-    size = int(np.prod(shape))
-    spare = np.empty(size + 16, np.int32)
-    skip = -spare.ctypes.data % 64 // 4
-    return spare[skip : skip + size].reshape(shape)
 
 
 @numba.njit(cache=True)
@@ -77,7 +70,7 @@ def _rotate(source: np.ndarray, rotated: np.ndarray) -> None:
 @numba.njit(cache=True, error_model="numpy")
 def _quantise_rows(x: np.ndarray, first_row: int, rows: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     inputs = x.shape[1]
-    levels, rotated = np.empty(rows * inputs, np.uint8), np.empty(inputs, np.float32)
+    levels, rotated = np.empty(rows * inputs, np.uint8), aligned_floats(inputs)
     scales, lows = np.empty(rows, np.float32), np.empty(rows, np.float32)
     for row in range(rows):
         _rotate(x[min(first_row + row, len(x) - 1)], rotated)  # the last tile is filled up with copies

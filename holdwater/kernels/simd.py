@@ -10,6 +10,8 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
+import numba
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
@@ -28,6 +30,14 @@ class Vector(types.Type):
 class _VectorModel(models.PrimitiveModel):
     def __init__(self, manager: Any, vector: Vector) -> None:
         super().__init__(manager, vector, ir.VectorType(manager.lookup(vector.dtype).get_value_type(), vector.lanes))
+
+
+@numba.njit(cache=True)
+def aligned_floats(size: int) -> np.ndarray:
+    """Starts on a cache line: a load that straddles two costs double."""
+    spare = np.empty(size + 16, np.float32)
+    skip = -np.int64(spare.ctypes.data) % 64 // 4
+    return spare[skip : skip + size]
 
 
 def _address(context: Any, builder: Any, array_type: Any, array: Any, index: Any, vector: Any) -> Any:

@@ -1,0 +1,1 @@
+"""Throughput beside peers and the hardware's ceiling."""
