@@ -1,0 +1,1 @@
+"""Which parts of an image drive a classifier, and dialogue about them."""
