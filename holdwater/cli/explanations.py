@@ -20,6 +20,7 @@ _MEASURES = {
     "answer_agreement": "answers",
     "verbalized_confidence": "stated",
     "faithfulness": "faithful",
+    "confidence": "confidence",
 }
 _LEGEND = {
     "temperature_agreement": "samples: how well the explanation agrees with those sampled again, from 0 to 1",
@@ -27,6 +28,7 @@ _LEGEND = {
     "answer_agreement": "answers: the share of those probes that reach the same answer",
     "verbalized_confidence": "stated: the confidence that the model claims",
     "faithfulness": "faithful: how far the answer depends on the chain, or the words follow a swap of synonyms",
+    "confidence": "confidence: the calibrated probability that the answer is right",
 }
 _COUNTS = {
     "questions_no_probes": "questions with no usable probe",
@@ -42,6 +44,8 @@ _COUNTS = {
     "paraphrases_dropped": "paraphrases dropped: empty, repeated or with other numbers",
     "questions_without_paraphrases": "questions with no usable paraphrase",
     "nli_pairs_cut": "NLI pairs with a step cut to fit the model's window",
+    "confidences_null": "questions with no confidence: no probe has an answer, or their kind was not calibrated",
+    "confidences_partial": "confidences that lack some of their evidence, such as a stated confidence",
     "batches_halved": "batches halved for lack of GPU memory",
 }
 
@@ -113,7 +117,7 @@ def _shortened(text: str, width: int) -> str:
 
 def _means_by_kind(result: holdwater.Run) -> dict[str, dict[str, Any]]:
     """In one pass, with no more than a batch in memory."""
-    names = ["correct", *_MEASURES]
+    names = [name for name in ("correct", *_MEASURES) if name in result.dataset("scores").schema.names]
     aggregates = [([], "count_all"), *((name, how) for name in names for how in ("sum", "count"))]
     totals: dict[str, Counter[str]] = {}
     for batch in result.dataset("scores").scanner(columns=["kind", *names]).to_reader():

@@ -54,6 +54,7 @@ SHARED_FLAGS: dict[str, dict[str, Flag]] = {
         "top_k": Flag(int, "K", "How many ranked words are compared."),
         "score_text": Flag(str, "reply|thinking", "Which part of a thinking model's output is scored."),
         "max_pairs": Flag(int, "N", "A question with more pairs of steps is marked too_large."),
+        "calibration": Flag(str | None, "FILE", "Add a confidence column, with a file from `calibrate`."),
         "nli": Flag(str, "NAME", "The NLI model, or its folder."),
     },
     "Hardware": {

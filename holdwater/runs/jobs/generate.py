@@ -12,6 +12,7 @@ from holdwater.errors import require_count
 from holdwater.runs.execute import execute
 from holdwater.runs.inputs import open_questions
 from holdwater.runs.job import Prepare, Work
+from holdwater.runs.jobs.calibrate import open_calibration
 from holdwater.runs.jobs.on_demand import OnDemand
 from holdwater.runs.jobs.score import SCORE_SETTINGS, ScoreJob
 from holdwater.runs.result import Run
@@ -37,7 +38,8 @@ def run(questions: Any, model: Any, output: FilePath | None = None, **options: A
     `questions` is a benchmark's file, a table with a `question` column or a text file, in any form that `score` takes.
     `model` is a name, a folder, or your own `Generator`. The keywords are the flags of `holdwater run`.
     """
-    engine, probing, drawn, scoring, nli, tables, running = sort_options({"model": model, **options}, *RUN_SETTINGS)
+    settings = sort_options({"model": model, **options}, *RUN_SETTINGS)
+    engine, probing, drawn, scoring, nli, calibrated, tables, running = settings
     store = ModelStore.for_job(running.models)
     with open_questions(
         questions, column=tables.column, per_file=tables.per_file, subset=drawn.subset, seed=running.seed
@@ -46,6 +48,9 @@ def run(questions: Any, model: Any, output: FilePath | None = None, **options: A
         nli_plan = plan_nli(nli, store) if _compares_chains(probing) else None
         scorer = ScoreJob(generated_schema(rows.schema), scoring, nli, nli_plan)
         job = GenerateJob(generator, probing, scorer)
+        if calibrated.calibration is not None:
+            scorer.calibrate(open_calibration(calibrated.calibration, job.settings, job.models))
+            job = GenerateJob(generator, probing, scorer)  # now bound to the calibration too
         return execute(job, rows, output, running, engine.device, engine.tensor_parallel_size)
 
 
