@@ -4,10 +4,13 @@ The names in `__all__` are the public interface. Everything in the subpackages i
 """
 
 from holdwater import statistics
+from holdwater.bench.api import bench
 from holdwater.engine.entailment.protocol import Entailment
 from holdwater.engine.generation import Generator, Reply, Request
 from holdwater.errors import HoldwaterError, InputError, ModelError, RunFolderError, SettingsError
+from holdwater.report.command import Report, report  # the function hides its package's name
 from holdwater.runs.jobs.calibrate import Calibration, calibrate
+from holdwater.runs.jobs.fetch import fetch
 from holdwater.runs.jobs.generate import run
 from holdwater.runs.jobs.score import score
 from holdwater.runs.result import Run, open_run
@@ -20,12 +23,16 @@ __all__ = [
     "InputError",
     "ModelError",
     "Reply",
+    "Report",
     "Request",
     "Run",
     "RunFolderError",
     "SettingsError",
     "calibrate",
+    "bench",
+    "fetch",
     "open_run",
+    "report",
     "run",
     "score",
     "statistics",

@@ -9,13 +9,15 @@ from typing import Annotated
 
 import typer
 
-from holdwater.cli import explanations
+from holdwater.cli import bench, fetch, explanations, report
 from holdwater.cli.console import say
 from holdwater.errors import HoldwaterError
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
-for command in (explanations.score, explanations.run):
+for command in (explanations.score, explanations.run, bench.bench, fetch.fetch):
     app.command()(command)
+app.command(cls=report.ManyColumns)(report.report)
+app.command()(report.calibrate)
 
 
 @app.callback(invoke_without_command=True)

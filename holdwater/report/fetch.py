@@ -1,0 +1,41 @@
+"""Reads the few rows whose texts and pictures go on the page, and keeps those within the page's size."""
+
+import json
+from collections.abc import Collection, Iterable, Iterator
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from holdwater.runs.result import Run
+
+Row = dict[str, Any]
+
+
+def rows_with(run: Run, table: str, key: str, values: Collection[str], columns: list[str]) -> Iterator[Row]:
+    """In stored order. Only the key is read from a shard that holds none of them."""
+    wanted = pc.field(key).isin(pa.array(list(values), pa.string()))
+    for shard in run.dataset(table).get_fragments():
+        if shard.count_rows(filter=wanted):
+            for batch in shard.to_batches(columns=columns, filter=wanted, batch_size=512, batch_readahead=1):
+                yield from batch.to_pylist()
+
+
+def embedded(data: Any) -> str:
+    """JSON that can stand inside a script element: with no `<`, nothing in it can close one."""
+    return json.dumps(data, ensure_ascii=False, separators=(",", ":"), allow_nan=False).replace("<", "\\u003c")
+
+
+def size_of(data: Any) -> int:
+    return len(embedded(data).encode())
+
+
+def within(budget: int, items: Iterable[Row]) -> list[Row]:
+    """As many of the first as fit into so many bytes."""
+    kept = []
+    for item in items:
+        budget -= size_of(item)
+        if budget < 0:
+            break
+        kept.append(item)
+    return kept

@@ -1,0 +1,118 @@
+"""How each run was made, what it left out and why, and how fast it went."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import pyarrow as pa
+
+from holdwater.report.parts import Section, Table
+from holdwater.report.wording import clipped
+from holdwater.runs.result import Run
+
+_REJECTS_SHOWN = 20
+_LEFT_OUT = {
+    "rejects": "input rows that could not be read",
+    "questions_no_probes": "questions with no agreement: no probe is usable",
+    "questions_empty": "questions with no agreement: the original has no steps or words",
+    "questions_unfinished": "questions with no agreement: the original is unfinished",
+    "questions_too_large": "questions with no agreement: over a limit, which the cause column names",
+    "probes_left_out": "probes not compared: they or their original are empty, unfinished or over a limit",
+    "paraphrases_dropped": "paraphrases dropped: empty, repeated or with other numbers",
+    "replies_cut_off": "replies cut off by --max-tokens",
+    "nli_pairs_cut": "pairs with a step cut to fit the NLI model's window",
+    "confidences_null": "questions with no confidence: no probe has an answer, or their kind was not calibrated",
+}
+_UNITS = ("questions", "explanations", "nli_pairs", "generated_tokens", "images", "views", "answers")
+
+
+def provenance(runs: dict[str, Run]) -> Section:
+    def table(name: str, title: str, rows: Any, columns: dict[str, pa.DataType], folded: bool = False) -> Table:
+        found = [(run_name, *row) for run_name, run in runs.items() for row in rows(run)]
+        schema = pa.schema({"run": pa.string()} | columns)
+        made = pa.Table.from_pylist([dict(zip(schema.names, row, strict=True)) for row in found], schema)
+        return Table(name, title, made, tuple(schema.names[len(runs) == 1 :]), folded)
+
+    text, count, real = pa.string(), pa.int64(), pa.float64()
+    tables = [
+        table("left-out", "Left out, and why", _left_out, {"count": count, "what": text}),
+        table("rejects", f"Rejected rows, the first {_REJECTS_SHOWN}", _rejects, {"place": text, "cause": text}),
+        table("throughput", "Throughput", _throughput, {"what": text, "count": count, "per_second": real}),
+        table(
+            "stages",
+            "Seconds in each stage",
+            lambda run: run.stats["seconds"].items(),
+            {"stage": text, "seconds": real},
+            True,
+        ),
+    ]
+    about = [
+        "Throughput is per second of work, summed over all processes and without loading the models, so a run with "
+        "several workers went faster on the clock."
+    ]
+    if not len(tables[0].rows):
+        about.insert(0, "Nothing was left out.")
+    return Section("made", "How the run was made", about, tables=[_settings(runs), *(t for t in tables if len(t.rows))])
+
+
+def _left_out(run: Run) -> Iterator[tuple[int, str]]:
+    if not run.stats["complete"]:
+        yield run.manifest["rows"] - run.stats["rows"], "input rows that the run has not reached yet"
+    if beyond := run.manifest["input"]["rows"] - run.manifest["rows"]:
+        yield beyond, "input rows beyond --limit"
+    for name, count in run.stats.items():
+        if name in _LEFT_OUT and count:
+            yield count, _LEFT_OUT[name]
+        elif name.startswith("faithfulness_") and count:
+            yield count, f"questions with no faithfulness: {name.removeprefix('faithfulness_').replace('_', ' ')}"
+
+
+def _rejects(run: Run) -> Iterator[tuple[str, str]]:
+    if run.stats["rejects"]:
+        for row in run.dataset("rejects").head(_REJECTS_SHOWN).to_pylist():
+            yield row["place"], row["cause"]
+
+
+def _throughput(run: Run) -> Iterator[tuple[str, int, float | None]]:
+    seconds = sum(value for stage, value in run.stats["seconds"].items() if stage != "load")
+    for unit in [unit for unit in _UNITS if run.stats.get(unit)] or ["rows"]:
+        yield (
+            unit.replace("nli", "NLI").replace("_", " "),
+            run.stats[unit],
+            run.stats[unit] / seconds if seconds else None,
+        )
+
+
+def _settings(runs: dict[str, Run]) -> Table:
+    """A column for each run. Settings that differ between them come first."""
+    made = {name: dict(_flat(_description(run))) for name, run in runs.items()}
+    names = list(dict.fromkeys(setting for own in made.values() for setting in own))
+    names.sort(key=lambda setting: len({own.get(setting) for own in made.values()}) == 1)
+    headings = ["setting", *(["value"] if len(runs) == 1 else [f"run {name}" for name in runs])]
+    rows = pa.table([names, *([own.get(setting) for setting in names] for own in made.values())], headings)
+    return Table("settings", "Models, settings and versions", rows, tuple(headings), folded=len(names) > 20)
+
+
+def _description(run: Run) -> dict[str, Any]:
+    manifest = run.manifest
+    models = {
+        role: "@".join(filter(None, (model["name"], model["revision"]))) for role, model in manifest["models"].items()
+    }
+    ran = {f"{role} ran as": " and ".join(used) for role, used in run.stats["runtimes"].items()}
+    settings = {name: value for name, value in manifest["settings"].items() if name not in models}
+    versions = ", ".join(f"{name} {version}" for name, version in manifest["versions"].items())
+    return {
+        "command": manifest["job"],
+        "created": manifest["created"],
+        **models,
+        **ran,
+        **settings,
+        "versions": versions,
+    }
+
+
+def _flat(settings: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
+    for name, value in settings.items():
+        if isinstance(value, dict):
+            yield from _flat(value, f"{prefix}{name}: ")
+        elif value is not None:
+            yield prefix + name, clipped(", ".join(map(str, value)) if isinstance(value, list) else str(value), 2000)
