@@ -10,8 +10,11 @@ from holdwater.engine.generation import Generator, Reply, Request
 from holdwater.errors import HoldwaterError, InputError, ModelError, RunFolderError, SettingsError
 from holdwater.report.command import Report, report  # the function hides its package's name
 from holdwater.runs.jobs.calibrate import Calibration, calibrate
+from holdwater.runs.jobs.chat import chat
 from holdwater.runs.jobs.fetch import fetch
 from holdwater.runs.jobs.generate import run
+from holdwater.runs.jobs.grade import grade
+from holdwater.runs.jobs.narrate import narrate
 from holdwater.runs.jobs.score import score
 from holdwater.runs.result import Run, open_run
 
@@ -30,7 +33,10 @@ __all__ = [
     "SettingsError",
     "calibrate",
     "bench",
+    "chat",
     "fetch",
+    "grade",
+    "narrate",
     "open_run",
     "report",
     "run",

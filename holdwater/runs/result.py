@@ -51,6 +51,10 @@ class Run:
         return self.table("explanations")
 
     @property
+    def grades(self) -> pa.Table:
+        return self.table("grades")
+
+    @property
     def rejects(self) -> pa.Table:
         return self.table("rejects")
 
@@ -70,7 +74,7 @@ def open_run(path: FilePath) -> Run:
         for record, file in zip(records, files, strict=True):
             if not file.exists():
                 raise RunFolderError(
-                    f"{file} is missing; delete shards/{record['start']:012}.json and run the command again to remake it"
+                    f"{file} is missing; delete shards/{record['start']:012}.json and run the job again"
                 )
         return pyarrow.dataset.dataset(list(map(str, files)), format="parquet")
 

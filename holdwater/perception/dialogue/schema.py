@@ -8,6 +8,7 @@ LEVELS = ("fulfilled", "partial", "subpar", "unfulfilled")
 PROBLEM_KINDS = (
     "invented_feature",
     "invented_scene",
+    "denied_feature",
     "wrong_number",
     "misplaced_number",
     "reversed_effect",
