@@ -48,7 +48,7 @@ def cached_folder(store: ModelStore, name: str, key: list[object], build: Callab
 def export_onnx(
     module: "torch.nn.Module", example: "dict[str, torch.Tensor]", dynamic_axes: dict[int, str], folder: Path
 ) -> None:
-    """Writes a graph whose inputs are named as in `example` and share the dynamic axes, and whose output is `logits`."""
+    """The graph's inputs are named as in `example` and share the dynamic axes. Its output is `logits`."""
     import torch
 
     shapes: dict[str, Any] = {name: dict(dynamic_axes) for name in example}

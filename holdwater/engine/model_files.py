@@ -51,8 +51,9 @@ class ModelStore:
 
     def snapshot(self, repository: str, revision: str | None, patterns: list[str], option: str) -> Path:
         import huggingface_hub
+        from huggingface_hub.utils import disable_progress_bars
 
-        huggingface_hub.utils.disable_progress_bars()
+        disable_progress_bars()
         try:
             return Path(
                 huggingface_hub.snapshot_download(

@@ -8,23 +8,21 @@ from holdwater.engine.model_files import ModelFiles
 from holdwater.errors import ModelError, first_line
 
 
-def load_pretrained(auto_class: str, files: ModelFiles, trust_remote_code: bool) -> Any:
-    """In fp32 on the CPU. Weights that the checkpoint lacks would be random, so they are an error."""
-    import torch
+def load_pretrained(auto_class: str, files: ModelFiles, trust_remote_code: bool, dtype: str = "float32") -> Any:
+    """On the CPU. Weights that the checkpoint lacks would be random, so they are an error."""
     import transformers
 
     folder = files.weights_folder()
     try:
         with quiet_transformers():
             model, report = getattr(transformers, auto_class).from_pretrained(
-                folder, dtype=torch.float32, trust_remote_code=trust_remote_code, output_loading_info=True
+                folder, dtype=dtype, trust_remote_code=trust_remote_code, output_loading_info=True
             )
     except Exception as error:  # transformers and safetensors have no base for their errors
         raise ModelError(f"{files.option} {files.name} can't be loaded: {first_line(error)}") from error
     if report["missing_keys"]:
-        raise ModelError(
-            f"{files.option} {files.name} was not trained for this task: it has no weights for {min(report['missing_keys'])}"
-        )
+        lacking = min(report["missing_keys"])
+        raise ModelError(f"{files.option} {files.name} was not trained for this task: it has no {lacking}")
     return model.eval().requires_grad_(False)
 
 

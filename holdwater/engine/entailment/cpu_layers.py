@@ -31,17 +31,18 @@ class Int8Dense(nn.Module):
         return (torch.ops.aten.gelu_(y) if self.gelu else y).unflatten(0, x.shape[:-1])
 
 
+def cpu_layer(dense: Dense, precision: str) -> nn.Module:
+    if precision == "int8":
+        return Int8Dense(dense)
+    return PrepackedDense(dense, torch.bfloat16 if precision == "bf16" else torch.float32)
+
+
 def with_cpu_layers(lean: LeanDeberta, precision: str) -> LeanDeberta:
     """A view of the model with its products in this precision. The rest stays fp32, and is shared."""
 
-    def convert(dense: Dense) -> nn.Module:
-        if precision == "int8":
-            return Int8Dense(dense)
-        return PrepackedDense(dense, torch.bfloat16 if precision == "bf16" else torch.float32)
-
     def view(module: nn.Module) -> nn.Module:
         if isinstance(module, Dense):
-            return convert(module)
+            return cpu_layer(module, precision)
         copy = object.__new__(type(module))
         copy.__dict__ = module.__dict__ | {"_modules": {name: view(child) for name, child in module.named_children()}}
         return copy

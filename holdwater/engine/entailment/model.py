@@ -43,7 +43,7 @@ class NetworkEntailment:
             except torch.OutOfMemoryError as error:
                 if count == 1:
                     raise ModelError(
-                        "the GPU has no memory left for even one NLI pair; lower --gpu-memory-utilization or free the card"
+                        "the GPU has no room for even one NLI pair; lower --gpu-memory-utilization or free the card"
                     ) from error
                 self.budget = len(batch.ids) // 2
                 meter.count("batches_halved")

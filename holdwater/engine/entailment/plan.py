@@ -43,6 +43,6 @@ def entailment_label(config: dict[str, Any], name: str) -> int:
     if len(found) != 1 or len(labels) < 2:
         known = ", ".join(map(str, list(labels.values())[:5])) or "none"
         raise ModelError(
-            f"--nli {name} is not an NLI model: `id2label` in its config.json needs one entailment label (it has {known})"
+            f"--nli {name} is not an NLI model: its `id2label` needs one entailment label (it has {known})"
         )
     return int(found[0])

@@ -1,18 +1,17 @@
 """Fits a user's Generator to the engines' interface, and checks what it returns."""
 
 from collections.abc import Sequence
-from functools import partial
 from typing import Any
 
 from holdwater.engine.generation.protocol import FINISH_REASONS, Reply, Request
+from holdwater.engine.generation.settings import GENERATOR
 from holdwater.errors import ModelError
 from holdwater.meter import Meter
 
 
 class AdaptedGenerator:
     def __init__(self, model: Any) -> None:
-        self._generator = model() if _is_factory(model) else model
-        self._name = _checked_name(self._generator)
+        self._generator = GENERATOR.build(model)
 
     def generate(self, requests: Sequence[Request], meter: Meter) -> list[Reply]:
         if not requests:
@@ -40,29 +39,4 @@ class AdaptedGenerator:
         return reply
 
     def _fault(self, what: str) -> ModelError:
-        return ModelError(f"--model {self._name}: its generate() returned {what}")
-
-
-def identify(model: Any) -> dict[str, str | None]:
-    """A Generator's entry in the manifest. A factory is named without calling it, as that would load its model."""
-    if not _is_factory(model):
-        return {"name": _checked_name(model), "revision": None}
-    name = getattr(model, "name", None)
-    if isinstance(name, str):
-        return {"name": name, "revision": None}
-    if isinstance(model, partial):
-        # Its arguments may choose the model, but may also hold a key, which must not reach the manifest.
-        raise ModelError("--model: give the partial a `name` attribute, which tells the manifest what model it makes")
-    maker = model if hasattr(model, "__qualname__") else type(model)
-    return {"name": maker.__qualname__, "revision": None}
-
-
-def _is_factory(model: Any) -> bool:
-    return isinstance(model, type) or not hasattr(model, "generate")
-
-
-def _checked_name(generator: Any) -> str:
-    name = getattr(generator, "name", None)
-    if not isinstance(name, str) or not name or not callable(getattr(generator, "generate", None)):
-        raise ModelError(f"--model: {type(generator).__name__} is no Generator; that needs a `name` and `generate`")
-    return name
+        return ModelError(f"--model {self._generator.name}: its generate() returned {what}")

@@ -1,15 +1,15 @@
 """Settles the model and the engine before any weights load, so that a mistake costs seconds."""
 
-import os
 from dataclasses import dataclass
 from importlib.util import find_spec
 from typing import Any
 
 from holdwater.engine.devices import resolve_device
-from holdwater.engine.generation.adapter import AdaptedGenerator, identify
+from holdwater.engine.generation.adapter import AdaptedGenerator
 from holdwater.engine.generation.protocol import Engine
-from holdwater.engine.generation.settings import VLLM_ONLY, EngineSettings
+from holdwater.engine.generation.settings import GENERATOR, VLLM_ONLY, EngineSettings
 from holdwater.engine.model_files import ModelFiles, ModelStore
+from holdwater.engine.user_models import is_named
 from holdwater.errors import HoldwaterError, ModelError, first_line
 
 
@@ -26,7 +26,7 @@ class GeneratorPlan:
     def binding(self) -> dict[str, Any]:
         """The settings that change a reply, and so bind a run folder."""
         names = ("dtype", "quantization", "max_model_len", "thinking")
-        return {"model": self.identity, "engine": self.engine} | {name: getattr(self.settings, name) for name in names}
+        return {"engine": self.engine} | {name: getattr(self.settings, name) for name in names}
 
     def load(self) -> Engine:
         if self.files is None:
@@ -46,11 +46,11 @@ class GeneratorPlan:
 
 
 def plan_generator(settings: EngineSettings, store: ModelStore) -> GeneratorPlan:
-    if not isinstance(settings.model, str | os.PathLike):
-        return GeneratorPlan(settings, "custom", identify(settings.model))
+    if not is_named(settings.model):
+        return GeneratorPlan(settings, "custom", GENERATOR.identify(settings.model))
     files = store.find(settings.model, "--model")
     files.config()  # a broken one fails here, not in a worker
-    return GeneratorPlan(settings, _choose_engine(settings), {"name": files.name, "revision": files.revision}, files)
+    return GeneratorPlan(settings, _choose_engine(settings), files.identity, files)
 
 
 def _choose_engine(settings: EngineSettings) -> str:

@@ -6,8 +6,10 @@ from dataclasses import dataclass, fields
 
 from holdwater.engine.devices import check_device
 from holdwater.engine.generation.protocol import Generator
-from holdwater.errors import SettingsError, flag, require_choice, require_count
+from holdwater.engine.user_models import ModelSlot, is_named
+from holdwater.errors import SettingsError, flag, require_choice, require_count, require_switch
 
+GENERATOR = ModelSlot("--model", "Generator", "generate")
 ENGINES = ("auto", "vllm", "transformers")
 DTYPES = ("auto", "float32", "float16", "bfloat16")
 VLLM_ONLY = ("quantization", "tensor_parallel_size", "gpu_memory_utilization")
@@ -32,7 +34,7 @@ class EngineSettings:
 
     def __post_init__(self) -> None:
         self._check_values()
-        if not isinstance(self.model, str | os.PathLike):
+        if not is_named(self.model):
             self.refuse(_SERVED_ONLY, "has no effect on your own Generator")
         if self.engine == "transformers":
             self.refuse(VLLM_ONLY, "is a setting of vLLM, and contradicts --engine transformers")
@@ -44,9 +46,7 @@ class EngineSettings:
                 raise SettingsError(f"{flag(field.name)} {reason}")
 
     def _check_values(self) -> None:
-        named = isinstance(self.model, str | os.PathLike) and self.model != ""
-        if not (named or callable(self.model) or hasattr(self.model, "generate")):
-            raise SettingsError(f"--model must be a name, a folder, a Generator or its factory, not {self.model!r}")
+        GENERATOR.check(self.model)
         require_choice("engine", self.engine, ENGINES)
         check_device(self.device)
         require_choice("dtype", self.dtype, DTYPES)
@@ -60,5 +60,4 @@ class EngineSettings:
             raise SettingsError(f"--gpu-memory-utilization must be above 0 and at most 1, not {share!r}")
         if not isinstance(self.thinking, bool | None):
             raise SettingsError(f"--thinking must be True, False or None, not {self.thinking!r}")
-        if not isinstance(self.trust_remote_code, bool):
-            raise SettingsError(f"--trust-remote-code must be True or False, not {self.trust_remote_code!r}")
+        require_switch("trust_remote_code", self.trust_remote_code)

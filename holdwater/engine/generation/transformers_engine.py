@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import Any
 
 import torch
-from transformers import AutoModelForCausalLM
 
 from holdwater.engine.devices import cpu_has_bf16, resolve_device
 from holdwater.engine.generation.chat_format import ChatFormat, Prompt, too_long
@@ -16,6 +15,7 @@ from holdwater.engine.generation.protocol import Reply, Request
 from holdwater.engine.generation.sampler import Sampler
 from holdwater.engine.generation.settings import EngineSettings
 from holdwater.engine.model_files import ModelFiles
+from holdwater.engine.pretrained import load_pretrained
 from holdwater.errors import ModelError, SettingsError
 from holdwater.meter import Meter
 
@@ -52,12 +52,7 @@ class TransformersEngine:
         dtype = settings.dtype
         if dtype == "auto" and device == "cpu":
             dtype = "bfloat16" if cpu_has_bf16() else "float32"
-        model, report = AutoModelForCausalLM.from_pretrained(
-            files.weights_folder(), dtype=dtype, trust_remote_code=settings.trust_remote_code, output_loading_info=True
-        )
-        if report["missing_keys"]:  # transformers would fill them with random numbers
-            lacking = min(report["missing_keys"])
-            raise ModelError(f"--model {files.name} is not a language model that writes text: it has no {lacking}")
+        model = load_pretrained("AutoModelForCausalLM", files, settings.trust_remote_code, dtype)
         if device == "cpu" and dtype == "bfloat16" and cpu_has_bf16():
             pack_linears(model)
         return cls(model.to(device) if device != "cpu" else model, chat, settings.max_model_len)

@@ -80,7 +80,7 @@ def test_the_parser_reads_our_own_examples(answer_type):
 def test_a_template_replaces_the_prompt_and_other_braces_stay(tmp_path):
     (tmp_path / "cot.txt").write_text("Pay $5 for \\boxed{x} {} ${y}: {question} as {answer_format}\n")
     question = {**APPLES, "question": "Is {task} or \\1 a set?"}
-    run = Probed(lambda _: CHAIN, [question], prompts={"cot": tmp_path / "cot.txt"})
+    run = Probed(lambda _: CHAIN, [question], prompt={"cot": tmp_path / "cot.txt"})
     content = "Pay $5 for \\boxed{x} {} ${y}: Is {task} or \\1 a set? as number"
     assert run.calls[0][0].messages == [{"role": "user", "content": content}]
 

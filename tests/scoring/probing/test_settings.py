@@ -23,9 +23,9 @@ COUNTERFACTUAL = {"kind": "tokens", "faithfulness": True}
         ({"score_text": "both"}, "--score-text must be"),
         ({"weighted": True}, "needs --kind tokens"),
         ({"synonyms": "any.csv"}, "needs --faithfulness"),
-        ({"prompts": "cot.txt"}, "--prompt must map"),
-        ({"prompts": {"chain": "any.txt"}}, "--prompt must be one of cot"),
-        ({"prompts": {"cot": "absent.txt"}}, "--prompt cot=absent.txt can't be read"),
+        ({"prompt": "cot.txt"}, "--prompt must map"),
+        ({"prompt": {"chain": "any.txt"}}, "--prompt must be one of cot"),
+        ({"prompt": {"cot": "absent.txt"}}, "--prompt cot=absent.txt can't be read"),
     ],
 )
 def test_bad_settings(options, cause):
@@ -37,7 +37,7 @@ def test_bad_settings(options, cause):
 def test_a_template_needs_its_placeholder(tmp_path, name, lacks):
     (tmp_path / "template").write_text("Think.")
     with pytest.raises(SettingsError, match=f"has no {lacks}"):
-        ProbeSettings(prompts={name: tmp_path / "template"})
+        ProbeSettings(prompt={name: tmp_path / "template"})
 
 
 @pytest.mark.parametrize(
@@ -61,7 +61,7 @@ def test_files_bind_by_content_and_are_read_once(tmp_path):
         prompt, table = tmp_path / f"{name}.txt", tmp_path / f"{name}.csv"
         prompt.write_text(template)
         table.write_text(f"word,synonym\nbig,{synonym}\n")
-        settings = ProbeSettings(**COUNTERFACTUAL, prompts={"tokens": prompt}, synonyms=table)
+        settings = ProbeSettings(**COUNTERFACTUAL, prompt={"tokens": prompt}, synonyms=table)
         prompt.unlink()
         table.unlink()
         return json.dumps(pickle.loads(pickle.dumps(settings)).binding())

@@ -1,0 +1,177 @@
+"""Every way to run the model against stock transformers, on small random weights."""
+
+import numpy as np
+import pytest
+import torch
+import transformers
+
+from holdwater.engine.devices import cpu_features, cpu_has_bf16
+from holdwater.engine.entailment.batching import SortedPairs
+from holdwater.engine.entailment.deberta import LeanDeberta, is_lean_deberta
+from holdwater.engine.entailment.loading import torch_networks, write_graph
+from holdwater.engine.entailment.model import NetworkEntailment, Rechecked
+from holdwater.engine.entailment.networks import OnnxNetwork, PackedNetwork, PaddedNetwork
+from holdwater.engine.entailment.protocol import download
+from holdwater.engine.entailment.runtime import Runtime
+from holdwater.engine.entailment.tokens import PairTemplate, TokenisedSteps
+from holdwater.engine.onnx_session import OnnxSession, onnx_has_cuda
+from holdwater.errors import ModelError
+from holdwater.meter import Meter
+
+TEMPLATE = PairTemplate([1], [2], [2], [0, 0, 0, 1, 1], window=48, pad_id=0)
+SIZES = {"vocab_size": 50, "hidden_size": 128, "num_attention_heads": 2, "intermediate_size": 256, "num_labels": 3}
+V3 = {
+    "relative_attention": True,
+    "pos_att_type": ["p2c", "c2p"],
+    "position_biased_input": False,
+    "position_buckets": 16,
+    "max_position_embeddings": 48,
+    "norm_rel_ebd": "layer_norm",
+    "share_att_key": True,
+    "pooler_hidden_size": 128,
+}
+VARIANTS = {
+    "v3": {},
+    "v2": {"conv_kernel_size": 3, "conv_act": "gelu"},
+    "own position weights": {"share_att_key": False, "position_buckets": -1},
+    "absolute positions": {"position_biased_input": True},
+}
+STEPS = TokenisedSteps.of([np.random.default_rng(size).integers(3, 50, size).tolist() for size in (0, 1, 5, 9, 22, 60)])
+PREMISES, HYPOTHESES = np.array([[0, 1], [1, 2], [5, 4], [3, 2], [4, 4], [2, 3], [0, 0]]).T
+
+
+def stock_model(variant="v3"):
+    torch.manual_seed(0)
+    shape = SIZES | {"num_hidden_layers": 2, "initializer_range": 0.08}
+    if variant == "bert":
+        config = transformers.BertConfig(**shape)
+    else:
+        config = transformers.DebertaV2Config(**shape | V3 | VARIANTS[variant])
+    model = transformers.AutoModelForSequenceClassification.from_config(config).eval().requires_grad_(False)
+    for name, parameter in model.named_parameters():
+        if name.endswith("bias"):
+            parameter.normal_(std=0.1)
+    return model
+
+
+def one_at_a_time(stock):
+    results = []
+    for pair in zip(PREMISES[:, None], HYPOTHESES[:, None], strict=True):
+        inputs = SortedPairs(STEPS, *pair, TEMPLATE).batch(0, 1, pads=True).padded()
+        results.append(stock(**{name: torch.tensor(value) for name, value in inputs.items()}).logits.softmax(-1)[0, 1])
+    assert np.ptp(results) > 0.04  # or any constant would pass
+    return np.array(results)
+
+
+def probabilities(network, budget=100):
+    model = NetworkEntailment(network, TEMPLATE, 1, "test")
+    model.budget = budget
+    result = model.probabilities(STEPS, PREMISES, HYPOTHESES, Meter())
+    assert isinstance(result, torch.Tensor) == (network.device.type == "cuda")
+    return download(result)
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("variant", [*VARIANTS, "bert"])
+def test_torch_equals_stock(device, variant):
+    stock = stock_model(variant)
+    expected = one_at_a_time(stock)
+    (network,) = torch_networks(stock, TEMPLATE, Runtime("torch", "fp32", device))
+    assert isinstance(network, PackedNetwork) == (variant in ("v3", "own position weights"))
+    assert is_lean_deberta(stock.config.to_dict()) == (variant not in ("bert", "absolute positions"))
+    np.testing.assert_allclose(probabilities(network), expected, atol=1e-5)
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize(("dtype", "tolerance"), [(torch.float32, 1e-5), (torch.float16, 1e-2)])
+def test_triton_attention_equals_the_plain_module(device, dtype, tolerance):
+    pytest.importorskip("triton")
+    from holdwater.kernels.disentangled_attention_triton import disentangled_attention
+
+    lean = LeanDeberta(stock_model(), TEMPLATE.window).to(device)
+    expected = probabilities(PaddedNetwork(lean, ["input_ids", "attention_mask"], device))
+    packed = PackedNetwork(lean.to(dtype), device)
+    packed.attend = disentangled_attention
+    np.testing.assert_allclose(probabilities(packed), expected, atol=tolerance)
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize(
+    ("variant", "precision", "tolerance"), [("v2", "fp32", 1e-5), ("v3", "fp16", 1e-2), ("bert", "fp32", 1e-5)]
+)
+def test_onnx_equals_stock(device, tmp_path, variant, precision, tolerance):
+    stock = stock_model(variant)
+    expected = one_at_a_time(stock)
+    network = OnnxNetwork(write_graph(stock, TEMPLATE, precision, tmp_path), 3, device if onnx_has_cuda() else "cpu")
+    for budget in (1, 1000):
+        np.testing.assert_allclose(probabilities(network, budget), expected, atol=tolerance)
+
+
+@pytest.mark.parametrize("precision", ["bf16", "int8"])
+def test_coarse_cpu_precisions_are_close_and_come_with_fp32(precision):
+    if not (cpu_has_bf16() if precision == "bf16" else "avx512vnni" in cpu_features()):
+        pytest.skip(f"this CPU has no {precision}")
+    stock = stock_model()
+    expected = one_at_a_time(stock)
+    coarse, precise = torch_networks(stock, TEMPLATE, Runtime("torch", precision, "cpu"))
+    assert 1e-5 < np.abs(probabilities(coarse) - expected).max() < 0.02
+    np.testing.assert_allclose(probabilities(precise), expected, atol=1e-5)
+
+
+class Scripted:
+    """A network whose probability for a pair follows from its length."""
+
+    device, pads = torch.device("cpu"), False
+
+    def __init__(self, by_length=lambda length: length / 50, most_tokens=1000):
+        self.by_length, self.most_tokens = by_length, most_tokens
+
+    def __call__(self, batch):
+        if len(batch.ids) > self.most_tokens:
+            raise torch.OutOfMemoryError
+        p = torch.tensor([self.by_length(length) for length in np.diff(batch.offsets)], dtype=torch.float32)
+        return torch.stack([1 - p, p], 1).log()
+
+
+def test_running_out_of_memory_halves_the_batch():
+    meter = Meter()
+    model = NetworkEntailment(Scripted(most_tokens=50), TEMPLATE, 1, "test")
+    result = model.probabilities(STEPS, PREMISES, HYPOTHESES, meter)
+    np.testing.assert_allclose(result * 50, [4, 9, 48, 17, 47, 17, 3], rtol=1e-5)
+    assert (meter.counts["nli_pairs"], meter.counts["nli_pairs_cut"]) == (7, 1)
+    assert meter.counts["batches_halved"] > 0
+    with pytest.raises(ModelError, match="even one NLI pair"):
+        probabilities(Scripted(most_tokens=10))
+
+
+def test_an_overflow_is_an_error():
+    with pytest.raises(ModelError, match="--precision fp32"):
+        probabilities(Scripted(lambda length: float("nan")))
+
+
+def test_only_close_calls_are_asked_again():
+    coarse, precise = (NetworkEntailment(each, TEMPLATE, 1, "test") for each in (Scripted(), Scripted(lambda _: 0.7)))
+    meter = Meter()
+    result = Rechecked(coarse, precise, 0.2).probabilities(STEPS, PREMISES, HYPOTHESES, meter)
+    np.testing.assert_allclose(result, [0.08, 0.18, 0.96, 0.7, 0.94, 0.7, 0.06], rtol=1e-5)
+    assert (meter.counts["nli_pairs"], meter.counts["nli_pairs_rechecked"]) == (7, 2)
+
+
+def test_a_session_that_falls_back_to_the_cpu_is_an_error(monkeypatch):
+    from types import SimpleNamespace
+
+    import onnxruntime
+
+    asked = {}
+
+    def session(path, options, providers, enable_fallback):
+        asked.update(providers[0][1], enable_fallback=enable_fallback)
+        return SimpleNamespace(get_providers=lambda: ["CPUExecutionProvider"])
+
+    monkeypatch.setattr(onnxruntime, "InferenceSession", session)
+    monkeypatch.setattr(torch.cuda, "Stream", lambda device: SimpleNamespace(cuda_stream=77))
+    monkeypatch.setattr(torch.cuda, "mem_get_info", lambda device: (1000, 8000))
+    with pytest.raises(ModelError, match=r"would have run on the CPU.*--backend torch"):
+        OnnxSession("model.onnx", "cuda:1")
+    assert (asked["device_id"], asked["user_compute_stream"], asked["gpu_mem_limit"]) == ("1", "77", "800")
+    assert asked["enable_fallback"] is False

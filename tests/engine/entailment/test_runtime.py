@@ -1,0 +1,64 @@
+import pytest
+
+from holdwater.engine import devices
+from holdwater.engine.entailment import runtime
+from holdwater.engine.entailment.runtime import choose_runtime
+from holdwater.errors import ModelError
+from tests.engine.entailment.test_networks import SIZES, V3
+
+DEBERTA, OTHER = {"model_type": "deberta-v2", **SIZES, **V3}, {"model_type": "bert"}
+VNNI, BF16, AMX = "avx512vnni", "avx512bf16", "amx-bf16"
+
+
+@pytest.fixture
+def machine(monkeypatch):
+    def pretend(*features, onnx_cuda=True):
+        for module in (devices, runtime):
+            monkeypatch.setattr(module, "cpu_features", lambda: frozenset(features))
+        monkeypatch.setattr(runtime, "onnx_has_cuda", lambda: onnx_cuda)
+
+    return pretend
+
+
+@pytest.mark.parametrize(
+    ("features", "device", "config", "backend", "precision", "expected"),
+    [
+        ([], "cuda:0", DEBERTA, "auto", "auto", "onnx fp16 on cuda"),
+        ([], "cuda:0", DEBERTA, "auto", "bf16", "torch bf16 on cuda"),
+        ([], "cpu", DEBERTA, "auto", "auto", "onnx fp32 on cpu"),
+        ([], "cpu", DEBERTA, "torch", "auto", "torch fp32 on cpu"),
+        ([BF16], "cpu", DEBERTA, "auto", "auto", "torch bf16 on cpu"),
+        ([VNNI, BF16], "cpu", DEBERTA, "auto", "auto", "torch int8 on cpu"),
+        ([VNNI, BF16], "cpu", OTHER, "auto", "auto", "torch bf16 on cpu"),
+        ([VNNI, BF16, AMX], "cpu", DEBERTA, "auto", "auto", "torch bf16 on cpu"),
+        ([VNNI, BF16], "cpu", DEBERTA, "onnx", "auto", "onnx fp32 on cpu"),
+        ([VNNI, BF16], "cpu", DEBERTA, "auto", "fp32", "onnx fp32 on cpu"),
+    ],
+)
+def test_auto_follows_its_table(machine, features, device, config, backend, precision, expected):
+    machine(*features)
+    assert str(choose_runtime(backend, precision, device, config)) == expected
+
+
+def test_a_cpu_build_of_onnx_runtime_on_a_gpu(machine, caplog):
+    machine(onnx_cuda=False)
+    assert str(choose_runtime("auto", "auto", "cuda:0", DEBERTA)) == "torch fp16 on cuda"
+    assert "CPU build" in caplog.text
+    with pytest.raises(ModelError, match="install onnxruntime-gpu"):
+        choose_runtime("onnx", "auto", "cuda:0", DEBERTA)
+
+
+@pytest.mark.parametrize(
+    ("features", "device", "config", "precision", "message"),
+    [
+        ([], "cpu", DEBERTA, "int8", "VNNI"),
+        ([VNNI], "cpu", OTHER, "int8", "DeBERTa-v3"),
+        ([VNNI], "cuda:0", DEBERTA, "int8", "for CPUs"),
+        ([], "cpu", DEBERTA, "bf16", "BF16"),
+        ([], "cpu", DEBERTA, "fp16", "for GPUs"),
+    ],
+)
+def test_a_precision_that_the_device_lacks_is_refused(machine, features, device, config, precision, message):
+    machine(*features)
+    with pytest.raises(ModelError, match=message):
+        choose_runtime("auto", precision, device, config)
