@@ -34,7 +34,7 @@ def _number_within(sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def ragged_max(values: np.ndarray, cells: np.ndarray, lines: Lines) -> tuple[np.ndarray, np.ndarray]:
-    """Each line's largest `values[cell]`, and the first place that holds it. A line with none above 0 gives 0 and -1."""
+    """Each line's largest `values[cell]`, and the first place that holds it. With none above 0: 0 and -1."""
     maxima, places = np.empty(len(lines.starts), np.float32), np.empty(len(lines.starts), np.int32)
     _ragged_max(values, cells, lines.starts, lines.strides, lines.lengths, maxima, places)
     return maxima, places

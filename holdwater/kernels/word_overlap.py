@@ -17,7 +17,7 @@ def word_signatures(text: np.ndarray, offsets: np.ndarray) -> np.ndarray:
             if ord("a") <= (byte | 32) <= ord("z") or ord("0") <= byte <= ord("9") or byte > 127:
                 word_hash = ((word_hash ^ (byte | 32)) * 16777619) & 0xFFFFFFFF
             elif word_hash:
-                bit = (word_hash >> 11) % (64 * _WORDS_OF_BITS)
+                bit = (word_hash * 0x61C88647 >> 23) % (64 * _WORDS_OF_BITS)  # FNV alone mixes short words poorly
                 signatures[string, bit // 64] |= np.uint64(1) << np.uint64(bit % 64)
                 word_hash = 0
     return signatures
