@@ -56,7 +56,7 @@ def execute(
         if folder and bounds and settings.uses_ray:
             outcomes = run_on_ray(job, folder, shards, settings, device, gpus_each)
         else:
-            outcomes = run_locally(job, folder, shards, len(bounds), progress.count)
+            outcomes = run_locally(job, folder, shards, bounds, progress.count)
         for outcome in stack.enter_context(closing(outcomes)):
             progress.advance(outcome.stop - outcome.start)
             if settings.profile:

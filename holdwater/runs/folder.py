@@ -133,6 +133,8 @@ class RunFolder:
         shutil.rmtree(self.work / "drafts", ignore_errors=True)
         for start, stop in self.kept_bounds().items():
             self.kept_path(start, stop).unlink(missing_ok=True)
+        for lock in self.work.glob(f"{_SHARD_NAME}.lock"):
+            lock.unlink(missing_ok=True)
         with suppress(OSError):
             (self.path / "generated").rmdir()
 

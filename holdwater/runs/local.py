@@ -18,8 +18,9 @@ from holdwater.runs.folder import RunFolder
 from holdwater.runs.job import Job, Shard
 from holdwater.runs.worker import Outcome, finish_shard, prepare_shard
 
-# A helper takes a second to start, and about three keep up with an H100.
-_SHARDS_PER_HELPER, _MOST_HELPERS = 2, 8
+# A helper takes a second to start, which is about the time to prepare this many questions.
+ROWS_PER_HELPER = 512
+_MOST_HELPERS = 8  # together they prepare more than one process can read and write
 _ONE_THREAD = {"NUMBA_NUM_THREADS": "1", "OMP_NUM_THREADS": "1", "TOKENIZERS_PARALLELISM": "false"}
 
 
@@ -27,10 +28,11 @@ def run_locally(
     job: Job,
     folder: RunFolder | None,
     shards: Iterator[tuple[Shard, Meter]],
-    count: int,
+    bounds: list[tuple[int, int]],
     on_count: Callable[[str, int], None],
 ) -> Generator[Outcome, None, None]:
-    helpers = min(usable_cores(), (count - 1) // _SHARDS_PER_HELPER, _MOST_HELPERS)
+    rows = sum(stop - start for start, stop in bounds)
+    helpers = min(usable_cores(), rows // ROWS_PER_HELPER, len(bounds) - 1, _MOST_HELPERS)
     # A bare GPU image, where the benchmark must run, has no loky.
     if job.prepare and helpers > 0 and usable_cores() > 1 and find_spec("loky"):
         ready = _prepare_in_helpers(job, shards, helpers)

@@ -44,7 +44,7 @@ def run_on_ray(
     device: str,
     gpus_each: int,
 ) -> Generator[Outcome, None, None]:
-    with _connected(settings.ray_address) as ray:
+    with connected(settings.ray_address) as ray:
         workers, gpus, threads = place_workers(ray.cluster_resources(), settings.workers, device, gpus_each)
         # Actors reserve no cores, so the tasks that feed them can always run.
         actor = ray.remote(num_cpus=0, num_gpus=gpus, max_restarts=_RESTARTS, max_task_retries=_RESTARTS)(ShardWorker)
@@ -88,22 +88,25 @@ def place_workers(
 
 
 @contextmanager
-def _connected(address: str | None) -> Iterator[Any]:
+def connected(address: str | None) -> Iterator[Any]:
     os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
     if address is None:
         os.environ.setdefault("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")  # on any system, this keeps Ray on loopback
+    from unittest import mock
+
     import ray
 
     if ray.is_initialized():  # the caller's own connection
         yield ray
         return
-    local = {} if address else {"include_dashboard": False}
     try:
-        ray.init(address or "local", logging_level=logging.ERROR, **local)
+        # Ray's API server asks the clouds' metadata addresses where it runs, even with usage stats and the
+        # dashboard off. Nothing here needs it, and Ray has no switch for it.
+        with mock.patch("ray._private.node.Node.start_api_server"):
+            ray.init(address or "local", logging_level=logging.ERROR)
     except (OSError, RuntimeError, ValueError) as error:
-        raise HoldwaterError(
-            f"can't {f'reach Ray at {address}' if address else 'start Ray'}: {first_line(error)}"
-        ) from error
+        attempt = f"reach Ray at {address}" if address else "start Ray"
+        raise HoldwaterError(f"can't {attempt}: {first_line(error)}") from error
     try:
         yield ray
     finally:

@@ -13,7 +13,7 @@ class Source:
     """Readers are context managers that yield one of these, since some spill to disk."""
 
     schema: pa.Schema
-    """The job's input columns. Batches hold two more: `place`, and `cause`, which is null unless the row is a reject."""
+    """The job's input columns. Batches also hold `place`, and `cause`, which is null but for a reject."""
     rows: int
     """How many rows `batches` yields, rejects included."""
     fingerprint: str
