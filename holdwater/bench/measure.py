@@ -29,12 +29,18 @@ class Result:
     skipped: str | None = None
     details: dict[str, Any] = field(default_factory=dict)
 
+    def beside(self, ours: "Result") -> "Result":
+        """Notes on a peer's result how ours compares."""
+        if ours.per_second and self.per_second:
+            self.details["ours_is_faster_by"] = ours.per_second / self.per_second
+        return self
+
 
 def measure(
     stage: str,
     variant: str,
     unit: str,
-    amount: int | Callable[[Value], int],
+    amount: float | Callable[[Value], int],
     work: Callable[[], Value],
     repeats: int,
     warm_up: Callable[[], object] | None = None,

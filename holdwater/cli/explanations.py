@@ -41,6 +41,7 @@ _COUNTS = {
     "replies_cut_off": "replies cut off by --max-tokens",
     "prompts_too_long": "prompts too long for the model's window",
     "answers_forced": "replies continued with the answer cue",
+    "answers_not_forced": "replies left with no final answer: no room to continue them",
     "paraphrases_dropped": "paraphrases dropped: empty, repeated or with other numbers",
     "questions_without_paraphrases": "questions with no usable paraphrase",
     "nli_pairs_cut": "NLI pairs with a step cut to fit the model's window",
@@ -75,9 +76,7 @@ def _summarise(result: holdwater.Run) -> None:
     stats = result.stats
     if stats["questions"]:
         _show_scores(result)
-    say(
-        f"Scored {stats['questions']:,} questions, {stats['explanations']:,} explanations, {stats['nli_pairs']:,} NLI pairs."
-    )
+    say("Scored {questions:,} questions, {explanations:,} explanations, {nli_pairs:,} NLI pairs.".format(**stats))
     untested = {
         name: f"with no faithfulness: {name.removeprefix('faithfulness_').replace('_', ' ')}"
         for name in stats

@@ -31,9 +31,7 @@ def show_ending(run: Run) -> None:
         say(f"Open the trace in {run.path}/profile at ui.perfetto.dev.")
     seconds = run.stats["seconds"]
     ran = "".join(f"; {model}: {' and '.join(used)}" for model, used in run.stats["runtimes"].items())
-    say(
-        f"Work took {sum(seconds.values()):,.1f} s over all processes, {seconds.get('load', 0):,.1f} s of it loading{ran}."
-    )
+    say(f"Work took {sum(seconds.values()):,.1f} s, {seconds.get('load', 0):,.1f} s of it loading{ran}.")
     if not run.stats["complete"]:
         say(f"So far {run.stats['rows']:,} of {run.manifest['rows']:,} rows are done; the rest are other parts' work.")
     say(f"Results: {run.path}")

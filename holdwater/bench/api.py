@@ -1,0 +1,30 @@
+"""`bench`: the Python twin of the command."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from holdwater.bench.settings import BenchSettings
+from holdwater.engine.entailment.settings import NliSettings
+from holdwater.errors import SettingsError
+from holdwater.runs.settings import FilePath, sort_options
+from holdwater.scoring.settings import ScoringSettings
+
+BENCH_SETTINGS = (BenchSettings, ScoringSettings, NliSettings)
+
+
+def bench(source: Any = None, output: FilePath | None = None, **options: Any) -> dict[str, Any]:
+    """Measures throughput, and returns the results with the hardware and versions. `output` saves them as JSON.
+
+    `source` is what `score` takes; with none, replies are made up. The keywords are the flags of `holdwater bench`.
+    """
+    settings, scoring, nli = sort_options(options, *BENCH_SETTINGS)
+    settings.check_with(nli)
+    if output is not None and (Path(output).is_dir() or not Path(output).absolute().parent.is_dir()):
+        raise SettingsError(f"--output {output} must be a file in a folder that exists")
+    from holdwater.bench.suite import run_suite
+
+    report = run_suite(source, settings, scoring, nli)
+    if output is not None:
+        Path(output).write_text(json.dumps(report, indent=2) + "\n", encoding="utf-8")
+    return report

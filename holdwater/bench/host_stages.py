@@ -1,0 +1,83 @@
+"""Times each stage that needs no model."""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from holdwater.bench.measure import Result, measure
+from holdwater.bench.references import token_agreement, token_rank
+from holdwater.bench.subjects import LookUp
+from holdwater.bench.workload import Workload, explanations_in
+from holdwater.kernels.token_rank import compare_rankings
+from holdwater.meter import Meter
+from holdwater.scoring.entail import entail
+from holdwater.scoring.intern import intern
+from holdwater.scoring.parse import parse
+from holdwater.scoring.plan import plan
+from holdwater.scoring.reduce import reduce
+from holdwater.scoring.shard import prepare
+
+_LIST_PAIRS, _WORDS, _PROBES = 1_000_000, 5, 15
+
+
+def shard_stages(work: Workload) -> Iterator[Result]:
+    """On one shard, in one process."""
+    wanted = {"parse", "tokenise", "plan", "reduce"}.intersection(work.settings.stage)
+    if not wanted:
+        return
+    rows, mode = work.first_shard, work.scoring.entailment
+    ready = prepare(work.scoring, list, rows, Meter())
+    parsed, probes = ready.parsed, ready.chain_probes
+    originals = parsed.first_replies[parsed.question_of_reply[probes]]
+
+    def plan_and_waves() -> np.ndarray:
+        planned = plan(intern(parsed.replies["steps"], originals, probes), mode == "mutual")
+        return entail(planned, None, mode, LookUp, Meter())
+
+    values = plan_and_waves()
+    stages: list[tuple[str, str, Callable[[], object]]] = [
+        ("parse", "python", lambda: parse(rows, work.scoring, Meter())),
+        ("tokenise", "distinct steps", lambda: work.subject.tokenizer(ready.steps)),
+        ("plan", "intern and waves", plan_and_waves),
+        ("reduce", "numba", lambda: reduce(ready.plan, values)),
+    ]
+    if work.device != "cpu":
+        import torch
+
+        on_device = torch.from_numpy(values).to(work.device)
+        stages.append(("reduce", "triton", lambda: reduce(ready.plan, on_device)))
+    for stage, variant, run in stages:
+        if stage in wanted and stage != "parse" and not len(probes):
+            yield Result(stage, variant, skipped="no chain in the first shard has a probe")
+        elif stage in wanted:
+            yield measure(stage, variant, "explanations", len(parsed.question_of_reply), run, work.settings.repeats)[0]
+
+
+def token_rank_stage(work: Workload) -> Iterator[Result]:
+    """Each original against its 15 probes, as in a run."""
+    k, repeats = work.scoring.top_k, work.settings.repeats
+    right = np.flatnonzero(np.arange(_LIST_PAIRS * (_PROBES + 1) // _PROBES + 1) % (_PROBES + 1))[:_LIST_PAIRS]
+    left = right - right % (_PROBES + 1)
+    words = np.random.default_rng(0).integers(0, 8, (right[-1] + 1, _WORDS), np.int32)
+    offsets = np.arange(len(words) + 1) * _WORDS
+    lists = words.tolist()
+    pairs = [(lists[a], lists[b]) for a, b in zip(left.tolist(), right.tolist(), strict=True)]
+
+    def kernel() -> tuple[np.ndarray, np.ndarray]:
+        return compare_rankings(words.ravel(), offsets, left, right, k)
+
+    def plain() -> tuple[list[float], list[float]]:
+        return [token_rank(a, b, k) for a, b in pairs], [token_agreement(a, b, k) for a, b in pairs]
+
+    fast, ours = measure("token_rank", "numba", "list pairs", len(pairs), kernel, repeats)
+    slow, expected = measure("token_rank", "plain Python", "list pairs", len(pairs), plain, repeats, lambda: None)
+    np.testing.assert_array_equal(ours, expected)
+    yield from (fast, slow.beside(fast))
+
+
+def no_model_stage(work: Workload) -> Iterator[Result]:
+    """The whole input, from its file to Parquet, with helper processes and their start."""
+    repeats = work.settings.repeats
+    yield measure("no_model", "look-up", "explanations", explanations_in, lambda: work.score(LookUp(), None), repeats)[
+        0
+    ]

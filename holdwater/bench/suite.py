@@ -1,0 +1,85 @@
+"""Runs the chosen stages one after another, and describes the machine."""
+
+import platform
+import re
+import sys
+import tempfile
+from collections.abc import Iterator
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import psutil
+import pyarrow as pa
+import pyarrow.parquet as pq
+import torch
+
+from holdwater.bench.generation import generation_stage
+from holdwater.bench.host_stages import no_model_stage, shard_stages, token_rank_stage
+from holdwater.bench.made_up import made_up_questions
+from holdwater.bench.measure import Result
+from holdwater.bench.model_stages import ModelStages
+from holdwater.bench.settings import BenchSettings
+from holdwater.bench.subjects import RandomModel, RealModel
+from holdwater.bench.workload import Workload
+from holdwater.engine.devices import resolve_device, usable_cores
+from holdwater.engine.entailment.settings import NliSettings
+from holdwater.engine.model_files import ModelStore
+from holdwater.runs.manifest import library_versions
+from holdwater.scoring.settings import ScoringSettings
+
+_MADE_UP_QUESTIONS = 2048
+
+
+def run_suite(source: Any, settings: BenchSettings, scoring: ScoringSettings, nli: NliSettings) -> dict[str, Any]:
+    store, device, results = ModelStore.for_job(settings.models), resolve_device(nli.device), []
+    if settings.model:
+        store.find(settings.model, "--model")
+    with tempfile.TemporaryDirectory(prefix="holdwater-bench-") as folder:
+        scratch = Path(folder)
+        subject = RandomModel(scratch) if settings.synthetic else RealModel(nli, store)
+        if source is None:
+            source = scratch / "replies.parquet"
+            pq.write_table(
+                pa.Table.from_pylist(made_up_questions(max(_MADE_UP_QUESTIONS, settings.limit or 0))), source
+            )
+        for result in _stages(Workload(source, subject, settings, scoring, nli, device, scratch), store):
+            if result.unit == "explanations" and result.per_second:
+                result.details["seconds_per_million"] = 1e6 / result.per_second
+            if settings.progress and not result.skipped:
+                print(f"timed {result.stage}: {result.variant}", file=sys.stderr)
+            results.append(asdict(result))
+    return {
+        "nli": subject.name,
+        "entailment": scoring.entailment,
+        "repeats": settings.repeats,
+        "hardware": _hardware(device),
+        "versions": library_versions(),
+        "results": results,
+    }
+
+
+def _stages(work: Workload, store: ModelStore) -> Iterator[Result]:
+    wanted = work.settings.stage
+    yield from shard_stages(work)
+    if "token_rank" in wanted:
+        yield from token_rank_stage(work)
+    if "no_model" in wanted:
+        yield from no_model_stage(work)
+    if "nli" in wanted or "end_to_end" in wanted:
+        stages = ModelStages(work)
+        yield from stages.nli() if "nli" in wanted else ()
+        yield from stages.end_to_end() if "end_to_end" in wanted else ()
+    if "generate" in wanted:
+        yield from generation_stage(work, store)
+
+
+def _hardware(device: str) -> dict[str, Any]:
+    info = Path("/proc/cpuinfo")
+    named = re.search(r"model name\s*: (.*)", info.read_text()) if info.exists() else None
+    return {
+        "cpu": named[1] if named else platform.processor() or platform.machine(),
+        "cores": usable_cores(),
+        "memory_bytes": psutil.virtual_memory().total,
+        "gpu": None if device == "cpu" else torch.cuda.get_device_name(device),
+    }

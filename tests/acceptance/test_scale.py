@@ -1,0 +1,56 @@
+"""A million explanations, with a stand-in for the NLI model."""
+
+import json
+import subprocess
+import sys
+import time
+
+import psutil
+import pytest
+
+import holdwater
+from holdwater.bench.made_up import made_up_questions
+
+pytestmark = pytest.mark.acceptance
+REPLIES = 16
+JOB = """
+import sys, holdwater
+from tests.stand_ins import ContainsEntailment
+holdwater.score(sys.argv[1], sys.argv[2], nli=ContainsEntailment())
+"""
+
+
+def lines(shape, questions):
+    distinct = made_up_questions(5000)
+    if shape == "question":
+        return (distinct[n % len(distinct)] | {"id": f"q{n}"} for n in range(questions))
+    # A question's replies lie as far apart as they can.
+    replies = [[row["original"], *row["paraphrased"], *row["samples"]] for row in distinct]
+    return ({"id": f"q{n}", "text": replies[n % len(replies)][at]} for at in range(REPLIES) for n in range(questions))
+
+
+def score(folder, shape, explanations):
+    """The seconds per explanation, and the peak memory of the job and its helpers together."""
+    source, output = folder / f"{explanations}.jsonl", folder / str(explanations)
+    with source.open("w") as file:
+        file.writelines(json.dumps(row) + "\n" for row in lines(shape, explanations // REPLIES))
+    start, peak = time.perf_counter(), 0
+    job = psutil.Popen([sys.executable, "-c", JOB, source, output], stdin=subprocess.DEVNULL)
+    while job.poll() is None:
+        try:
+            peak = max(peak, sum(each.memory_info().rss for each in (job, *job.children())))
+        except psutil.NoSuchProcess:
+            continue
+        time.sleep(0.1)
+    seconds = time.perf_counter() - start
+    source.unlink()
+    assert holdwater.open_run(output).stats["explanations_ok"] == explanations
+    print(f"a row per {shape}: {explanations:,} in {seconds:.1f} s and {peak / 1e9:.2f} GB")
+    return seconds / explanations, peak
+
+
+@pytest.mark.parametrize("shape", ["question", "reply"])
+def test_a_million_explanations_in_bounded_memory(tmp_path, shape):
+    (small, _), (large, peak) = score(tmp_path, shape, 100_000), score(tmp_path, shape, 1_000_000)
+    print(f"time per explanation changed by {large / small - 1:+.0%}")
+    assert peak < 2e9

@@ -1,0 +1,42 @@
+"""Scores and speeds on real data. Each test prints its figures."""
+
+import json
+import random
+
+import numpy as np
+import pyarrow.parquet as pq
+import pytest
+
+import holdwater
+
+pytestmark = pytest.mark.acceptance
+PROBINGS = ("paraphrase", "temperature")
+
+
+def differences(run, expected):
+    scores = run.scores.to_pandas()
+    return np.abs([scores[f"{probing}_agreement"] - scores[f"{expected}_{probing}"] for probing in PROBINGS])
+
+
+def test_forward_in_fp32_gives_the_authors_scores(data):
+    table = pq.read_table(data / "paper" / "authors_steps.parquet")
+    drawn = table.take(sorted(random.Random(0).sample(range(len(table)), 100)))
+    run = holdwater.score(drawn, entailment="forward", precision="fp32")
+    same = int((differences(run, "published") < 1e-6).all(axis=0).sum())
+    print(f"both published scores on {same} of 100 questions; {run.stats['nli_pairs']} pairs")
+    assert same >= 97
+
+
+def test_defaults_give_fp32s_scores_from_few_pairs(data):
+    run = holdwater.score(data / "bench" / "steps.jsonl")
+    errors = differences(run, "expected_mutual")
+    print(f"mean error {errors.mean():.6f}; {run.stats['nli_pairs']} pairs; {run.stats['runtimes']}")
+    assert errors.mean() <= 0.005
+    assert run.stats["nli_pairs"] <= 4500
+
+
+def test_the_default_precision_keeps_fp32s_decisions(data):
+    report = holdwater.bench(data / "bench" / "steps.jsonl", stage="end_to_end", pairs=5000, limit=1, repeats=1)
+    details = report["results"][0]["details"]
+    print(json.dumps(report["results"]))
+    assert details.get("decisions_unlike_fp32", 0) <= 0.002 * details.get("pairs", 0)
