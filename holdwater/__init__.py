@@ -7,6 +7,7 @@ from holdwater import statistics
 from holdwater.bench.api import bench
 from holdwater.engine.entailment.protocol import Entailment
 from holdwater.engine.generation import Generator, Reply, Request
+from holdwater.engine.vision.protocol import Classifier, Segmenter
 from holdwater.errors import HoldwaterError, InputError, ModelError, RunFolderError, SettingsError
 from holdwater.report.command import Report, report  # the function hides its package's name
 from holdwater.runs.jobs.calibrate import Calibration, calibrate
@@ -15,11 +16,13 @@ from holdwater.runs.jobs.fetch import fetch
 from holdwater.runs.jobs.generate import run
 from holdwater.runs.jobs.grade import grade
 from holdwater.runs.jobs.narrate import narrate
+from holdwater.runs.jobs.scene import scene
 from holdwater.runs.jobs.score import score
 from holdwater.runs.result import Run, open_run
 
 __all__ = [
     "Calibration",
+    "Classifier",
     "Entailment",
     "Generator",
     "HoldwaterError",
@@ -30,6 +33,7 @@ __all__ = [
     "Request",
     "Run",
     "RunFolderError",
+    "Segmenter",
     "SettingsError",
     "calibrate",
     "bench",
@@ -40,6 +44,7 @@ __all__ = [
     "open_run",
     "report",
     "run",
+    "scene",
     "score",
     "statistics",
 ]

@@ -9,12 +9,12 @@ from typing import Annotated
 
 import typer
 
-from holdwater.cli import bench, dialogue, explanations, fetch, report
+from holdwater.cli import bench, dialogue, explanations, fetch, report, scenes
 from holdwater.cli.console import say
 from holdwater.errors import HoldwaterError
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
-for command in (explanations.score, explanations.run, bench.bench, fetch.fetch):
+for command in (explanations.score, explanations.run, scenes.scene, bench.bench, fetch.fetch):
     app.command()(command)
 for command in (dialogue.chat, dialogue.narrate, dialogue.grade):
     app.command()(command)

@@ -51,6 +51,14 @@ class Run:
         return self.table("explanations")
 
     @property
+    def scenes(self) -> pa.Table:
+        return self.table("scenes")
+
+    @property
+    def importance(self) -> pa.Table:
+        return self.table("importance")
+
+    @property
     def grades(self) -> pa.Table:
         return self.table("grades")
 

@@ -1,0 +1,1 @@
+"""Image classifiers and segmenters, in ONNX Runtime or torch."""

@@ -1,0 +1,88 @@
+"""Builds a planned model for a device. What `auto` means follows a fixed table, so that a run repeats."""
+
+import logging
+from pathlib import Path
+
+import torch
+
+from holdwater.engine.devices import cpu_has_bf16, resolve_device
+from holdwater.engine.export_cache import ONNX_FILE, cached_folder, export_onnx
+from holdwater.engine.onnx_session import onnx_has_cuda
+from holdwater.engine.vision.models import (
+    LoadedModel,
+    LoadedSegmenter,
+    network_segmenter,
+    user_classifier,
+    user_segmenter,
+)
+from holdwater.engine.vision.networks import ExportedNetwork, FileNetwork, Network, TorchNetwork
+from holdwater.engine.vision.onnx_files import OnnxFile
+from holdwater.engine.vision.plan import NetworkPlan, Plan, UserPlan
+from holdwater.engine.vision.settings import VisionSettings
+from holdwater.errors import ModelError
+
+log = logging.getLogger(__name__)
+
+DTYPES = {"fp32": torch.float32, "fp16": torch.float16, "bf16": torch.bfloat16}
+_CLASSIFIER_PIXELS = {"cpu": 8 * 224 * 224, "cuda": 128 * 224 * 224}  # in a batch
+_SEGMENTER_PIXELS = {"cpu": 1, "cuda": 8 * 512 * 512}
+_LARGEST_BATCH = 256
+_GRAPH_VERSION = 1  # raise it with any change to an exported module
+
+
+def load_classifier(plan: Plan, settings: VisionSettings) -> LoadedModel:
+    if isinstance(plan, UserPlan):
+        return user_classifier(plan.build())
+    return _load(plan, settings, settings.classifier_precision, _CLASSIFIER_PIXELS)
+
+
+def load_segmenter(plan: Plan, settings: VisionSettings) -> LoadedSegmenter:
+    if isinstance(plan, UserPlan):
+        return user_segmenter(plan.build())
+    return network_segmenter(_load(plan, settings, "fp32", _SEGMENTER_PIXELS))
+
+
+def _load(plan: NetworkPlan, settings: VisionSettings, precision: str, pixels: dict[str, int]) -> LoadedModel:
+    device, source = resolve_device(settings.device), plan.source
+    kind = device.partition(":")[0]
+    backend = choose_backend("onnx" if isinstance(source, OnnxFile) else settings.backend, precision, kind)
+    batch = min(max(pixels[kind] // (plan.preprocessing.height * plan.preprocessing.width), 1), _LARGEST_BATCH)
+    fixed, network = None, _network(plan, backend, precision, device)
+    if isinstance(source, OnnxFile):
+        fixed, precision = source.batch, source.input_type.replace("float", "fp")
+    runtime, pads = f"{backend} {precision} on {kind}", bool(fixed) or kind == "cuda"
+    return LoadedModel(plan.labels, plan.preprocessing, network, runtime, fixed or batch, pads, plan.activation)
+
+
+def _network(plan: NetworkPlan, backend: str, precision: str, device: str) -> Network:
+    if isinstance(plan.source, OnnxFile):
+        return FileNetwork(plan.source, device)
+    if backend == "onnx":
+        return ExportedNetwork(export_graph(plan, precision), device, DTYPES[precision])
+    return TorchNetwork(plan.source(), device, DTYPES[precision])
+
+
+def choose_backend(backend: str, precision: str, device_kind: str) -> str:
+    if device_kind == "cpu":
+        if precision == "fp16":
+            raise ModelError("--precision fp16 is for GPUs, and this run is on the CPU; leave --precision out")
+        if precision == "bf16" and not cpu_has_bf16():
+            raise ModelError("--precision bf16 needs a CPU with AVX-512 BF16 or AMX; leave --precision out")
+    if backend == "torch" or precision == "bf16":
+        return "torch"
+    if device_kind == "cpu" or onnx_has_cuda():
+        return "onnx"
+    if backend == "onnx":
+        raise ModelError("this ONNX Runtime has no CUDA; install onnxruntime-gpu, or add --device cpu")
+    log.warning("The installed ONNX Runtime is a CPU build, so the vision model runs on the torch backend.")
+    return "torch"
+
+
+def export_graph(plan: NetworkPlan, precision: str) -> Path:
+    def build(folder: Path) -> None:
+        assert callable(plan.source)
+        example = torch.zeros(2, 3, plan.preprocessing.height, plan.preprocessing.width, dtype=DTYPES[precision])
+        export_onnx(plan.source().to(DTYPES[precision]), {"pixels": example}, {0: "batch"}, folder)
+
+    key: list[object] = [plan.identity["revision"], plan.option, _GRAPH_VERSION]
+    return cached_folder(plan.store, f"vision-{precision}", key, build) / ONNX_FILE

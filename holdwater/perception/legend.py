@@ -1,0 +1,89 @@
+"""Turns the ids of a label map into named features. Classes that share a name are one feature."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from holdwater.errors import SettingsError
+
+Colour = tuple[int, ...]
+
+NO_CLASS = -1
+MOST_FEATURES = 1000
+"""In one image. A map with more is a photograph or holds instances, and each would cost a pass through the model."""
+
+
+class UnusableImage(Exception):
+    """An image or its label map can't be used. The message is its reject's cause."""
+
+
+class ClassRow(NamedTuple):
+    id: int
+    name: str
+    colour: Colour | None = None
+
+
+class Features(NamedTuple):
+    names: tuple[str, ...]
+    numbers: np.ndarray
+    """For each pixel, 1 for the first name and so on, or 0 for none."""
+
+    @property
+    def pixel_shares(self) -> list[float]:
+        return (np.bincount(self.numbers.ravel())[1:] / self.numbers.size).tolist()
+
+
+class Legend:
+    def __init__(
+        self,
+        classes: Sequence[ClassRow] = (),
+        ignore: Sequence[str] = (),
+        rename: Mapping[str, str] | None = None,
+        model_labels: Sequence[str] | None = None,
+    ) -> None:
+        """`ignore` and `rename` give classes by id or by name. With no classes or labels, every id is a class."""
+        self._names = dict(enumerate(model_labels or ())) | {row.id: row.name for row in classes}
+        self._takes_any_id = not self._names
+        self._is_for_model = model_labels is not None
+        if model_labels and len(self._names) > len(model_labels):
+            raise SettingsError(
+                f"--classes has the id {max(self._names)}, and the segmenter's run from 0 to {len(model_labels) - 1}"
+            )
+        self.ids_by_colour = {row.colour: row.id for row in classes if row.colour}
+        ignored = {NO_CLASS}.union(*(self._find(each, "--ignore", rename or {}) for each in ignore))
+        self._names |= {id_: new for old, new in (rename or {}).items() for id_ in self._find(old, "--rename", {})}
+        self._ignored = ignored
+        self.colours = {self._names[row.id]: row.colour for row in reversed(classes) if row.colour}
+
+    def _find(self, given: str, option: str, rename: Mapping[str, str]) -> set[int]:
+        if given.isdecimal():
+            # A map's void id, such as 255, is often in no table.
+            if int(given) in self._names or self._takes_any_id or (option == "--ignore" and not self._is_for_model):
+                return {int(given)}
+        elif found := {id_ for id_, name in self._names.items() if name.casefold() == given.casefold()}:
+            return found
+        elif merged := [old for old, new in rename.items() if new.casefold() == given.casefold()]:
+            return set().union(*(self._find(old, "--rename", {}) for old in merged))
+        known = ", ".join(f"{id_} {name}" for id_, name in list(self._names.items())[:40])
+        raise SettingsError(f"{option} {given} is no class; " + (f"they are {known}" if known else "give it by its id"))
+
+    def name(self, id_: int) -> str | None:
+        """None for a class that is ignored."""
+        if id_ in self._ignored:
+            return None
+        if id_ not in self._names and not self._takes_any_id:
+            raise UnusableImage(
+                f"its label map has the id {id_}, which --classes lacks; add it, or pass --ignore {id_}"
+            )
+        return self._names.get(id_, f"class {id_}")
+
+    def features(self, ids: np.ndarray) -> Features:
+        """Those that are present, in the order of their ids."""
+        present, places = np.unique(ids, return_inverse=True)
+        names = [self.name(id_) for id_ in present.tolist()]
+        numbers = {name: number for number, name in enumerate(dict.fromkeys(filter(None, names)), 1)}
+        if len(numbers) > MOST_FEATURES:
+            raise UnusableImage(f"its label map has {len(numbers):,} classes, and the limit is {MOST_FEATURES:,}")
+        by_place = np.array([numbers[name] if name else 0 for name in names], np.int16)
+        return Features(tuple(numbers), by_place[places].reshape(ids.shape))

@@ -1,0 +1,127 @@
+"""One scene as a picture: the image, its segments, what matters in it, and each feature's effect."""
+
+import io
+import warnings
+import zlib
+from collections.abc import Mapping
+
+import matplotlib
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.patches import Patch
+from PIL import Image
+
+from holdwater.perception.knowledge import WEAK_UP_TO, KnowledgeTable, Prediction
+from holdwater.perception.legend import Colour, Features
+
+_MOST_SHOWN = 18  # in the legend and the chart
+_SUPPORTS, _OPPOSES, _MUTED = "#1f6fb2", "#d9772b", "#555555"
+_STYLE: dict = {"text.parse_math": False, "text.usetex": False, "font.size": 10, "axes.titlelocation": "left"}
+
+
+def draw_picture(table: KnowledgeTable, photo: Image.Image, features: Features, colours: Mapping[str, Colour]) -> bytes:
+    """A PNG. `colours` are the user's, for those features that have one."""
+    first, *contrasts = table.predictions
+    numbers = np.asarray(
+        Image.fromarray(features.numbers.astype(np.int32)).resize(photo.size, Image.Resampling.NEAREST)
+    )
+    pixels, palette = np.asarray(photo), _palette(features.names, colours)
+    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        figure = Figure(figsize=(12, 8.6), dpi=100)
+        heading = f"{_short(table.image, 40)}: {_short(first.label, 50)}, {first.probability:.1%}"
+        figure.text(0.02, 0.962, heading, size=15, weight="bold")
+        if contrasts:
+            others = ";  ".join(f"{_short(each.label, 36)} {each.probability:.1%}" for each in contrasts[:3])
+            figure.text(0.02, 0.933, f"Next:  {others}", color=_MUTED)
+        _show(figure.add_axes((0.02, 0.475, 0.39, 0.405)), pixels, "Image")
+        segments = figure.add_axes((0.43, 0.475, 0.39, 0.405))
+        _show(segments, palette[numbers], "Features, with their share of the pixels")
+        _add_legend(segments, features, palette)
+        strong = np.array([False, *(first.importance[name] > WEAK_UP_TO for name in features.names)])
+        title = f"What matters: importance of {WEAK_UP_TO} or less is greyed out"
+        _show(figure.add_axes((0.02, 0.02, 0.39, 0.405)), greyed_out(pixels, strong[numbers]), title)
+        _chart_effects(figure.add_axes((0.57, 0.075, 0.36, 0.35)), first)
+        file = io.BytesIO()
+        figure.savefig(file, format="png", facecolor="white", pil_kwargs={"compress_level": 3})
+    return file.getvalue()
+
+
+def greyed_out(pixels: np.ndarray, kept: np.ndarray) -> np.ndarray:
+    """Pale as well as grey, since much of a street is grey already."""
+    pale = (pixels.mean(axis=2, keepdims=True) * 0.25 + 175).astype(np.uint8)
+    return np.where(kept[..., None], pixels, pale)
+
+
+def _palette(names: tuple[str, ...], given: Mapping[str, Colour]) -> np.ndarray:
+    """White for no feature, then a colour for each. A name keeps its colour between images unless that is taken."""
+    spare = matplotlib.colormaps["tab20"](np.arange(20), bytes=True)[:, :3].tolist()
+    chosen: list[Colour] = [(255, 255, 255)]
+    for name in names:
+        start = zlib.crc32(name.encode()) % len(spare)
+        in_turn = [tuple(colour) for colour in spare[start:] + spare[:start]]
+        chosen.append(given.get(name) or next((colour for colour in in_turn if colour not in chosen), in_turn[0]))
+    return np.array(chosen, np.uint8)
+
+
+def _show(axes: Axes, pixels: np.ndarray, title: str) -> None:
+    axes.imshow(pixels, interpolation="nearest")
+    axes.set(xticks=[], yticks=[], title=title, anchor="NW")
+    axes.spines[:].set_color("#bbbbbb")
+
+
+def _add_legend(axes: Axes, features: Features, palette: np.ndarray) -> None:
+    entries = sorted(zip(features.pixel_shares, features.names, palette[1:].tolist(), strict=True), reverse=True)
+    lines = [(f"{_short(name, 16)}  {_share(share)}", colour) for share, name, colour in entries[:_MOST_SHOWN]]
+    if unassigned := float(np.mean(features.numbers == 0)):
+        lines.append((f"no feature  {_share(unassigned)}", palette[0]))
+    patches = [Patch(facecolor=np.divide(colour, 255).tolist(), edgecolor="#999999") for _, colour in lines]
+    title = f"the largest {_MOST_SHOWN} of {len(entries)}" if len(entries) > _MOST_SHOWN else None
+    legend = axes.legend(
+        patches, ["."] * len(lines), title=title, loc="upper left", bbox_to_anchor=(1, 1), frameon=False, fontsize=9
+    )
+    # Set afterwards, as Matplotlib drops an entry whose text starts with an underscore.
+    for text, (line, _) in zip(legend.get_texts(), lines, strict=True):
+        text.set_text(line)
+
+
+def _chart_effects(axes: Axes, prediction: Prediction) -> None:
+    everything = list(prediction.probability_without)
+    if not everything:
+        axes.set_axis_off()
+        axes.text(0.4, 0.5, "This image has no features to remove.", ha="center", color=_MUTED)
+        return
+    largest = sorted(everything, key=lambda name: -abs(prediction.effect(name)))[:_MOST_SHOWN]
+    names = sorted(largest, key=prediction.effect)
+    points = [100 * prediction.effect(name) for name in names]
+    bars = axes.barh(range(len(names)), points, 0.7, color=[_SUPPORTS if each > 0 else _OPPOSES for each in points])
+    axes.bar_label(bars, [f"{each:+.1f}" if abs(each) >= 0.05 else "0.0" for each in points], padding=3, fontsize=9)
+    low, high = min(*points, 0), max(*points, 0)
+    room = 0.16 * (high - low) or 1
+    axes.set(
+        xlim=(low - room if low else 0, high + room), ylim=(len(names) - max(len(names), 5) - 0.6, len(names) - 0.4)
+    )
+    axes.axvline(0, color=_MUTED, linewidth=0.8)
+    axes.set_yticks(range(len(names)), [_short(name, 18) for name in names])
+    axes.tick_params(axis="y", length=0)
+    axes.spines[["top", "right", "left"]].set_visible(False)
+    part = f", the largest {len(names)} of {len(everything)}" if len(names) < len(everything) else ""
+    axes.set_title(f"Effect on the prediction{part}")
+    axes.set_xlabel("Percentage points lost without the feature (below 0: gained)", color=_MUTED)
+    beside = axes.get_yaxis_transform()
+    axes.text(1.09, 1.02, "importance", transform=axes.transAxes, ha="center", color=_MUTED, size=9)
+    for place, name in enumerate(names):
+        weight = "bold" if prediction.importance[name] > WEAK_UP_TO else "normal"
+        axes.text(
+            1.09, place, str(prediction.importance[name]), transform=beside, ha="center", va="center", weight=weight
+        )
+
+
+def _share(share: float) -> str:
+    return f"{share:.0%}" if share >= 0.01 else "<1%"
+
+
+def _short(text: str, width: int) -> str:
+    text = " ".join(text.split())
+    return text if len(text) <= width else text[: width - 1] + "…"
