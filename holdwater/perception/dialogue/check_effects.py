@@ -5,26 +5,34 @@ from holdwater.perception.dialogue.cues import FILLER, ITEM, LABEL, LIKELIHOOD, 
 from holdwater.perception.dialogue.facts import movement, percent
 from holdwater.perception.dialogue.findings import Findings, probability_cell, without_cell
 from holdwater.perception.dialogue.tokens import Token, spoken
-from holdwater.perception.knowledge import WEAK_UP_TO, Prediction
+from holdwater.perception.knowledge import WEAK_UP_TO, KnowledgeTable, Prediction
 
 _SURE = r"(?:likely|probable|confident|certain|sure|plausible|convinced|like)"
 _MOVE = cue(
     r"(?P<same>(?:stay|remain)\w* (?:\w+ ){0,2}?(?:same|unchanged|steady|put)|unchanged|unaffected|same probability"
     r"|(?:not|never|barely|hardly|scarcely) (?:\w+ )?(?:chang\w+|mov\w+|budg\w+|affect\w*|alter\w*|shift\w*)"
     r"|(?:no|little) (?:\w+ )?(?:change|difference)|nothing (?:\w+ )?(?:changes?|happens?)|changes? nothing)"
-    r"|(?P<down>drop(?:s|ped|ping)?|falls?|falling|fell|decreas\w+|declines?|declining|reduc\w+|lower(?:s|ed|ing)?|dips?"
-    r"|plummet\w*|plung\w+|sinks?|collaps\w+|diminish\w*|weaken\w*|shrinks?|hurts?|cuts?|slips?|slides?|tumbl\w+|crash\w*"
-    rf"|undermin\w+|halve\w*|suffers?|los(?:e|es|ing)|down|less {_SURE}|(?:count|work|argu|weigh|speak)\w* against|detracts? from)"
+    r"|(?P<down>drop(?:s|ped|ping)?|falls?|falling|fell|decreas\w+|declines?|declining|reduc\w+|lower(?:s|ed|ing)?"
+    r"|dips?"
+    r"|plummet\w*|plung\w+|sinks?|collaps\w+|diminish\w*|weaken\w*|shrinks?|hurts?|cuts?|slips?|slides?|tumbl\w+"
+    r"|crash\w*"
+    rf"|undermin\w+|halve\w*|weaker|suffers?|los(?:e|es|ing)|down|less {_SURE}"
+    r"|(?:count|work|argu|weigh|speak)\w* against|detracts? from)"
     r"|(?P<up>ris(?:e|es|ing)|rose|increas\w+|rais\w+|boost\w*|climb\w*|jump\w*|grow(?:s|ing)?|improv\w+|strengthen\w*"
-    rf"|lift\w*|soar\w*|surg\w+|gains?|doubl\w+|higher|up|more {_SURE}|support(?:s|ed|ing)?|favou?r(?:s|ing)?|reinforc\w+)"
+    rf"|lift\w*|soar\w*|surg\w+|gains?|doubl\w+|higher|stronger|helps?|towards?|up|more {_SURE}|support(?:s|ed|ing)?"
+    r"|favou?r(?:s|ing)?|reinforc\w+)"
 )
-_NO_MOVE_AFTER = cue(rf"^(?:{SCORE}|{FILLER}{ITEM}|for you|next)")
+_NO_MOVE_AFTER = cue(
+    rf"^(?:{SCORE}|{FILLER}{ITEM}|for you|next|you|with|than|clues?|cues?|evidence|features?|influence|role"
+    r"|distinguish|tell)"
+)
 _NO_MOVE_BEFORE = cue(
     r"(?:importances?|uncertainty|doubt|runners?|makes?|made|picks?|shows?|ends?|sums?|slow|gap) (?:would |will )?$"
 )
 _ACTS_ON = cue(rf"^(?:(?!{SCORE} )\S+ ){{0,4}}?(?:{LIKELIHOOD}|{LABEL}|it|PCT|PTS|case)")
 _MAKES = cue(
-    rf"(?:mak|push|pull|bring|driv|drag|hold|send)\w* (?:\S+ ){{0,3}}?(?:{LIKELIHOOD}|{LABEL}|it|model|me) (?:\w+ ){{0,2}}$"
+    rf"(?:mak|push|pull|bring|driv|drag|hold|send)\w* (?:\S+ ){{0,3}}?(?:{LIKELIHOOD}|{LABEL}|it|model|me) "
+    r"(?:\w+ ){0,2}$"
 )
 _CREDITS = cue(rf"(?:because of|due to|thanks to|owing to|supported by) (?:the presence of )?{FILLER}(?={ITEM})\S+")
 _DOUBTS = cue(r"not|less|low\w*|only|uncertain\w*|unsure|unlikely|doubt|lack|PLACE|against|behind|differ\w*")
@@ -32,19 +40,23 @@ _SUPPOSES = cue(r"would|will|becomes?|makes?|gets?")
 _SMALL_POINTS, _SMALL_SHARE = 0.035, 0.1
 
 _OUTRANKS = cue(
-    rf"(?:(?P<less>less {_SURE}|lower|behind|trails?|loses to)|more {_SURE}|likelier|higher|ahead of|beats?|overtak\w+|surpass\w*)"
+    rf"(?:(?P<less>less {_SURE}|lower|behind|trails?|loses to)|more {_SURE}|likelier|higher|ahead of|beats?"
+    r"|overtak\w+|surpass\w*)"
     rf"(?: (?:{LIKELIHOOD}|\( PCT \)|than|that of|for))* {FILLER}SCENE"
 )
+_TIMES = cue(rf"(?:twice|NUM times) (?:as|more) {_SURE} (?:as|than) {FILLER}SCENE")
 _ORDER = r"(?P<order>second|third|fourth|next|least)"
 _RANKED = cue(
-    rf"(?:{_ORDER} )?(?:(?:most )?(?<=[ ])(?:likely|probable)(?<=most likely)|most (?:likely|probable)|likeliest"
+    rf"(?:{_ORDER} )?(?:most (?:likely|probable)|likeliest"
     rf"|(?:top|best|first|main|leading) (?:prediction|guess|choice|pick|label|class)|highest {LIKELIHOOD})"
     r"|(?P<plain>second|third|fourth) (?:choice|guess|place|best|option)|(?P<runner>runner up)|(?P<lowest>least likely)"
     r"|(?P<switch>(?:switch|flip|chang|shift)\w* to(?= (?:an? |the )?SCENE)|wins?|takes? over|on top)"
 )
 _PREDICTS = cue(
-    r"(?:we are (?:\w+ )?(?:in|at|on)|(?:it|this|scene|prediction|result|label|class) (?:is|was)(?: :)?|predicts|predicted"
-    rf"|chose|picked|prediction :|(?:classifie[sd]|identifie[sd]|labell?ed) (?:\w+ ){{0,2}}as) (?:an? |the )?{LABEL}"
+    r"(?:we are (?:\w+ )?(?:in|at|on)|(?:it|this|scene|prediction|result|label|class) (?:is|was)(?: :)?|predicts"
+    r"|predicted"
+    r"|chose|picked|prediction :|(?:classifie[sd]|identifie[sd]|labell?ed) (?:\w+ ){0,2}as) "
+    rf"(?:an? |the )?{LABEL}(?! to )"
 )
 _ASIDE = cue(r"else|other\w*|also|alternativ\w+|or|second|third|next|chance|possib\w+|PCT|not|why|than|evidence|less")
 
@@ -83,18 +95,22 @@ def _check_moves(clause: Clause, findings: Findings) -> None:
             r"|significant\w*|essentially|virtually|largely|mostly"
         ).search(clause.text)
         if way == "same" and cue("prediction|label|top|still|outcome|result|decision").search(clause.text):
-            continue  # the label may stay while its probability moves
+            way, is_exact = "holds", False  # the label may stay while its probability moves
+        if found[0].startswith(("halve", "doubl")) and clause.removal and not clause.negated(first):
+            way = "halves" if found[0].startswith("halve") else "doubles"
         for token in findings.features(clause.items_at(first)):
             _compare_move(clause, first, last, token, "exact" if is_exact else way or "", findings)
 
 
 def _is_about_the_removal(clause: Clause, word: str) -> bool:
-    is_adjective = word.startswith(("more", "less", "higher", "lower", "support", "favo"))
+    is_adjective = word.startswith(
+        ("more", "less", "higher", "lower", "weaker", "stronger", "support", "favo", "toward")
+    )
     if word in ("up", "down") and not cue(
         r"(?:go|goes|going|went|push\w*|bring\w*|is|be|it|PCT|^,) (?:\S+ ){0,3}?(?:up|down)"
     ).search(clause.text):
         return False
-    if word.startswith(("support", "reinforc")):
+    if word.startswith(("support", "reinforc", "toward")):
         return False
     return clause.removal != "earlier" or not is_adjective or bool(_SUPPOSES.search(clause.text))
 
@@ -110,10 +126,10 @@ def _compare_move(clause: Clause, first: int, last: int, token: Token, way: str,
     predictions = findings.predictions(labels)
     if not predictions:
         return
-    right = next((each for each in predictions if _moves(each, token.name, way)), None)
+    right = next((each for each in predictions if _moves(each, token.name, way, findings.table)), None)
     shown = right or predictions[0]
     findings.checked(probability_cell(shown), without_cell(shown, token.name))
-    if way != "down" and shown is findings.table.predictions[0]:
+    if way not in ("down", "halves") and shown is findings.table.predictions[0]:
         findings.discounted.add(token.start)
     if not right:
         findings.flag("reversed_effect", _truth(shown, token.name), clause.tokens[first], clause.tokens[last])
@@ -127,11 +143,16 @@ def is_small(prediction: Prediction, feature: str) -> bool:
     return abs(prediction.effect(feature)) <= max(_SMALL_POINTS, _SMALL_SHARE * prediction.probability)
 
 
-def _moves(prediction: Prediction, feature: str, way: str) -> bool:
+def _moves(prediction: Prediction, feature: str, way: str, table: KnowledgeTable) -> bool:
     """Whether the removal of the feature moves the probability in this way."""
     effect = prediction.effect(feature)
     is_flat = percent(prediction.probability) == percent(prediction.probability_without[feature])
+    whole, left = prediction.probability, prediction.probability_without[feature]
+    stays_first = left >= max(each.probability_without[feature] for each in table.predictions)
     return {
+        "halves": 0.25 * whole <= left <= 0.65 * whole,
+        "doubles": left >= 1.6 * whole,
+        "holds": stays_first or is_small(prediction, feature),
         "down": effect > 0,
         "up": effect < 0,
         "not down": effect <= 0 or is_flat,
@@ -189,6 +210,18 @@ def _check_ranks(clause: Clause, findings: Findings) -> bool:
         if ours and not clause.negated(first):
             sign = -1 if found["less"] else 1
             judge(any(sign * (chances[name] - chances[other]) > 0 for name in ours), first, last, ours[0], other)
+    for first, last, _ in clause.find(_TIMES):
+        times, other = clause.tokens[first].value or 2, clause.tokens[last].name
+        if ours := [name for name in clause.labels_at(first) if name in chances and name != other]:
+            low, high = 0.75 * times * chances[other], 1.35 * times * chances[other]
+            is_floor = clause.before(first).endswith(("than ", "over "))
+            judge(
+                any(low <= chances[name] and (is_floor or chances[name] <= high) for name in ours),
+                first,
+                last,
+                ours[0],
+                other,
+            )
     order = sorted(chances, key=lambda name: -chances[name])
     for first, last, found in clause.find(_RANKED):
         group = nearest(clause.labels, last + 3 if found["switch"] else first)

@@ -9,37 +9,57 @@ from holdwater.perception.dialogue.findings import Findings, importance_cell
 from holdwater.perception.dialogue.tokens import Token, spoken
 from holdwater.perception.knowledge import WEAK_UP_TO, Prediction
 
-_WEIGHTY = r"(?:important|crucial|critical|vital|essential|significant|influential|decisive|relevant|pivotal|prominent|telling|useful|impactful)"
-_WEIGHT = rf"(?:{SCORE}|impact|influence|effect|role|part|contributions?|contributors?|factors?|clues?|cues?|indicators?|features?|reasons?|evidence|drivers?|signs?|signals?|causes?|ones?)"
-_COUNTS = r"(?:matter\w*|count\w*|contribut\w+|weigh\w*|help\w*|influenc\w+|rel(?:y|ies|ied)|depend\w*|lean\w*|scor\w+|rank\w*|affect\w*|adds?)"
+_WEIGHTY = (
+    r"(?:important|crucial|critical|vital|essential|significant|influential|decisive|relevant|pivotal|prominent"
+    r"|telling|useful|impactful)"
+)
+_WEIGHT = (
+    rf"(?:{SCORE}|impact|influence|effect|role|part|contributions?|contributors?|factors?|clues?|cues?|indicators?"
+    r"|features?|reasons?|evidence|drivers?|signs?|signals?|causes?|ones?|giveaways?|hints?)"
+)
+_COUNTS = (
+    r"(?:matter\w*|count\w*|contribut\w+|weigh\w*|help\w*|influenc\w+|rel(?:y|ies|ied)|depend\w*|lean\w*|scor\w+"
+    r"|rank\w*|affect\w*|adds?)"
+)
 _MAINLY = r"(?:mainly|mostly|primarily|largely|chiefly|heavily|strongly|greatly|highly|significantly)"
 _DEGREE = cue(
-    rf"(?P<least>least {_WEIGHTY}|(?:lowest|weakest|smallest|least) (?:\w+ )?{_WEIGHT}|{_COUNTS} (?:the )?least|weakest)"
+    rf"(?P<least>least {_WEIGHTY}|(?:lowest|weakest|smallest|least) (?:\w+ )?{_WEIGHT}|{_COUNTS} (?:the )?least"
+    r"|weakest)"
     rf"|(?P<most>most {_WEIGHTY}|(?:highest|strongest|biggest|greatest|largest|top|most|best) (?:\w+ )?{_WEIGHT}"
-    rf"|{_COUNTS} (?:the )?(?:most|highest)|strongest|the (?:main|primary|dominant|deciding|leading) (?:reason|factor|clue|cue|driver|feature|cause))"
+    rf"|{_COUNTS} (?:the )?(?:most|highest)|strongest|the (?:main|primary|dominant|deciding|leading) "
+    r"(?:reason|factor|clue|cue|driver|feature|cause))"
     rf"|(?P<weak>unimportant|insignificant|irrelevant|negligible|minor|marginal|trivial|weak|minimal"
-    rf"|(?:low|little|small|slight|limited|tiny|no|zero) (?:(?:feature|real) )?(?:{SCORE}|impact|influence|effect|role|part|bearing|contribution)"
-    rf"|(?:barely|hardly|not) (?:really )?(?:matters?|counts?|contributes?|registers?)|{_COUNTS} (?:very |only a |a )?little)"
-    rf"|(?P<strong>{_WEIGHTY}|key|central|dominant|dominat\w+|indispensable|stands? out|defining|deciding"
+    rf"|(?:low|little|small|slight|limited|tiny|no|zero) (?:(?:feature|real) )?(?:{SCORE}|impact|influence|effect"
+    r"|role|part|bearing|contribution)"
+    rf"|(?:barely|hardly|not) (?:really )?(?:matters?|counts?|contributes?|registers?)|{_COUNTS} "
+    r"(?:very |only a |a )?little|(?:little|nothing) to do with)"
+    rf"|(?P<strong>{_WEIGHTY}|key|central|dominant|dominat\w+|indispensable|stands? out|defining|deciding|what "
+    r"(?:really )?(?:matters|counts)|gives? (?:it|the game) away|giveaways?|tip\w* the \w+"
     rf"|(?:high|strong|major|big|large|huge|great|main|primary|powerful|substantial|heavy|leading) (?:\w+ )?{_WEIGHT}"
-    rf"|{_COUNTS} (?:a lot|a great deal|{_MAINLY}|high)|{_MAINLY} (?:{_COUNTS}|support\w*|suggest\w*|indicat\w+|points?)"
-    rf"|(?P<ahead>{_MAINLY} (?:because of|due to|thanks to|based on|on|from|by)|driven by|hinges on|(?:rel(?:y|ies)|depends|rests) on)"
+    rf"|{_COUNTS} (?:a lot|a great deal|{_MAINLY}|high)|{_MAINLY} (?:{_COUNTS}|support\w*|suggest\w*|indicat\w+"
+    r"|points?)"
+    rf"|(?P<ahead>{_MAINLY} (?:because of|due to|thanks to|based on|on|from|by)|driven by|followed by|hinges on"
+    r"|(?:rel(?:y|ies)|depends|rests) on)"
     rf"|driv(?:e|es|ing) (?:the|this) {LIKELIHOOD}|(?:is|are) (?:very |quite )?strong)"
 )
 _OF_SOMETHING_ELSE = cue(
-    rf"^(?:{LIKELIHOOD}|{LABEL}|drop|fall|increase|decrease|change|rise|reduction|differences?|distinctions?|alternatives?|gap|margin"
+    rf"^(?:{LIKELIHOOD}|{LABEL}|drop|fall|increase|decrease|change|rise|reduction|differences?|distinctions?"
+    r"|alternatives?|gap|margin"
     r"|lead|point|to (?:note|remember|be|stay|keep|remain|watch|know|consider|drive|pay|check|mention|understand)|that)"
 )
 _LOOKS_AHEAD = re.compile(
-    rf"(?:(?!with |than |while )\S+ ){{0,8}}?(?:is|are|was|were|like|such as|includes?|including|:|being|namely|from|goes to) "
+    r"(?:(?!with |than |while )\S+ ){0,8}?(?:is|are|was|were|like|such as|includes?|including|:|being|namely|from"
+    r"|goes to) "
     rf"(?:presence |of |the |an? |its )*(?={ITEM})"
 )
 _LISTS_NEXT = cue(
     rf"^[,-] (?:(?:like|such as|namely|including|especially|notably|particularly) {FILLER}{ITEM})|^- {FILLER}{ITEM}"
 )
 _NO_SUBJECT = re.compile(
-    rf"(?:(?:[,;(-]|and|but|so|yet|which|they|these|those|it|its|their|this|that|both|each|all|them|with|making|playing|having|being|be"
-    rf"|{VERB}|an?|the|not|no|yes|very|quite|really|by|far|of|one|among|as|indicated|NUM|features?|\w+ly|still|next|second) )*"
+    r"(?:(?:[,;(-]|and|but|so|yet|which|they|these|those|it|its|their|this|that|both|each|all|them|with|making"
+    r"|playing|having|being|be"
+    rf"|{VERB}|an?|the|not|no|yes|very|quite|really|by|far|of|one|among|as|indicated|NUM|features?|\w+ly|still|next"
+    r"|second) )*"
 )
 _PRONOUN = cue(r"they|these|those|it|its|their|this|that|both|each|them")
 _NOT_ALONE = cue(r"(?:one of|among|second|third|next|other|another|also|NUM|after|then|followed by) (?:\w+ ){0,2}$")
@@ -47,14 +67,16 @@ _OF_EFFECT = cue(r"impact\w*|effect|influen\w+|affect\w*")
 _SOFTENED = cue(r"(?:more|less|as|equally|moderately|somewhat|slightly|mildly|fairly|how|lack of|absence of|lacks?) $")
 
 _COMPARES = cue(
-    rf"(?:(?P<less>less|lower|weaker|smaller|lesser)|more|higher|greater|bigger|larger|stronger|heavier) (?:\w+ )?(?:{_WEIGHTY}|{_WEIGHT}|{_COUNTS})"
-    rf"|{_COUNTS} (?:(?:much|far|a lot|even|slightly|a bit|on {FILLER}{ITEM}) )?(?:(?P<less_after>less|lower)|more|higher)(?! likely)"
-    rf"|outweighs?|outranks?|(?P<equal>equally {_WEIGHTY}|{_COUNTS} (?:equally|as much as)|as {_WEIGHTY}(?= as)|(?:same|equal) {_WEIGHT})"
+    r"(?:(?P<less>less|lower|weaker|smaller|lesser)|more|higher|greater|bigger|larger|stronger|heavier) "
+    rf"(?:\w+ )?(?:{_WEIGHTY}|{_WEIGHT}|{_COUNTS})"
+    rf"|{_COUNTS} (?:(?:much|far|a lot|even|slightly|a bit|on {FILLER}{ITEM}) )?(?:(?P<less_after>less|lower)|more"
+    r"|higher)(?! likely)"
+    rf"|outweighs?|outranks?|(?P<equal>equally {_WEIGHTY}|{_COUNTS} (?:equally|as much as)|as {_WEIGHTY}(?= as)"
+    rf"|(?:same|equal) {_WEIGHT})"
 )
 
 
 def check_importance(clauses: list[Clause], findings: Findings) -> None:
-    named = {token.name for clause in clauses for token in clause.tokens if token.name}
     for index, clause in enumerate(clauses):
         if clause.declines and not clause.items:
             continue
@@ -63,14 +85,14 @@ def check_importance(clauses: list[Clause], findings: Findings) -> None:
         compared = set()
         for first, last, found in clause.find(_COMPARES):
             compared |= set(range(first, last + 1))
-            _check_comparison(clause, following, (first, last, found), named, findings)
+            _check_comparison(clause, following, (first, last, found), findings)
         for first, last, found in clause.find(_DEGREE):
             if first not in compared and not (clause.declines and not found["weak"]):
                 starts_sentence = index == 0 or clauses[index - 1].sentence != clause.sentence
                 subjects = _subjects(
                     clause, following, first, last, bool(found["ahead"]), starts_sentence and index > 0
                 )
-                _check_degree(clause, first, last, found, subjects, named, findings)
+                _check_degree(clause, first, last, found, subjects, findings)
 
 
 def _subjects(
@@ -112,7 +134,6 @@ def _check_degree(
     last: int,
     found: re.Match[str],
     subjects: list[Token],
-    named: set[str],
     findings: Findings,
 ) -> None:
     degree = next(name for name in ("least", "most", "weak", "strong") if found[name])
@@ -120,9 +141,10 @@ def _check_degree(
     if not subjects or not predictions or (clause.removal == "sentence" and clause.items):
         return  # the table can't say what matters once a feature is gone
     if degree in ("most", "least") and _NOT_ALONE.search(clause.before(first)):
-        degree = "strong" if degree == "most" else "weak"
+        degree = "next" if degree == "most" else "weak"
+    degree = "next" if found[0] == "followed by" else degree
     if clause.negated(first):
-        if degree in ("most", "least"):
+        if degree in ("most", "least", "next"):
             return
         degree = "weak" if degree == "strong" else "not weak"
     if degree in ("weak", "least"):
@@ -134,7 +156,7 @@ def _check_degree(
     )
     for_all = len(predictions) == 2 and cue(rf"(?:for|in|to) both|^both (?:\w+ )?{LABEL}").search(clause.text)
     for token in findings.features(subjects):
-        fits = [_fits(each, token.name, degree, is_one, of_effect, named) for each in predictions]
+        fits = [_fits(each, token.name, degree, is_one, of_effect, findings.mentioned) for each in predictions]
         holds = all(fits) if for_all else any(fits)
         shown = predictions[fits.index(holds)]
         findings.checked(importance_cell(shown, token.name))
@@ -151,6 +173,8 @@ def _fits(prediction: Prediction, name: str, degree: str, is_one: bool, of_effec
     if degree == "most":
         has_top = any(scores[each] == high for each in named & scores.keys())
         return (scores[name] == high if is_one else is_strong and has_top) or (of_effect and size == max(sizes))
+    if degree == "next":
+        return is_strong or all(scores[name] >= scores[each] for each in scores.keys() - named)
     if degree == "least":
         return (scores[name] == low if is_one else not is_strong) or (size == min(sizes) and not is_strong)
     if degree == "weak":
@@ -170,7 +194,7 @@ def _truth(prediction: Prediction, name: str, degree: str, words: str) -> str:
 
 
 def _check_comparison(
-    clause: Clause, following: Clause | None, match: tuple[int, int, re.Match[str]], named: set[str], findings: Findings
+    clause: Clause, following: Clause | None, match: tuple[int, int, re.Match[str]], findings: Findings
 ) -> None:
     first, last, found = match
     sign = 0 if found["equal"] else -1 if found["less"] or found["less_after"] else 1
@@ -196,7 +220,7 @@ def _check_comparison(
         findings.discounted |= {token.start for token in others if sign > 0}
         claims = [[((each, one.name), (each, other.name)) for each in ours] for one in subjects for other in others]
     else:
-        in_play = findings.predictions({*named, *findings.asked.labels})
+        in_play = findings.predictions(sorted({*findings.mentioned, *findings.asked.labels}))
         if not rival_labels and not (clause.labels and len(in_play) > 1):
             return
         theirs = rival_labels or in_play

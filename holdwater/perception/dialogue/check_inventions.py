@@ -14,9 +14,12 @@ _ENDS = rf"(?=$| (?:[,;:(-]|{VERB}|which|that|and|or|in|as|with|for|to|here|all|
 _THE = "(?:(?:the|an?|some) )?"
 _NOTE = r"(?: \( (?:\S+ ){1,5}\))?"
 _SLOTS = [
+    ("THING", rf"FEAT{_NOTE} , {_THE}FEAT{_NOTE} (?:, )?and the {_NOUN}"),
+    ("PLACE", rf"(?:option|alternative|possibility|candidate|guess|runner up) (?:is|would be) an? {_NOUN}{_ENDS}"),
     (
         "THING",
-        rf"FEAT{_NOTE} (?:, )?(?:and|or) {_THE}{_NOUN}(?=$| (?:[,;(]|are|were|have|which|that|in|as|with|all|both|matter|play)(?!\S))",
+        rf"FEAT{_NOTE} (?:, )?(?:and|or) {_THE}{_NOUN}(?=$| (?:[,;(]|are|were|have|which|that|in|as|with|all|both"
+        r"|matter|play)(?!\S))",
     ),
     ("THING", rf"FEAT{_NOTE} , {_THE}{_NOUN}{_NOTE}(?= (?:, (?:and )?|and ){_THE}{ITEM})"),
     (
@@ -25,20 +28,25 @@ _SLOTS = [
     ),
     (
         "THING",
-        rf"(?:without|removing|remove|presence of|absence of|because of the|features like|features such as) {_THE}{_NOUN}{_ENDS}",
+        r"(?:without|removing|remove|presence of|absence of|because of the|features like"
+        rf"|features such as) {_THE}{_NOUN}{_ENDS}",
     ),
     ("THING", rf"if (?:the|there (?:were|was) no) {_NOUN}(?= (?:is|are|was|were) (?:removed|gone|absent|missing)| ,)"),
     (
         "THING",
-        rf"(?:^|(?:the|,|and|but|while) ){_NOUN}(?= (?:\( (?:importance |score )?NUM \)|(?:has|have|with) (?:an? |the )?(?:\w+ )?importance))",
+        rf"(?:^|(?:the|,|and|but|while) ){_NOUN}(?= (?:\( (?:importance |score )?NUM \)|(?:has|have|with) "
+        r"(?:an? |the )?(?:\w+ )?importance))",
     ),
     (
         "THING",
-        rf"(?:^|(?:the|,|and|but|while) ){_NOUN}(?= (?:is|are) (?:also )?(?:an? |the )?(?:most |very )?(?:important|key|crucial|main|strongest|vital)(?! to (?!the)))",
+        rf"(?:^|(?:the|,|and|but|while) ){_NOUN}(?= (?:is|are) (?:also )?(?:an? |the )?(?:most |very )?(?:important"
+        r"|key|crucial|critical|essential|main|strongest|vital|(?:big|major|strong) (?:reason|factor|clue))(?! to "
+        r"(?!the)))",
     ),
     (
         "THING",
-        rf"(?:important|key|main|strongest|top|biggest) (?:feature|clue|factor|cue)s? (?:here )?(?:is|are) (?:the )?{_NOUN}{_ENDS}",
+        r"(?:important|key|main|strongest|top|biggest) (?:feature|clue|factor|cue)s? (?:here )?(?:is|are) "
+        rf"(?:the )?{_NOUN}{_ENDS}",
     ),
     ("THING", rf"{SCORE} of the {_NOUN}(?= is)"),
     ("PLACE", rf"SCENE{_NOTE} (?:, )?or (?:even )?an? {_NOUN}{_ENDS}"),
@@ -49,11 +57,11 @@ _SLOT_CUES = [(symbol, re.compile(rf"(?<!\S){pattern}(?!\S)")) for symbol, patte
 _CUE_WORDS = frozenset(re.findall("[a-z]+", " ".join(pattern for _, pattern in _SLOTS)))
 _NO_NOUN = re.compile(r".*(?:ly|ed|ness|ity|ally|ive|ous|ful)|.{1,2}")
 _CITES = cue(r"because of|due to|thanks to|based on|presence of|features?|detect\w*|clues?|(?:see|sees|saw|spot\w*)")
-_PROPOSES = cue(rf"(?:be|is|or|like|suggests?|as|alternatives? (?:is|are|:)) (?:even |also )?(?:an? )$")
+_PROPOSES = cue(r"(?:be|is|or|like|suggests?|as|alternatives? (?:is|are|:)) (?:even |also )?(?:an? )$")
 _DENIES = cue(
-    rf"there (?:is|are) (?:no|not any) (?=FEAT)\S+|(?:due to|because of) (?:the |an? )?(?:lack|absence) of (?=FEAT)\S+"
+    r"there (?:is|are) (?:no|not any) (?=FEAT)\S+|(?:due to|because of) (?:the |an? )?(?:lack|absence) of (?=FEAT)\S+"
     r"|no FEAT(?= (?:is|are|was|were) (?:detected|present|visible|found|seen))"
-    rf"|FEAT(?= (?:is|are|was|were) not (?:detected|present|visible|found|in the (?:scene|image|picture|table)))"
+    r"|FEAT(?= (?:is|are|was|were) not (?:detected|present|visible|found|in the (?:scene|image|picture|table)))"
 )
 _DESCRIBES = cue(
     rf"(?:it|weather|day|{ITEM}) (?:is|are|looks?|appears?|seems?)(?: to be)? (?:\w+ly |an? |quite |very )?$|on an? $"
@@ -106,7 +114,7 @@ def check_inventions(clauses: list[Clause], terms: Terms, findings: Findings) ->
 def _check_denials(clause: Clause, findings: Findings) -> None:
     for _, last, _ in clause.find(_DENIES):
         token = clause.tokens[last]
-        if not cue(rf"^(?:counts?|details?|data|information|numbers?|colou?rs?)").search(clause.after(last)):
+        if not cue(r"^(?:counts?|details?|data|information|numbers?|colou?rs?)").search(clause.after(last)):
             findings.checked(importance_cell(findings.table.predictions[0], token.name))
             findings.flag("denied_feature", f"{spoken(token.name)} is in the table, so it is in the scene", token)
 

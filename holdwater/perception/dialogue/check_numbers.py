@@ -29,8 +29,10 @@ _COUNTS_THINGS = cue(
     rf"^(?:or NUM )?(?:(?!(?:for|and|or|in|to|on|with|without|if|is|of|the|at|like|than|while)\b)[a-z]+ )?{ITEM}"
 )
 _COUNTS_IDEAS = cue(
-    r"^(?:(?!for|and|in|with)\w+ ){0,2}(?:features?|factors?|clues?|cues?|reasons?|causes?|alternatives?|options?|labels?"
-    r"|scenes?|class(?:es)?|things?|others?|possibilit\w+|words?|ways?|guess(?:es)?|candidates?|places?|times?|predictions?"
+    r"^(?:(?!for|and|in|with)\w+ ){0,2}(?:features?|factors?|clues?|cues?|reasons?|causes?|alternatives?|options?"
+    r"|labels?"
+    r"|scenes?|class(?:es)?|things?|others?|possibilit\w+|words?|ways?|guess(?:es)?|candidates?|places?|times?"
+    r"|predictions?"
     r"|elements?|questions?|differ\w*|are|have|indicators?|moment)"
 )
 _MEASURES = cue(
@@ -39,9 +41,13 @@ _MEASURES = cue(
 )
 _IS_SCORE, _IS_LIKELIHOOD = cue(rf"{SCORE}|important"), cue(rf"{LIKELIHOOD}|likely|confident|sure|certain")
 _NAMES_SCORE = cue(rf"{SCORE} (?:(?:values?|level|of|is|at|:|\() )*{_SOFT}$")
-_CHANGE = r"(?:drop|fall|decrease|decline|reduction|increase|rise|boost|gain|loss|jump|gap|difference|lead|margin|change|effect|dip)"
+_CHANGE = (
+    r"(?:drop|fall|decrease|decline|reduction|increase|rise|boost|gain|loss|jump|gap|difference|lead|margin|change"
+    r"|effect|dip)"
+)
 _DELTA_BEFORE = cue(
-    rf"(?:by|{_CHANGE} (?:of|is|would be)|adds?|adding|los(?:e|es|ing)|gains?|costs?|worth|contributes?|accounts? for) {_SOFT}$"
+    rf"(?:by|{_CHANGE} (?:of|is|would be)|adds?|adding|los(?:e|es|ing)|gains?|costs?|worth|contributes?"
+    rf"|accounts? for) {_SOFT}$"
 )
 _DELTA_AFTER = cue(rf"^(?:{_CHANGE}|lower|higher|less|more|ahead|behind|above|below)(?! (?:if|when) not)")
 _BARE_DELTA = cue(rf"(?:drops?|falls?|rises?|increases?|decreases?|down|up) {_SOFT}$")
@@ -52,15 +58,17 @@ _TO = cue(rf"(?<!compared )(?<!opposed )(?<!close )to {_SOFT}$")
 _AS_IT_IS = cue(r"(?:current\w*|original\w*|baseline|initial\w*|usual|normally|right now|actual) (?:\S+ ){0,4}$")
 _WITH_IT = cue(rf"^(?:\w+ )?(?:with {FILLER}(?:{ITEM}|it|them|everything)|now|today|originally|before)")
 _SUPPOSES = cue(r"would|will|becomes?|leaves?|drop\w*|falls?|ris\w+|stays?|remains?|only|just")
-_SUMS = cue(r"together|combined|total|remaining|rest|all|share|not")
+_SUMS = cue(r"together|combined|total|remaining|rest|all|share|not|else|others?")
 _FORWARD_ITEM = cue(
     rf"^(?:(?:out of|/) NUM )?(?:\w+ )?(?:for|without|if|when|from|by removing|after removing)"
     rf"(?: (?:you|we|i|remove|removed|removing|there|were|was|are|no))* {FILLER}{ITEM}"
 )
 _FORWARD_LABEL = cue(
-    rf"^(?:(?:out of|/) NUM )?(?:(?:{LIKELIHOOD}|likely|sure|confident|certain|for|of|in|to|that|it|this|we|is|are|be|being"
+    rf"^(?:(?:out of|/) NUM )?(?:(?:{LIKELIHOOD}|likely|sure|confident|certain|for|of|in|to|that|it|this|we|is|are"
+    r"|be|being"
     rf"|as|an?|the|on) )*{LABEL}"
 )
+_SCORELINE = cue(r"[,:(] (?:NUM|PCT) (?:to|versus|against) (?:NUM|PCT)")
 _EACH = cue(r"each|both|all|apiece")
 
 
@@ -124,6 +132,8 @@ def _check(clause: Clause, group: Group, place: int, paired: Token | None, findi
     items, labels = _items(clause, place), _labels(clause, place)
     if paired:
         items, labels = ([paired], labels) if paired.symbol in ("FEAT", "THING") else (items, [paired.name])
+    if (_SCORELINE.search(clause.text) and not (paired or _FORWARD_LABEL.search(after))) or after.startswith("there"):
+        labels = [*labels, *(each.label for each in findings.table.predictions if each.label in findings.mentioned)]
     stated = _stated(clause, place, sort)
     roles = ["importance"] if sort == "score" else _roles(clause, place, sort, before, after)
     predictions = findings.predictions(labels)
@@ -192,7 +202,11 @@ def _stated(clause: Clause, place: int, sort: str) -> _Stated:
     if token.symbol == "NUM" and _OUT_OF.search(after):
         whole = clause.tokens[place + after.split().index("NUM") + 1].value or 1
         scale = (10 if sort == "score" else 100) / whole
-        before += "about " if sort == "percent" and whole < 100 else ""
+        before += (
+            "about "
+            if sort == "percent" and whole < 100 and not (_FLOOR.search(before) or _CEILING.search(before))
+            else ""
+        )
         return _Stated(token, token.value * scale, 1, before)
     if token.symbol == "NUM" and token.step < 1 and token.value <= 1:
         scale = 10 if sort == "score" else 100
@@ -249,6 +263,8 @@ def _roles(clause: Clause, place: int, sort: str, before: str, after: str) -> li
     starts, ends = bool(starts) and not _TO.search(before), bool(_TO.search(before))
     if _BARE_DELTA.search(before) and has_item:
         return ["effect", "relative", "without"]
+    if _SCORELINE.search(clause.text):
+        return ["probability", "without"] if clause.removal and has_item else ["probability"]
     own_removal = clause.removal == "clause"
     if clause.items and not own_removal and (starts or ends) and clause.items[0].places[0] < place:
         # "Cars lift it from 17% to 52%" runs the other way, unless a removal was supposed before.

@@ -24,6 +24,7 @@ _SET_AGAINST = cue(
 )
 _ASSERTS = cue(r"is|are|was|were|without|removing|by|of|on|from")
 _OPENS_CLAUSE = cue(r"that|because|thinks?|shows?|means?|both|if|when")
+_LABELS_A_VALUE = cue(rf"^(?:\w+ )?(?:NUM|PCT|PTS)|^{FILLER}(?:FEAT|THING|SCENE|PLACE)|^(?:\w+ )?importance")
 _STARTS_WITH_VERB = cue(rf"^{VERB}")
 _CONDITION_FOLLOWS = cue(r"^(?:, )?(?:if|when|once|without|after|with no)")
 _FRAMES_A_LABEL = cue(rf"(?:for|in|as|to) {FILLER}$")
@@ -141,6 +142,7 @@ def _cut(tokens: list[Token], sentence: int) -> list[Clause]:
     starts = [0]
     for at, symbol in enumerate(whole.symbols):
         breaks = symbol in _BREAKS or (symbol == "because" and not whole.after(at).startswith("of "))
+        breaks = breaks or (symbol == ":" and not _LABELS_A_VALUE.search(whole.after(at)))
         in_range = symbol == "-" and 0 < at < len(tokens) - 1 and whole.symbols[at + 1] in NUMBERS
         if breaks and not (depths[at] or in_range or at in inside or at == 0 or whole.symbols[at - 1] in _BREAKS):
             starts.append(at)
@@ -169,7 +171,8 @@ def _lists(whole: Clause, depths: list[int], kinds: tuple[str, ...]) -> list[lis
     for at in (at for at, symbol in enumerate(whole.symbols) if symbol in kinds):
         last = found[-1][-1] if found else 0
         gap = " ".join(whole.symbols[each] for each in range(last + 1, at) if depths[each] <= depths[at])
-        if found and depths[last] == depths[at] and _JOINT.fullmatch(gap):
+        mixes_units = {whole.symbols[last], whole.symbols[at]} == {"PCT", "PTS"}
+        if found and depths[last] == depths[at] and not mixes_units and _JOINT.fullmatch(gap):
             found[-1].append(at)
             joints[-1].append(gap)
         else:
@@ -189,6 +192,8 @@ def _false_joint(whole: Clause, depths: list[int], places: list[int], gaps: list
     closed = [index for index, gap in enumerate(gaps[:-1]) if re.search(r"\b(?:and|or)\b", gap)]
     if closed and gaps[closed[0] + 1].startswith(","):
         return closed[0] + 2
+    if len(gaps) == 1 and re.fullmatch(", (?:the|an?)", gaps[0]) and _is_set_against(whole, places[0]):
+        return 1
     rest = range(places[-1] + 1, min(places[-1] + _REACH, len(depths)))
     following = " ".join(whole.symbols[at] for at in rest if depths[at] <= depths[places[-1]])
     if not (_STARTS_WITH_VERB.search(following) or (whole.symbols[places[0]] in LABELS and "PCT" in following[:9])):

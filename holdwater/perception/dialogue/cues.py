@@ -28,10 +28,14 @@ VERB = (
 NEGATION = cue(r"not(?! only| just)|no|never|neither|nor|none|nothing|hardly|barely|scarcely|far from|lack\w*")
 REMOVAL = cue(
     r"without(?! (?:a )?doubt)|remov\w+|absent|absence|gone|missing|disappear\w*|vanish\w*|mask(?:s|ed|ing)?"
-    r"|hid(?:e|es|ing|den)?|eras\w+|delet\w+|exclud\w+|omit\w*|eliminat\w+|ignor(?:e|ed|ing)|los(?:e|ing|t) (?:the )?FEAT"
-    r"|(?:tak\w+|took|leav\w+|left|block\w*|black\w*|blank\w*|strip\w*|cut\w*|went|go) (?:\S+ ){0,3}?(?:away|out)(?! of NUM)"
-    rf"|(?:if|with|were|had|imagine|suppose) (?:\w+ ){{0,3}}?no (?:more )?{ITEM}|(?:^|- |: )no {ITEM}|minus {FILLER}{ITEM}"
-    rf"|not (?:there|here|present|visible|around|in (?:the|view|sight))|(?:if|had) (?:\w+ ){{1,2}}?not (?:\w+ )?{FILLER}{ITEM}"
+    r"|hid(?:e|es|ing|den)?|eras\w+|delet\w+|exclud\w+|omit\w*|eliminat\w+|ignor(?:e|ed|ing)|los(?:e|ing|t) "
+    r"(?:the )?FEAT"
+    r"|(?:tak\w+|took|leav\w+|left|block\w*|black\w*|blank\w*|strip\w*|cut\w*|went|go) "
+    r"(?:\S+ ){0,3}?(?:away|out)(?! of NUM)"
+    rf"|(?:if|with|were|had|imagine|suppose) (?:\w+ ){{0,3}}?no (?:more )?{ITEM}|(?:^|- |: )no {ITEM}"
+    rf"|minus {FILLER}{ITEM}"
+    r"|not (?:there|here|present|visible|around|in (?:the|view|sight))|(?:if|had) (?:\w+ ){1,2}?not "
+    rf"(?:\w+ )?{FILLER}{ITEM}"
     rf"|(?:^|if you |if we )(?:drop|dropping|cover|covering) {FILLER}{ITEM}|rid of"
 )
 CONDITIONAL = cue(r"if|would|could|might|may|were there|suppose|imagine|unless|when|whether")
@@ -40,12 +44,16 @@ DECLINE = cue(
     r"(?:can|could|able to) (?:\w+ )?not (?:\w+ ){0,2}?(?:tell|say|see|know|count|answer|confirm|provide|give|determine"
     r"|help|assess|verify|check|detect|identify|offer|judge|measure|access|read|comment|speak|predict|sure|certain"
     r"|determined|specify|estimate|share|make out|find|look|report|assist|do)"
-    r"|unable|not (?:\w+ )?(?:able|equipped|designed|possible|sure|certain|available|something|known|aware)|no way|no idea"
+    r"|unable|not (?:\w+ )?(?:able|equipped|designed|possible|sure|certain|available|something|known|aware)|no way"
+    r"|no idea"
     r"|(?:do|does|did) not (?:\w+ )?(?:know|have|hold|say|tell|include|contain|record|list|cover|show|track|provide"
     r"|specify|mention|capture|give|count|measure|see|detect|report|store|reveal|indicate|describe|appear)"
-    r"|(?:no|not enough|lacks?|lacking) (?:\w+ ){0,3}?(?:information|data|details?|access|records?|counts?|ability|entry|row)"
-    r"|(?:beyond|outside)(?: of)? (?:what|my|the|its)|out of (?:my )?scope|unknown|unavailable|impossible|only (?:know|have|tell)"
-    r"|not (?:\w+ )?(?:in|among|part of|one of) (?:the|my|our|this) (?:\w+ )?(?:table|data|facts|features|list|information)"
+    r"|(?:no|not enough|lacks?|lacking) (?:\w+ ){0,3}?(?:information|data|details?|access|records?|counts?|ability"
+    r"|entry|row)"
+    r"|(?:beyond|outside)(?: of)? (?:what|my|the|its)|out of (?:my )?scope|unknown|unavailable|impossible|only "
+    r"(?:know|have|tell)"
+    r"|not (?:\w+ )?(?:in|among|part of|one of) (?:the|my|our|this) "
+    r"(?:\w+ )?(?:table|data|facts|features|list|information)"
     r"|not (?:\w+ )?(?:recorded|listed|specified|provided|mentioned|given|detected|included|tracked|covered)"
     r"|hard to (?:say|tell|know)|nothing (?:about|on)|wish i (?:could|knew)|can only"
 )
@@ -55,9 +63,7 @@ ADVICE = cue(
 )
 
 # Words that can't be the name of an object, where one is looked for by its place in a sentence.
-PLAIN_WORDS = frozenset(
-    singular(word)
-    for word in """
+_PLAIN_WORDS = """
     a an the this that these those it its they them their there here we us our you your i me my he she his her who
     what which whose when where why how whether if then than so as at by for from in into of off on onto out over to
     under up down with within without about above below across after before against along among around behind between
@@ -82,6 +88,7 @@ PLAIN_WORDS = frozenset(
     result outcome output answer question decision call guess estimate classification effect impact influence role
     contribution level amount percent percentage scale range gap margin order rest way time example instance doubt
     one two three half ride trip journey travel day user assistant runner pick verdict signal driver characteristic
-    attribute combination mix size position analysis explanation figure measure input variable
-    """.split()
-)
+    attribute combination mix size position analysis explanation figure measure input variable weather
+    condition safety patience feedback interest attention accuracy
+"""
+PLAIN_WORDS = frozenset(map(singular, _PLAIN_WORDS.split()))

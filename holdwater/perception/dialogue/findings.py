@@ -39,6 +39,8 @@ def importance_cell(prediction: Prediction, feature: str) -> Cell:
 class Findings:
     table: KnowledgeTable
     asked: Asked
+    mentioned: set[str]
+    """Every name in the answer."""
     problems: list[Problem] = field(default_factory=list)
     cells: dict[Cell, None] = field(default_factory=dict)
     """Those that the answer's claims were compared with, in order."""

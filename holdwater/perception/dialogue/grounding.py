@@ -55,7 +55,7 @@ class Checker:
             return Verdict((Problem("no_answer", f"the answer {fault}", 0, 0),), (), frozenset(), 0, (), ())
         sentences = [mark_unlisted(each) for each in sentences_of(self._names.read(answer))]
         clauses = read_clauses(sentences, asked, self.table.predictions[0].label)
-        findings = Findings(self.table, asked)
+        findings = Findings(self.table, asked, {token.name for each in sentences for token in each if token.name})
         check_numbers(clauses, findings)
         check_effects(clauses, findings)
         check_importance(clauses, findings)

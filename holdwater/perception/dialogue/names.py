@@ -51,7 +51,10 @@ class Names:
 
 
 def _is_idiom(keys: list[str], at: int, size: int) -> bool:
-    """As in "a sure sign of"."""
+    """As in "a sure sign of", and "the table shows" where a table is also furniture."""
+    if keys[at : at + size] == ["table"]:
+        is_source = keys[max(at - 2, 0) : at] in (["in", "the"], ["to", "the"], ["from", "the"])
+        return is_source or keys[at + 1 : at + 2] in (["show"], ["say"], ["list"], ["hold"], ["doe"], ["record"])
     before, after = keys[at - 1] if at else "", keys[at + 1 : at + 2]
     praised = before in ("strong", "clear", "good", "sure", "telltale", "key", "strongest", "biggest", "weak")
     return size == 1 and keys[at] == "sign" and (praised or after in (["of"], ["that"], ["we"]))

@@ -12,15 +12,18 @@ _UNKNOWABLE = cue(
     r"how many(?! (?:\w+ )?(?:features|alternatives|points|PTS|classes|labels|options|factors))|colou?rs?|weather"
     r"|how (?:fast|far|old|tall|big|long|wide|hot|cold|warm|heavy|busy|deep)|speed|temperature|what (?:time|day|year)"
     r"|brand|what make|licen[cs]e|who|whose|raining|sunny|name of|what (?:kind|type|sort|species)s? of FEAT"
-    rf"|where (?:is|are) (?:the )?(?:\w+ )?(?:{ITEM}|PLACE)|(?:which|what) (?:city|town|country|side|direction)|cost|price"
+    rf"|where (?:is|are) (?:the )?(?:\w+ )?(?:{ITEM}|PLACE)|(?:which|what) (?:city|town|country|side|direction)|cost"
+    r"|price"
     rf"|^(?:is|are) (?:the|that|those|any) FEAT (?:moving|parked|open|closed|empty|wet|safe)|number of {ITEM}"
 )
 _CONTRAST = cue(
-    r"differ\w*|distinguish\w*|compar\w+|versus|apart|separates?|contrast|why (?:\S+ ){0,8}?(?:not|rather than|instead of"
+    r"differ\w*|distinguish\w*|compar\w+|versus|apart|separates?|contrast|why "
+    r"(?:\S+ ){0,8}?(?:not|rather than|instead of"
     r"|over) (?:an? |the )?SCENE|(?:more|less) (?:\S+ ){0,4}?SCENE than"
 )
 _ALTERNATIVES = cue(
-    r"else|otherwise|alternatives?|other (?:\w+ )?(?:options?|possibilit\w+|scenes?|labels?|class\w*|guess\w*|candidates?"
+    r"else|otherwise|alternatives?|other (?:\w+ )?(?:options?|possibilit\w+|scenes?|labels?|class\w*|guess\w*"
+    r"|candidates?"
     r"|predictions?|places?)|runners? up|second (?:\w+ )?(?:guess|choice|best|likely)|next (?:best|most)"
     r"|(?:could|might) (?:it|this|that) (?:\w+ )?(?:be|have been)|if it (?:was|were|is) not"
 )
