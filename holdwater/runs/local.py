@@ -21,7 +21,7 @@ from holdwater.runs.worker import Outcome, finish_shard, prepare_shard
 # A helper takes a second to start, which is about the time to prepare this many questions.
 ROWS_PER_HELPER = 512
 _MOST_HELPERS = 8  # together they prepare more than one process can read and write
-_ONE_THREAD = {"NUMBA_NUM_THREADS": "1", "OMP_NUM_THREADS": "1", "TOKENIZERS_PARALLELISM": "false"}
+ONE_THREAD = {"NUMBA_NUM_THREADS": "1", "OMP_NUM_THREADS": "1", "TOKENIZERS_PARALLELISM": "false"}
 
 
 def run_locally(
@@ -51,7 +51,7 @@ def _prepare_in_helpers(job: Job, shards: Iterator[tuple[Shard, Meter]], helpers
     import loky
 
     with ExitStack() as stack:
-        pool: Executor = loky.ProcessPoolExecutor(helpers, initializer=_serve, initargs=(os.getpid(),), env=_ONE_THREAD)
+        pool: Executor = loky.ProcessPoolExecutor(helpers, initializer=_serve, initargs=(os.getpid(),), env=ONE_THREAD)
         stack.callback(pool.shutdown, kill_workers=True)  # type: ignore[call-arg]
         reader = ThreadPoolExecutor(1)
         stack.callback(reader.shutdown, cancel_futures=True)

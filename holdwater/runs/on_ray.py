@@ -3,7 +3,7 @@
 import logging
 import os
 from collections.abc import Generator, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from importlib.util import find_spec
 from typing import Any
 
@@ -11,6 +11,7 @@ from holdwater.errors import HoldwaterError, RunFolderError, SettingsError, firs
 from holdwater.meter import Meter
 from holdwater.runs.folder import RunFolder
 from holdwater.runs.job import Job, Shard
+from holdwater.runs.local import ONE_THREAD
 from holdwater.runs.settings import RunSettings
 from holdwater.runs.worker import Outcome, finish_shard, prepare_shard
 
@@ -50,7 +51,7 @@ def run_on_ray(
         actor = ray.remote(num_cpus=0, num_gpus=gpus, max_restarts=_RESTARTS, max_task_retries=_RESTARTS)(ShardWorker)
         threading = {"env_vars": dict.fromkeys(("OMP_NUM_THREADS", "NUMBA_NUM_THREADS"), str(threads))}
         actors = [actor.options(runtime_env=threading).remote(job, folder) for _ in range(workers)]
-        prepare = ray.remote(runtime_env={"env_vars": {"NUMBA_NUM_THREADS": "1"}})(prepare_shard)
+        prepare = ray.remote(runtime_env={"env_vars": ONE_THREAD})(prepare_shard)
         free, busy = actors * (_AHEAD if job.prepare else 1), {}
         try:
             while True:
@@ -89,9 +90,6 @@ def place_workers(
 
 @contextmanager
 def connected(address: str | None) -> Iterator[Any]:
-    os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
-    if address is None:
-        os.environ.setdefault("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")  # on any system, this keeps Ray on loopback
     from unittest import mock
 
     import ray
@@ -99,15 +97,19 @@ def connected(address: str | None) -> Iterator[Any]:
     if ray.is_initialized():  # the caller's own connection
         yield ray
         return
-    try:
-        # Ray's API server asks the clouds' metadata addresses where it runs, even with usage stats and the
-        # dashboard off. Nothing here needs it, and Ray has no switch for it.
-        with mock.patch("ray._private.node.Node.start_api_server"):
+    with ExitStack() as stack:
+        stack.enter_context(mock.patch.dict(os.environ, RAY_USAGE_STATS_ENABLED="0"))
+        if address is None:
+            # Despite its name, this keeps Ray on loopback on any system. Ray has already read it in this process.
+            os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"
+            stack.enter_context(mock.patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False))
+            # Ray's API server calls the clouds' metadata addresses even with usage stats and the dashboard off.
+            # Nothing here needs it, and Ray has no switch for it.
+            stack.enter_context(mock.patch("ray._private.node.Node.start_api_server"))
+        try:
             ray.init(address or "local", logging_level=logging.ERROR)
-    except (OSError, RuntimeError, ValueError) as error:
-        attempt = f"reach Ray at {address}" if address else "start Ray"
-        raise HoldwaterError(f"can't {attempt}: {first_line(error)}") from error
-    try:
+        except (OSError, RuntimeError, ValueError) as error:
+            attempt = f"reach Ray at {address}" if address else "start Ray"
+            raise HoldwaterError(f"can't {attempt}: {first_line(error)}") from error
+        stack.callback(ray.shutdown)
         yield ray
-    finally:
-        ray.shutdown()

@@ -73,7 +73,8 @@ def probabilities(network, budget=100):
 
 @pytest.mark.gpu
 @pytest.mark.parametrize("variant", [*VARIANTS, "bert"])
-def test_torch_equals_stock(device, variant):
+def test_torch_equals_stock(device, monkeypatch, variant):
+    monkeypatch.setattr(torch.backends.cudnn, "allow_tf32", False)  # or v2's convolution has 10 bits
     stock = stock_model(variant)
     expected = one_at_a_time(stock)
     (network,) = torch_networks(stock, TEMPLATE, Runtime("torch", "fp32", device))
