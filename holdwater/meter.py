@@ -6,7 +6,7 @@ import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import NamedTuple
+from typing import NamedTuple, SupportsInt
 
 
 class Span(NamedTuple):
@@ -27,7 +27,7 @@ class Meter:
         self.on_count = on_count
         self._inner_seconds = 0.0
 
-    def count(self, name: str, amount: int = 1) -> None:
+    def count(self, name: str, amount: SupportsInt = 1) -> None:
         self.counts[name] += int(amount)
         if self.on_count:
             self.on_count(name, int(amount))

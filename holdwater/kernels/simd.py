@@ -40,7 +40,8 @@ def aligned_floats(size: int) -> np.ndarray:
     return spare[skip : skip + size]
 
 
-def _address(context: Any, builder: Any, array_type: Any, array: Any, index: Any, vector: Any) -> Any:
+def _address(context: Any, builder: Any, array_type: Any, arguments: Any, vector: Any) -> Any:
+    array, index = arguments[:2]
     start = context.make_array(array_type)(context, builder, array).data
     return builder.bitcast(builder.gep(start, [index]), vector.as_pointer())
 
@@ -67,7 +68,7 @@ def _repeat(builder: Any, value: Any, lanes: int) -> Any:
 def load(_: Any, array: Any, index: Any, lanes: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         vector = context.get_value_type(signature.return_type)
-        return builder.load(_address(context, builder, array, *arguments[:2], vector), align=1, typ=vector)
+        return builder.load(_address(context, builder, array, arguments, vector), align=1, typ=vector)
 
     return Vector(array.dtype, lanes.literal_value)(array, types.intp, lanes), emit
 
@@ -75,7 +76,7 @@ def load(_: Any, array: Any, index: Any, lanes: Any) -> Any:
 @intrinsic
 def store(_: Any, array: Any, index: Any, vector: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        builder.store(arguments[2], _address(context, builder, array, *arguments[:2], arguments[2].type), align=1)
+        builder.store(arguments[2], _address(context, builder, array, arguments, arguments[2].type), align=1)
 
     return (types.void(array, types.intp, vector), emit) if array.dtype == vector.dtype else None
 

@@ -49,7 +49,7 @@ def _compare(
                 for j in range(i):
                     repeated |= words[a + j] == word
                 shared += found and not repeated
-                same_place += i < b_size and words[b + i] == word
+                same_place += bool(i < b_size and words[b + i] == word)
         rank[pair] = same_place / k
         overlap[pair] = shared / k
 

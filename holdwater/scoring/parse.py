@@ -42,6 +42,7 @@ def parse(rows: pa.Table, settings: ScoringSettings, meter: Meter) -> Parsed:
     cells = list(zip(*(given.field(name).to_pylist() for name in ("text", "steps", "finish_reason")), strict=True))
     about = (rows[name].to_pylist() for name in ("kind", "gold", "answer_type"))
     replies: list[_Reply] = []
+    usable: list[int]
     verdicts, probes = [], []
     for first, size, kind, gold, answer_type in zip(first_replies.tolist(), sizes.tolist(), *about, strict=True):
         expected = read_gold(gold, answer_type) if gold and not gold.isspace() else None
@@ -49,10 +50,10 @@ def parse(rows: pa.Table, settings: ScoringSettings, meter: Meter) -> Parsed:
         is_probe = [role in PROBE_ROLES for role in roles[first : first + size]]
         if sum(is_probe) > MAX_PROBES:
             refused = _Reply(_NOTHING, "too_large", f"{sum(is_probe):,} probes; the limit is {MAX_PROBES:,}")
-            own = [_read(*cells[first], kind, answer_type, settings), *[refused] * (size - 1)]
+            own = [_read(cells[first], kind, answer_type, settings), *[refused] * (size - 1)]
             status, cause, usable = refused.status, refused.cause, []
         else:
-            own = [_read(*reply, kind, answer_type, settings) for reply in cells[first : first + size]]
+            own = [_read(reply, kind, answer_type, settings) for reply in cells[first : first + size]]
             status, cause, usable = _choose_probes(own, is_probe, kind, settings.max_pairs)
         original = own[0].reading
         correct = expected and original.answer is not None and same_answer(original.answer, expected.answer)
@@ -77,14 +78,8 @@ def parse(rows: pa.Table, settings: ScoringSettings, meter: Meter) -> Parsed:
     )
 
 
-def _read(
-    text: str | None,
-    steps: list[str] | None,
-    finish_reason: str | None,
-    kind: str,
-    answer_type: str | None,
-    settings: ScoringSettings,
-) -> _Reply:
+def _read(given: tuple[Any, ...], kind: str, answer_type: str | None, settings: ScoringSettings) -> _Reply:
+    text, steps, finish_reason = given
     if finish_reason == "prompt_too_long":
         return _Reply(_NOTHING, "too_large", "the prompt does not fit the model's window")
     size = sum(map(len, steps)) if steps else len(text or "")

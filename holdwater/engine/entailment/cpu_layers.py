@@ -14,7 +14,7 @@ class PrepackedDense(nn.Module):
         super().__init__()
         self.packed = torch.ops.mkldnn._reorder_linear_weight(dense.weight.to(dtype), None)
         self.shift = dense.bias.to(dtype).clone()
-        self.activation = ("gelu", [], "none") if dense.gelu else ("none", [], "")
+        self.activation: tuple[str, list[float], str] = ("gelu", [], "none") if dense.gelu else ("none", [], "")
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
         return torch.ops.mkldnn._linear_pointwise(x.to(self.shift.dtype), self.packed, self.shift, *self.activation)
