@@ -51,20 +51,19 @@ class Legend:
                 f"--classes has the id {max(self._names)}, and the segmenter's run from 0 to {len(model_labels) - 1}"
             )
         self.ids_by_colour = {row.colour: row.id for row in classes if row.colour}
-        ignored = {NO_CLASS}.union(*(self._find(each, "--ignore", rename or {}) for each in ignore))
-        self._names |= {id_: new for old, new in (rename or {}).items() for id_ in self._find(old, "--rename", {})}
-        self._ignored = ignored
+        renamed = {id_: new for old, new in (rename or {}).items() for id_ in self._find(old, "--rename", {})}
+        self._ignored = {NO_CLASS}.union(*(self._find(each, "--ignore", renamed) for each in ignore))
+        self._names |= renamed
         self.colours = {self._names[row.id]: row.colour for row in reversed(classes) if row.colour}
 
-    def _find(self, given: str, option: str, rename: Mapping[str, str]) -> set[int]:
-        if given.isdecimal():
-            # A map's void id, such as 255, is often in no table.
-            if int(given) in self._names or self._takes_any_id or (option == "--ignore" and not self._is_for_model):
-                return {int(given)}
-        elif found := {id_ for id_, name in self._names.items() if name.casefold() == given.casefold()}:
+    def _find(self, given: str, option: str, renamed: Mapping[int, str]) -> set[int]:
+        # A map's void id, such as 255, is often in no table.
+        any_id = self._takes_any_id or (option == "--ignore" and not self._is_for_model)
+        if given.isdecimal() and (any_id or int(given) in self._names):
+            return {int(given)}
+        names = [*self._names.items(), *renamed.items()]
+        if found := {id_ for id_, name in names if name.casefold() == given.casefold()}:
             return found
-        elif merged := [old for old, new in rename.items() if new.casefold() == given.casefold()]:
-            return set().union(*(self._find(old, "--rename", {}) for old in merged))
         known = ", ".join(f"{id_} {name}" for id_, name in list(self._names.items())[:40])
         raise SettingsError(f"{option} {given} is no class; " + (f"they are {known}" if known else "give it by its id"))
 
