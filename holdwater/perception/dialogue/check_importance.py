@@ -30,36 +30,33 @@ _DEGREE = cue(
     r"(?:reason|factor|clue|cue|driver|feature|cause))"
     rf"|(?P<weak>unimportant|insignificant|irrelevant|negligible|minor|marginal|trivial|weak|minimal"
     rf"|(?:low|little|small|slight|limited|tiny|no|zero) (?:(?:feature|real) )?(?:{SCORE}|impact|influence|effect"
-    r"|role|part|bearing|contribution)"
-    rf"|(?:barely|hardly|not) (?:really )?(?:matters?|counts?|contributes?|registers?)|{_COUNTS} "
-    r"(?:very |only a |a )?little|(?:little|nothing) to do with)"
-    rf"|(?P<strong>{_WEIGHTY}|key|central|dominant|dominat\w+|indispensable|stands? out|defining|deciding|what "
-    r"(?:really )?(?:matters|counts)|gives? (?:it|the game) away|giveaways?|tip\w* the \w+"
-    rf"|(?:high|strong|major|big|large|huge|great|main|primary|powerful|substantial|heavy|leading) (?:\w+ )?{_WEIGHT}"
-    rf"|{_COUNTS} (?:a lot|a great deal|{_MAINLY}|high)|{_MAINLY} (?:{_COUNTS}|support\w*|suggest\w*|indicat\w+"
-    r"|points?)"
+    r"|role|part|bearing|contribution)|(?:barely|hardly|not) (?:really )?(?:matters?|counts?|contributes?"
+    rf"|registers?)|{_COUNTS} (?:very |only a |a )?little|(?:little|nothing) to do with)"
+    rf"|(?P<strong>(?:nearly|almost|just) as {_WEIGHTY}(?! as)|{_WEIGHTY}|key|central|dominant|dominat\w+"
+    r"|indispensable|stands? out|defining|deciding|what (?:really )?(?:matters|counts)|gives? (?:it|the game) away"
+    r"|giveaways?|tip\w* the \w+|(?:high|strong|major|big|large|huge|great|main|primary|powerful|substantial|heavy"
+    rf"|leading) (?:\w+ )?{_WEIGHT}|{_COUNTS} (?:a lot|a great deal|{_MAINLY}|high)|{_MAINLY} "
+    rf"(?:{_COUNTS}|support\w*|suggest\w*|indicat\w+|points?)"
     rf"|(?P<ahead>{_MAINLY} (?:because of|due to|thanks to|based on|on|from|by)|driven by|followed by|hinges on"
-    r"|(?:rel(?:y|ies)|depends|rests) on)"
-    rf"|driv(?:e|es|ing) (?:the|this) {LIKELIHOOD}|(?:is|are) (?:very |quite )?strong)"
+    rf"|(?:rel(?:y|ies)|depends|rests) on)|driv(?:e|es|ing) (?:the|this) {LIKELIHOOD}|(?:is|are) "
+    r"(?:very |quite )?strong)"
 )
 _OF_SOMETHING_ELSE = cue(
     rf"^(?:{LIKELIHOOD}|{LABEL}|drop|fall|increase|decrease|change|rise|reduction|differences?|distinctions?"
-    r"|alternatives?|gap|margin"
-    r"|lead|point|to (?:note|remember|be|stay|keep|remain|watch|know|consider|drive|pay|check|mention|understand)|that)"
+    r"|alternatives?|gap|margin|lead|point|to (?:note|remember|be|stay|keep|remain|watch|know|consider|drive|pay"
+    r"|check|mention|understand)|that)"
 )
 _LOOKS_AHEAD = re.compile(
     r"(?:(?!with |than |while )\S+ ){0,8}?(?:is|are|was|were|like|such as|includes?|including|:|being|namely|from"
-    r"|goes to) "
-    rf"(?:presence |of |the |an? |its )*(?={ITEM})"
+    rf"|goes to) (?:presence |of |the |an? |its )*(?={ITEM})"
 )
 _LISTS_NEXT = cue(
     rf"^[,-] (?:(?:like|such as|namely|including|especially|notably|particularly) {FILLER}{ITEM})|^- {FILLER}{ITEM}"
 )
 _NO_SUBJECT = re.compile(
     r"(?:(?:[,;(-]|and|but|so|yet|which|they|these|those|it|its|their|this|that|both|each|all|them|with|making"
-    r"|playing|having|being|be"
-    rf"|{VERB}|an?|the|not|no|yes|very|quite|really|by|far|of|one|among|as|indicated|NUM|features?|\w+ly|still|next"
-    r"|second) )*"
+    rf"|playing|having|being|be|{VERB}|an?|the|not|no|yes|very|quite|really|by|far|of|one|among|as|indicated|NUM"
+    r"|features?|\w+ly|still|next|second) )*"
 )
 _PRONOUN = cue(r"they|these|those|it|its|their|this|that|both|each|them")
 _NOT_ALONE = cue(r"(?:one of|among|second|third|next|other|another|also|NUM|after|then|followed by) (?:\w+ ){0,2}$")
@@ -68,15 +65,15 @@ _SOFTENED = cue(r"(?:more|less|as|equally|moderately|somewhat|slightly|mildly|fa
 
 _COMPARES = cue(
     r"(?:(?P<less>less|lower|weaker|smaller|lesser)|more|higher|greater|bigger|larger|stronger|heavier) "
-    rf"(?:\w+ )?(?:{_WEIGHTY}|{_WEIGHT}|{_COUNTS})"
-    rf"|{_COUNTS} (?:(?:much|far|a lot|even|slightly|a bit|on {FILLER}{ITEM}) )?(?:(?P<less_after>less|lower)|more"
-    r"|higher)(?! likely)"
-    rf"|outweighs?|outranks?|(?P<equal>equally {_WEIGHTY}|{_COUNTS} (?:equally|as much as)|as {_WEIGHTY}(?= as)"
-    rf"|(?:same|equal) {_WEIGHT})"
+    rf"(?:\w+ |(?:{ITEM} (?:, |and )*)+)?(?:{_WEIGHTY}|{_WEIGHT}|{_COUNTS})|{_COUNTS} "
+    rf"(?:for )?(?:(?:much|far|a lot|even|slightly|a bit|on {FILLER}{ITEM}) )?(?:(?P<less_after>less|lower)|more"
+    rf"|higher)(?! likely)|outweighs?|outranks?|(?P<equal>equally {_WEIGHTY}|{_COUNTS} (?:equally|as much as)"
+    rf"|as {_WEIGHTY}(?= as)|(?:same|equal) {_WEIGHT})"
 )
 
 
 def check_importance(clauses: list[Clause], findings: Findings) -> None:
+    _check_yes_or_no(clauses[0], findings)
     for index, clause in enumerate(clauses):
         if clause.declines and not clause.items:
             continue
@@ -93,6 +90,15 @@ def check_importance(clauses: list[Clause], findings: Findings) -> None:
                     clause, following, first, last, bool(found["ahead"]), starts_sentence and index > 0
                 )
                 _check_degree(clause, first, last, found, subjects, findings)
+
+
+def _check_yes_or_no(opening: Clause, findings: Findings) -> None:
+    degree = {"yes": "not weak", "no": "weak"}.get(opening.text)
+    if degree and findings.asked.asks_if_it_matters:
+        top, name = findings.table.predictions[0], findings.asked.features[0]
+        findings.checked(importance_cell(top, name))
+        if not _fits(top, name, degree, True, False, findings.mentioned):
+            findings.flag("wrong_importance", _truth(top, name, degree, opening.text), opening.tokens[0])
 
 
 def _subjects(

@@ -28,6 +28,7 @@ _LABELS_A_VALUE = cue(rf"^(?:\w+ )?(?:NUM|PCT|PTS)|^{FILLER}(?:FEAT|THING|SCENE|
 _STARTS_WITH_VERB = cue(rf"^{VERB}")
 _CONDITION_FOLLOWS = cue(r"^(?:, )?(?:if|when|once|without|after|with no)")
 _FRAMES_A_LABEL = cue(rf"(?:for|in|as|to) {FILLER}$")
+_HEADING = cue(r"^(?:for |the |an? )*SCENE (?:\( PCT \) )?:$")
 _CONTINUES = cue(r"^(?:\S+ )?(?:which|where|whose|with)")
 
 
@@ -109,11 +110,12 @@ def read_clauses(sentences: list[list[Token]], asked: Asked, top: str) -> list[C
     clauses: list[Clause] = []
     items = [Token("FEAT", -1, -1, name) for name in asked.features]
     labels: list[str] = []
-    removed = asked.removes
+    removed, is_headed = asked.removes, False
     for number, tokens in enumerate(sentences):
         own = _cut(tokens, number)
         _hand_down_items(own, items, removed)
-        _hand_down_labels(own, [*labels, *asked.labels, top], top)
+        is_headed = bool(_HEADING.search(own[0].text)) or (is_headed and not _subjects(own, "labels"))
+        _hand_down_labels(own, labels if is_headed and labels else [*labels, *asked.labels, top], top)
         if groups := _subjects(own, "items"):
             items = groups[-1].tokens
             removed = asked.removes and all(token.name in asked.features for token in items)
@@ -142,7 +144,7 @@ def _cut(tokens: list[Token], sentence: int) -> list[Clause]:
     starts = [0]
     for at, symbol in enumerate(whole.symbols):
         breaks = symbol in _BREAKS or (symbol == "because" and not whole.after(at).startswith("of "))
-        breaks = breaks or (symbol == ":" and not _LABELS_A_VALUE.search(whole.after(at)))
+        breaks = breaks or (symbol == ":" and at < len(tokens) - 1 and not _LABELS_A_VALUE.search(whole.after(at)))
         in_range = symbol == "-" and 0 < at < len(tokens) - 1 and whole.symbols[at + 1] in NUMBERS
         if breaks and not (depths[at] or in_range or at in inside or at == 0 or whole.symbols[at - 1] in _BREAKS):
             starts.append(at)
@@ -171,8 +173,8 @@ def _lists(whole: Clause, depths: list[int], kinds: tuple[str, ...]) -> list[lis
     for at in (at for at, symbol in enumerate(whole.symbols) if symbol in kinds):
         last = found[-1][-1] if found else 0
         gap = " ".join(whole.symbols[each] for each in range(last + 1, at) if depths[each] <= depths[at])
-        mixes_units = {whole.symbols[last], whole.symbols[at]} == {"PCT", "PTS"}
-        if found and depths[last] == depths[at] and not mixes_units and _JOINT.fullmatch(gap):
+        is_no_list = kinds == NUMBERS and (gap == "/" or {whole.symbols[last], whole.symbols[at]} == {"PCT", "PTS"})
+        if found and depths[last] == depths[at] and not is_no_list and _JOINT.fullmatch(gap):
             found[-1].append(at)
             joints[-1].append(gap)
         else:
@@ -225,7 +227,8 @@ def _hand_down_items(clauses: list[Clause], earlier: list[Token], removed: bool)
 
 
 def _hand_down_labels(clauses: list[Clause], earlier: list[str], top: str) -> None:
-    ahead = [token.name for group in _subjects(clauses, "labels")[:1] for token in group.tokens]
+    framed = [group for each in clauses for group in _subjects([each], "labels") if _frames(each, group)]
+    ahead = [token.name for group in framed[:1] for token in group.tokens]
     last: list[str] = []
     firm = False
     for clause in clauses:
@@ -237,8 +240,8 @@ def _hand_down_labels(clauses: list[Clause], earlier: list[str], top: str) -> No
         clause.scope = [name for name in dict.fromkeys(scope) if name not in against] or [top]
         for group in _subjects([clause], "labels"):
             last = [token.name for token in group.tokens]
-            firm = (
-                group.places[0] < 6
-                and not clause.items
-                and bool(_FRAMES_A_LABEL.search(clause.before(group.places[0])))
-            )
+            firm = group.places[0] < 6 and not clause.items and _frames(clause, group)
+
+
+def _frames(clause: Clause, labels: Group) -> bool:
+    return bool(_FRAMES_A_LABEL.search(clause.before(labels.places[0])))

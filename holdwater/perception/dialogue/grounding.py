@@ -4,14 +4,16 @@ from dataclasses import dataclass
 
 from holdwater.perception.dialogue.check_effects import check_effects
 from holdwater.perception.dialogue.check_importance import check_importance
-from holdwater.perception.dialogue.check_inventions import check_inventions, mark_unlisted, note_mentions
+from holdwater.perception.dialogue.check_inventions import check_inventions, note_mentions
 from holdwater.perception.dialogue.check_numbers import check_numbers
+from holdwater.perception.dialogue.check_ranks import check_ranks
 from holdwater.perception.dialogue.clauses import Clause, read_clauses, sentences_of
 from holdwater.perception.dialogue.cues import cue
 from holdwater.perception.dialogue.findings import Cell, Findings, Problem
 from holdwater.perception.dialogue.names import Names
 from holdwater.perception.dialogue.questions import Asked, read_question
 from holdwater.perception.dialogue.terms import Terms
+from holdwater.perception.dialogue.unlisted import mark_unlisted
 from holdwater.perception.knowledge import KnowledgeTable
 
 LONGEST_ANSWER = 20_000
@@ -50,14 +52,16 @@ class Checker:
         return asked.labels[0] if len(asked.labels) == 1 else top
 
     def check(self, asked: Asked, answer: str) -> Verdict:
-        if len(answer) > LONGEST_ANSWER or not any(map(str.isalnum, answer)):
+        tokens = self._names.read(answer) if len(answer) <= LONGEST_ANSWER else []
+        if not any(token.symbol[0].isalnum() for token in tokens):
             fault = f"has over {LONGEST_ANSWER:,} characters" if len(answer) > LONGEST_ANSWER else "is empty"
             return Verdict((Problem("no_answer", f"the answer {fault}", 0, 0),), (), frozenset(), 0, (), ())
-        sentences = [mark_unlisted(each) for each in sentences_of(self._names.read(answer))]
+        sentences = [mark_unlisted(each) for each in sentences_of(tokens)]
         clauses = read_clauses(sentences, asked, self.table.predictions[0].label)
         findings = Findings(self.table, asked, {token.name for each in sentences for token in each if token.name})
         check_numbers(clauses, findings)
         check_effects(clauses, findings)
+        check_ranks(clauses, findings)
         check_importance(clauses, findings)
         check_inventions(clauses, self.terms, findings)
         note_mentions(clauses, findings)

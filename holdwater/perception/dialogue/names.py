@@ -43,7 +43,7 @@ class Names:
                 start, end = tokens[at].start, tokens[at + size - 1].end
                 if joined and joined[-1].name == name and joined[-1].symbol == symbol:  # "tree foliage"
                     start = joined.pop().start
-                joined.append(Token(symbol, start, end, name))
+                joined.append(Token(symbol, start, end, name, possessive=text.endswith(("'s", "’s"), 0, end)))
             else:
                 joined.append(tokens[at])
             at += size if size and joined[-1].name else 1
@@ -51,10 +51,12 @@ class Names:
 
 
 def _is_idiom(keys: list[str], at: int, size: int) -> bool:
-    """As in "a sure sign of", and "the table shows" where a table is also furniture."""
+    """As in "a sure sign of", "it sinks to", and "the table shows" where a table is also furniture."""
     if keys[at : at + size] == ["table"]:
         is_source = keys[max(at - 2, 0) : at] in (["in", "the"], ["to", "the"], ["from", "the"])
         return is_source or keys[at + 1 : at + 2] in (["show"], ["say"], ["list"], ["hold"], ["doe"], ["record"])
+    if keys[at] == "sink":
+        return keys[at + 1 : at + 2] in (["to"], ["by"], ["from"], ["below"])
     before, after = keys[at - 1] if at else "", keys[at + 1 : at + 2]
     praised = before in ("strong", "clear", "good", "sure", "telltale", "key", "strongest", "biggest", "weak")
     return size == 1 and keys[at] == "sign" and (praised or after in (["of"], ["that"], ["we"]))

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from holdwater.perception.dialogue.cues import ITEM, PLAIN_WORDS, REMOVAL, cue
+from holdwater.perception.dialogue.cues import GENERAL_WORDS, ITEM, REMOVAL, cue
 from holdwater.perception.dialogue.names import Names
 from holdwater.perception.dialogue.tokens import Token, singular
 
@@ -13,25 +13,24 @@ _UNKNOWABLE = cue(
     r"|how (?:fast|far|old|tall|big|long|wide|hot|cold|warm|heavy|busy|deep)|speed|temperature|what (?:time|day|year)"
     r"|brand|what make|licen[cs]e|who|whose|raining|sunny|name of|what (?:kind|type|sort|species)s? of FEAT"
     rf"|where (?:is|are) (?:the )?(?:\w+ )?(?:{ITEM}|PLACE)|(?:which|what) (?:city|town|country|side|direction)|cost"
-    r"|price"
-    rf"|^(?:is|are) (?:the|that|those|any) FEAT (?:moving|parked|open|closed|empty|wet|safe)|number of {ITEM}"
+    rf"|price|^(?:is|are) (?:the|that|those|any) FEAT (?:moving|parked|open|closed|empty|wet|safe)|number of {ITEM}"
 )
 _CONTRAST = cue(
     r"differ\w*|distinguish\w*|compar\w+|versus|apart|separates?|contrast|why "
-    r"(?:\S+ ){0,8}?(?:not|rather than|instead of"
-    r"|over) (?:an? |the )?SCENE|(?:more|less) (?:\S+ ){0,4}?SCENE than"
+    r"(?:\S+ ){0,8}?(?:not|rather than|instead of|over) (?:an? |the )?SCENE|(?:more|less) (?:\S+ ){0,4}?SCENE than"
 )
 _ALTERNATIVES = cue(
     r"else|otherwise|alternatives?|other (?:\w+ )?(?:options?|possibilit\w+|scenes?|labels?|class\w*|guess\w*"
-    r"|candidates?"
-    r"|predictions?|places?)|runners? up|second (?:\w+ )?(?:guess|choice|best|likely)|next (?:best|most)"
-    r"|(?:could|might) (?:it|this|that) (?:\w+ )?(?:be|have been)|if it (?:was|were|is) not"
+    r"|candidates?|predictions?|places?)|runners? up|second (?:\w+ )?(?:guess|choice|best|likely)|next "
+    r"(?:best|most)|(?:could|might) (?:it|this|that) (?:\w+ )?(?:be|have been)|if it (?:was|were|is) not"
 )
+_IF_IT_MATTERS = cue(r"^(?:do|does|is|are) (?:the )?FEAT (?:matter|count|important|crucial)(?: here| much)?(?: \?)?$")
 _WHY = cue(r"why|how come|reasons?|explain")
 _ABOUT_THE_MODEL = cue(
     r"why|predict\w*|classif\w+|model|system|display|screen|panel|confiden\w+|sure|certain|probab\w+|likel\w+|chances?"
     r"|features?|importan\w+|matter\w*|influen\w+|factors?|clues?|cues?|reasons?|explain|evidence|decid\w+|decision"
-    r"|think|scene|where are we|see|seeing|detect\w*|identif\w+|label\w*|summar\w+|elaborate|simpl\w+|SCENE"
+    r"|think|scene|where are we|see|seeing|detect\w*|identif\w+|label\w*|summar\w+|details?|mean\w*|scores?|numbers"
+    r"|figures|result|table|cause\w*|image|picture|elaborate|simpl\w+|SCENE"
 )
 
 
@@ -43,6 +42,8 @@ class Asked:
     foreign: tuple[str, ...] = ()
     """The objects and places that it names and the table lacks."""
     removes: bool = False
+    asks_if_it_matters: bool = False
+    """So that a bare yes or no is a claim."""
 
 
 def read_question(question: str, names: Names, turn: str | None = None, earlier: Asked | None = None) -> Asked:
@@ -55,7 +56,14 @@ def read_question(question: str, names: Names, turn: str | None = None, earlier:
     if earlier and features and cue("^(?:and|(?:what|how) about)").search(text):
         removes = removes or earlier.removes
     turn = turn or _turn(tokens, text, bool(features), removes)
-    return Asked(turn, features, _named(tokens, "SCENE"), _named(tokens, "THING", "PLACE"), removes)
+    return Asked(
+        turn,
+        features,
+        _named(tokens, "SCENE"),
+        _named(tokens, "THING", "PLACE"),
+        removes,
+        bool(_IF_IT_MATTERS.search(text)),
+    )
 
 
 def _named(tokens: list[Token], *symbols: str) -> tuple[str, ...]:
@@ -77,5 +85,5 @@ def _turn(tokens: list[Token], text: str, names_feature: bool, removes: bool) ->
         return "what_if"
     if removes and "THING" in text:
         return "out_of_scope"
-    has_topic = any(token.symbol.isalpha() and singular(token.symbol) not in PLAIN_WORDS for token in tokens)
+    has_topic = any(token.symbol.isalpha() and singular(token.symbol) not in GENERAL_WORDS for token in tokens)
     return "why" if _ABOUT_THE_MODEL.search(text) or not has_topic else "out_of_scope"
