@@ -11,7 +11,9 @@ import torch
 from PIL import Image
 
 from holdwater.bench.measure import Result, measure
+from holdwater.bench.settings import BenchSettings
 from holdwater.engine.devices import resolve_device
+from holdwater.engine.entailment.settings import NliSettings
 from holdwater.engine.model_files import ModelStore
 from holdwater.engine.vision import places365
 from holdwater.engine.vision.networks import TorchNetwork
@@ -28,7 +30,7 @@ from holdwater.runs.execute import execute
 from holdwater.runs.inputs.images import open_images
 from holdwater.runs.jobs.scene import SceneJob
 from holdwater.runs.result import Run
-from holdwater.runs.settings import FilePath, RunSettings
+from holdwater.runs.settings import RunSettings
 
 STAGE = "scenes"
 _MADE_UP_IMAGES = {"cpu": 4, "cuda": 256}
@@ -39,27 +41,18 @@ Probabilities = dict[tuple[str, int, str], float]
 """Without a feature, by image, rank and feature."""
 
 
-def scene_stage(
-    images: Any = None,
-    masks: FilePath | None = None,
-    classes: FilePath | None = None,
-    *,
-    classifier: FilePath | None = None,
-    device: str = "auto",
-    models: FilePath | None = None,
-    limit: int | None = None,
-    repeats: int = 3,
-    peers: bool = False,
-) -> list[Result]:
+def scene_stage(settings: BenchSettings, hardware: NliSettings) -> list[Result]:
     """With no `images` they are made up, and with no `classifier` it is a ResNet-50 with random weights."""
-    resolved = resolve_device(device)
+    images, masks, classifier = settings.images, settings.masks, settings.classifier
+    limit, repeats, device = settings.limit, settings.repeats, resolve_device(hardware.device)
     with tempfile.TemporaryDirectory(prefix="holdwater-bench-") as folder:
-        scratch, store = Path(folder), ModelStore.for_job(models)
+        scratch, store = Path(folder), ModelStore.for_job(settings.models)
         if images is None:
-            images, masks = write_made_up_scenes(scratch, limit or _MADE_UP_IMAGES[resolved.partition(":")[0]])
+            images, masks = write_made_up_scenes(scratch, limit or _MADE_UP_IMAGES[device.partition(":")[0]])
         if classifier is None:
             classifier, store = write_random_resnet(scratch), ModelStore(scratch, download=False)
-        job = SceneJob(SceneSettings(masks, classes), VisionSettings(classifier, device=device), store)
+        vision = VisionSettings(classifier, backend=hardware.backend, device=device)
+        job = SceneJob(SceneSettings(masks, settings.classes), vision, store)
 
         def explain(count: int | None = limit) -> Run:
             return execute(job, open_images(images, masks), None, RunSettings(limit=count))
@@ -68,9 +61,9 @@ def scene_stage(
             STAGE, "end to end", "images", lambda run: run.stats.get("images", 0), explain, repeats, lambda: explain(1)
         )
         ours.details = {"runtime": run.stats["runtimes"]["classifier"], "views": run.stats.get("views", 0)}
-        results = [_masking_alone(resolved, repeats), ours]
-        if peers:
-            results.append(_captum(job, open_images(images, masks).batches(), run, ours, resolved, repeats))
+        results = [_masking_alone(device, repeats), ours]
+        if settings.peers:
+            results.append(_captum(job, open_images(images, masks).batches(), run, ours, device, repeats))
         return results
 
 
@@ -109,7 +102,7 @@ def _captum(job: SceneJob, batches: Any, run: Run, ours: Result, device: str, re
     )
     result.details["largest_difference"] = max(differences, default=None)
     if ours.per_second and result.per_second:
-        result.details["holdwater_speedup"] = ours.per_second / result.per_second
+        result.details["ours_is_faster_by"] = ours.per_second / result.per_second
     return result
 
 

@@ -242,7 +242,7 @@ class _Sheet:
         numbers = []
         for cell in self.cells(heading, count):
             # No value reaches a thousand, so a comma can only be a decimal one.
-            found = re.fullmatch(r"\+?(\d+[.,]?\d*|[.,]\d+)\s*%?", cell)
+            found = re.fullmatch(r"\+?((?:\d+[.,]?\d*|[.,]\d+)(?:[eE][+-]?\d+)?)\s*%?", cell)
             if not found or (number := float(found[1].replace(",", "."))) > highest:
                 raise self.error(heading, f"has {cell!r:.40}, which is not a number from 0 to {highest}")
             numbers.append(number)

@@ -7,6 +7,7 @@ from holdwater.perception.legend import NO_CLASS, Colour, Legend, UnusableImage
 from holdwater.perception.photos import open_upright
 
 _MOST_COLOURS = 4096
+_MOST_FEATURES = 1000  # a map with more is a depth map or holds instances, and each would cost a pass
 
 
 def read_label_map(
@@ -25,6 +26,8 @@ def read_label_map(
         values = np.flatnonzero(image.histogram()) if image.mode == "L" else np.unique(np.asarray(image))
         ids = {value: int(value) for value in values.tolist()}
     names = set(filter(None, map(legend.name, ids.values())))
+    if len(names) > _MOST_FEATURES:
+        raise UnusableImage(f"its label map has {len(names):,} classes, and the limit is {_MOST_FEATURES:,}")
     small = np.asarray(image.resize(size, Image.Resampling.NEAREST))
     codes = small.view("<u4")[..., 0] if image.mode == "RGBA" else small
     known = sorted(ids)

@@ -10,8 +10,6 @@ from holdwater.errors import SettingsError
 Colour = tuple[int, ...]
 
 NO_CLASS = -1
-MOST_FEATURES = 1000
-"""In one image. A map with more is a photograph or holds instances, and each would cost a pass through the model."""
 
 
 class UnusableImage(Exception):
@@ -82,7 +80,5 @@ class Legend:
         present, places = np.unique(ids, return_inverse=True)
         names = [self.name(id_) for id_ in present.tolist()]
         numbers = {name: number for number, name in enumerate(dict.fromkeys(filter(None, names)), 1)}
-        if len(numbers) > MOST_FEATURES:
-            raise UnusableImage(f"its label map has {len(numbers):,} classes, and the limit is {MOST_FEATURES:,}")
         by_place = np.array([numbers[name] if name else 0 for name in names], np.int16)
         return Features(tuple(numbers), by_place[places].reshape(ids.shape))

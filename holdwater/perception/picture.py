@@ -79,7 +79,14 @@ def _add_legend(axes: Axes, features: Features, palette: np.ndarray) -> None:
     patches = [Patch(facecolor=np.divide(colour, 255).tolist(), edgecolor="#999999") for _, colour in lines]
     title = f"the largest {_MOST_SHOWN} of {len(entries)}" if len(entries) > _MOST_SHOWN else None
     legend = axes.legend(
-        patches, ["."] * len(lines), title=title, loc="upper left", bbox_to_anchor=(1, 1), frameon=False, fontsize=9
+        patches,
+        ["."] * len(lines),
+        title=title,
+        loc="upper left",
+        bbox_to_anchor=(1, 1),
+        frameon=False,
+        fontsize=9,
+        labelspacing=0.25,
     )
     # Set afterwards, as Matplotlib drops an entry whose text starts with an underscore.
     for text, (line, _) in zip(legend.get_texts(), lines, strict=True):

@@ -13,6 +13,8 @@ from PIL import Image
 
 import holdwater
 from holdwater.bench.scenes import scene_stage
+from holdwater.bench.settings import BenchSettings
+from holdwater.engine.entailment.settings import NliSettings
 from holdwater.engine.model_files import ModelStore
 from holdwater.engine.vision.loading import export_graph
 from holdwater.engine.vision.plan import plan_segmenter
@@ -73,8 +75,8 @@ def test_every_probability_equals_a_plain_loop(camvid, names):
 
 def test_every_probability_equals_captums(camvid):
     pytest.importorskip("captum")
-    files = camvid / "images", camvid / "labels", camvid / "classes.csv"
-    results = scene_stage(*files, classifier=RESNET, repeats=1, peers=True)
+    files = {"images": camvid / "images", "masks": camvid / "labels", "classes": camvid / "classes.csv"}
+    results = scene_stage(BenchSettings(**files, classifier=RESNET, repeats=1, peers=True), NliSettings())
     print(*results, sep="\n")
     assert results[-1].details["largest_difference"] < 0.001
 

@@ -81,6 +81,11 @@ def test_a_colour_map_needs_colours_in_the_classes(tmp_path):
     assert "needs the columns r, g and b" in explain(tmp_path, classes=None).rejects["cause"][0].as_py()
 
 
+def test_a_depth_map_is_no_label_map(tmp_path):
+    write_scene(tmp_path, mask=Image.fromarray(np.arange(2048, dtype=np.uint16).reshape(32, 64)))
+    assert "2,048 classes, and the limit is 1,000" in explain(tmp_path, classes=None).rejects["cause"][0].as_py()
+
+
 def test_transparent_pixels_and_a_void_id_are_in_no_feature(tmp_path):
     write_scene(tmp_path, "a", mask=with_corner(np.array(MASKS["colour with alpha"]), (9, 9, 9, 0)))
     write_scene(tmp_path, "b", mask=with_corner(stripes(), 255))

@@ -58,6 +58,7 @@ def test_the_effect_keeps_its_sign():
         TEXT,
         "\ufeffMy table\n\n" + TEXT.replace("\n", "\r\n"),
         TEXT.replace(",", ";").replace("Gull;", "Gull,").replace(";50", ";50,0 %"),
+        TEXT.replace(",50", ",5e+01"),
         TEXT.replace("Probability(%)", "probability (%)"),
     ],
 )
