@@ -1,5 +1,6 @@
 """The `report` and `calibrate` commands."""
 
+import math
 from typing import Annotated, Any
 
 import typer
@@ -9,10 +10,11 @@ import holdwater
 from holdwater.cli.console import say, show_table
 from holdwater.cli.options import Flag, with_options
 from holdwater.report.command import ReportSettings
+from holdwater.runs.folder import RunFolder
 from holdwater.runs.jobs.calibrate import FitSettings
 
 _REPORT_FLAGS = {
-    "by": Flag(list[str] | None, "COLUMN...", "Group by these columns of scores. Give it after the folders."),
+    "by": Flag(list[str] | None, "COLUMN...", "Group by these columns of scores."),
     "seed": Flag(int, "N", "Seeds the bootstrap."),
 }
 _FIT_FLAGS = {
@@ -22,13 +24,14 @@ _FIT_FLAGS = {
 
 
 class ManyColumns(TyperCommand):
-    """Reads `--by a b` as `--by a --by b`."""
+    """Reads `--by a b` as `--by a --by b`, up to the next option or run folder."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         spelled: list[str] = []
         for argument in args:
             continues = spelled[-2:-1] == ["--by"] and not argument.startswith("-")
-            spelled += ["--by", argument] if continues else [argument]
+            is_column = continues and not RunFolder(argument).has_manifest()
+            spelled += ["--by", argument] if is_column else [argument]
         return super().parse_args(ctx, spelled)
 
 
@@ -84,7 +87,8 @@ def _show_validation(figures: dict[str, Any]) -> None:
     if figures["threshold"] is None:
         say(f"No threshold can be shown to keep errors under {rate}; try more labels, or a higher --error-rate.")
     else:
+        threshold = math.floor(figures["threshold"] * 1e4) / 1e4  # rounding up would drop the answers right at it
         say(
-            f"To keep errors under {rate}, keep confidence >= {figures['threshold']:.4f}: "
+            f"To keep errors under {rate}, keep confidence >= {threshold:.4f}: "
             f"that is {figures['coverage']:.0%} of the answers, and {figures['risk']:.1%} of those were wrong."
         )

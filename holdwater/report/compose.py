@@ -1,9 +1,12 @@
 """Decides what a report holds, from the tables that its runs have."""
 
 from holdwater.errors import InputError, SettingsError
+from holdwater.report.dialogue import dialogue
 from holdwater.report.findings import cards
+from holdwater.report.gallery import gallery
 from holdwater.report.parts import Page
 from holdwater.report.provenance import provenance
+from holdwater.report.scenes import drivers
 from holdwater.report.sections import sections
 from holdwater.report.study import Study
 from holdwater.report.unstable import unstable
@@ -33,6 +36,13 @@ def compose(runs: dict[str, Run], by: list[str], seed: int) -> Page:
         page.notices += study.notices
         page.cards += cards(study)
         page.sections += [unstable(study, budget), *sections(study)]
+    if seen or graded:
+        page.sections.append(gallery(seen, graded, budget))
+    for tell, own in ((drivers, seen), (dialogue, graded)):
+        if own:
+            found, told = tell(own)
+            page.cards += found
+            page.sections += told
     page.sections.append(provenance(runs))
     return page
 

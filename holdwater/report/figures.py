@@ -14,8 +14,7 @@ from matplotlib.ticker import MaxNLocator
 
 from holdwater.report.wording import SCORES, clipped
 
-_INK, _MUTED, _RULE = "#1f2933", "#5f6c7b", "#e4e7eb"
-# Told apart with the common kinds of colour blindness too.
+_INK, _MUTED, _RULE, _WASH = "#1f2933", "#5f6c7b", "#e4e7eb", "#f6f8fa"
 _PALETTE = (
     "#1d6a96",
     "#d98a1f",
@@ -28,8 +27,19 @@ _PALETTE = (
     "#8a949e",
     "#40352c",
 )
-_FIXED = dict(zip(SCORES.values(), (_PALETTE[2], _INK, *_PALETTE[:2], _PALETTE[4], "#e8c27a", _PALETTE[3], *_PALETTE[6:8]), strict=True))  # fmt: skip
-_FIXED |= {"correct": _PALETTE[0], "wrong": _PALETTE[5]}
+_FIXED = {
+    SCORES["confidence"]: "#3a9b7a",
+    SCORES["answer_agreement"]: _INK,
+    SCORES["paraphrase_agreement"]: "#1d6a96",
+    SCORES["temperature_agreement"]: "#d98a1f",
+    SCORES["paraphrase_overlap"]: "#6cb4dd",
+    SCORES["temperature_overlap"]: "#e8c27a",
+    SCORES["verbalized_confidence"]: "#b8608f",
+    SCORES["verbalized_steps"]: "#7a6bbd",
+    SCORES["faithfulness"]: "#8c8c3a",
+    "correct": "#1d6a96",
+    "wrong": "#b5481f",
+}
 _WIDTH, _HEIGHT, _DPI = 5.2, 3.1, 170
 _STYLE = {
     "font.size": 9,
@@ -140,7 +150,7 @@ def histogram(title: str, curves: Curves, x_label: str) -> bytes:
 
 def _chart(title: str, draw: Callable[[Axes], dict[str, Any]], height: float, names: list[str]) -> bytes:
     labels = [_shortened(name, 56) for name in names]
-    columns = max(1, min(len(names), 66 // (max(map(len, labels)) + 6)))
+    columns = max(1, min(len(names), 76 // (max(map(len, labels)) + 6)))
     heading = textwrap.wrap(clipped(title, 120), 60)
     with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
@@ -157,6 +167,8 @@ def _chart(title: str, draw: Callable[[Axes], dict[str, Any]], height: float, na
 
 def _name_rows(axes: Axes, rows: list[str]) -> None:
     axes.set_yticks(range(len(rows)), [_shortened(row, 34) for row in rows])
+    for row in range(1, len(rows), 2):
+        axes.axhspan(row - 0.5, row + 0.5, color=_WASH, linewidth=0, zorder=0)
     axes.set_ylim(len(rows) - 0.5, -0.5)
     axes.grid(axis="x")
 

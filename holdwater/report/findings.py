@@ -1,4 +1,4 @@
-"""What the statistics of one run and kind say, in words. Each sentence follows a fixed rule; docs/report.md has them."""
+"""What the statistics of one run and kind say, in words. docs/report.md lists the rules."""
 
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -27,6 +27,7 @@ def cards(study: Study) -> Iterator[Card]:
             found = [
                 *_stability(study, rows),
                 *_spotting(study, rows, in_groups),
+                *_correct_and_wrong(study, rows),
                 *_stated(study, rows),
                 *_faithfulness(study, rows),
             ]
@@ -77,14 +78,29 @@ def _spotting(study: Study, rows: Rows, in_groups: list[dict[str, Any]]) -> Iter
         yield Finding(f"{sentence_case(SCORES[best['score']])} spots wrong answers best.", support, "spotting")
     for verdict, scores in ((CHANCE, chance), (WORSE, worse)):
         if scores:
-            claim = f"{series([named(row) for row in scores])} {'are' if len(scores) > 1 else 'is'} {verdict}."
-            yield Finding(sentence_case(claim), "", "spotting")
+            yield Finding(f"{sentence_case(verdict)}:", f"{series([named(row) for row in scores])}.", "spotting")
     tallies = []
     for score in ("confidence", "answer_agreement", *AGREEMENTS):
         if verdicts := [row["verdict"] for row in in_groups if row["score"] == score and row["verdict"] != TOO_FEW]:
             tallies.append(f"{SCORES[score]} in {verdicts.count(BETTER)} of {len(verdicts)}")
     if tallies:
         yield Finding("Group by group,", f"these beat chance: {series(tallies)}.", "spotting")
+
+
+def _correct_and_wrong(study: Study, rows: Rows) -> Iterator[Finding]:
+    tests = rows(study.t_test, score=AGREEMENTS)
+    tests = [row for row in tests if row["t"] is not None and min(row["correct"], row["wrong"]) >= FEWEST_OF_A_CLASS]
+    if tests:
+        way = _direction([(row["t"], row["p"]) for row in tests])
+        claim = f"Correct answers are {f'explained {way}' if way else 'not clearly explained more'} stably."
+        gaps = [f"{SCORES[row['score']]} {row['mean_correct']:.2f} against {row['mean_wrong']:.2f}" for row in tests]
+        yield Finding(claim, f"They have {series(gaps)}.", "correct")
+
+
+def _direction(tests: list[tuple[float, float]]) -> str | None:
+    """From each test's statistic and p: the way that the significant ones point, if there is just one."""
+    ways = {"more" if statistic > 0 else "less" for statistic, p in tests if p < _SIGNIFICANT}
+    return ways.pop() if len(ways) == 1 else None
 
 
 def _stated(study: Study, rows: Rows) -> Iterator[Finding]:
@@ -94,9 +110,10 @@ def _stated(study: Study, rows: Rows) -> Iterator[Finding]:
         for test in rows(study.t_test, score="verbalized_confidence"):
             labelled = test["correct"] + test["wrong"]
             claimed = sum(test[side] * (test[f"mean_{side}"] or 0) for side in ("correct", "wrong")) / labelled
-            if labelled >= _FEWEST_TO_JUDGE and claimed - test["correct"] / labelled >= _OVERCONFIDENT_BY:
+            accuracy = test["correct"] / labelled
+            if labelled >= _FEWEST_TO_JUDGE and claimed - accuracy >= _OVERCONFIDENT_BY:
                 claim = "The model is overconfident."
-                support = f"It claims {claimed:.0%} on average, and {test['correct'] / labelled:.0%} of those answers are right."
+                support = f"It claims {claimed:.0%} on average, and {accuracy:.0%} of those answers are right."
         yield Finding(claim, support, "stated")
 
 
@@ -104,10 +121,7 @@ def _faithfulness(study: Study, rows: Rows) -> Iterator[Finding]:
     tested = [row for row in rows(study.correlation) if row["pearson"] is not None]
     if not tested:
         return
-    signs = {row["pearson"] > 0 for row in tested if row["pearson_p"] < _SIGNIFICANT}
-    if len(signs) == 1:
-        claim = f"Stabler explanations are {'more' if True in signs else 'less'} faithful."
-    else:
-        claim = "Stability shows no clear link with faithfulness."
+    way = _direction([(row["pearson"], row["pearson_p"]) for row in tested])
+    claim = f"Stabler explanations are {way} faithful." if way else "Stability shows no clear link with faithfulness."
     figures = [f"{row['pearson']:.2f} for {SCORES[row['score']]} ({row['questions']:,} questions)" for row in tested]
     yield Finding(claim, f"Pearson's r is {series(figures)}.", "faithful")

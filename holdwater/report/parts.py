@@ -55,3 +55,9 @@ class Page:
     @property
     def tables(self) -> list[Table]:
         return [table for section in self.sections for table in section.tables]
+
+
+def of_runs(name: str, title: str, tables: dict[str, pa.Table]) -> Table:
+    """Each run's rows in one table, all of whose columns the page shows."""
+    rows = pa.concat_tables(table.add_column(0, "run", pa.repeat(run, len(table))) for run, table in tables.items())
+    return Table(name, title, rows, tuple(rows.column_names[len(tables) == 1 :]))

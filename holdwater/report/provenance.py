@@ -22,7 +22,7 @@ _LEFT_OUT = {
     "nli_pairs_cut": "pairs with a step cut to fit the NLI model's window",
     "confidences_null": "questions with no confidence: no probe has an answer, or their kind was not calibrated",
 }
-_UNITS = ("questions", "explanations", "nli_pairs", "generated_tokens", "images", "views", "answers")
+_UNITS = ("questions", "explanations", "nli_pairs", "generated_tokens", "images", "views", "dialogues", "answers")
 
 
 def provenance(runs: dict[str, Run]) -> Section:
@@ -86,7 +86,7 @@ def _settings(runs: dict[str, Run]) -> Table:
     """A column for each run. Settings that differ between them come first."""
     made = {name: dict(_flat(_description(run))) for name, run in runs.items()}
     names = list(dict.fromkeys(setting for own in made.values() for setting in own))
-    names.sort(key=lambda setting: len({own.get(setting) for own in made.values()}) == 1)
+    names.sort(key=lambda setting: setting == "created" or len({own.get(setting) for own in made.values()}) == 1)
     headings = ["setting", *(["value"] if len(runs) == 1 else [f"run {name}" for name in runs])]
     rows = pa.table([names, *([own.get(setting) for setting in names] for own in made.values())], headings)
     return Table("settings", "Models, settings and versions", rows, tuple(headings), folded=len(names) > 20)

@@ -16,6 +16,11 @@ from holdwater.report.parts import Page, Table
 MOST_ROWS = 400
 _SCRIPTS = ("list.js", "questions.js", "scenes.js")
 _SHARES = ("share_high", "success_rate", "grounded_rate", "names_alternative")
+_P_VALUES = ("p", "pearson_p", "spearman_p")
+_FINE = (
+    *("t", "jargon", "per_word", "mean_effect", "pronouns", "causal_terms", "contrastive_terms"),
+    *("opening_cues", "clarification_cues", "closing_cues"),
+)
 
 
 def render(page: Page) -> str:
@@ -50,18 +55,13 @@ def _cell(column: str, value: Any) -> str:
     if value is None:
         return "–"
     if isinstance(value, str):
-        names = {"score": wording.SCORES, "kind": wording.KINDS}.get(column, {})
-        return names.get(value) or wording.clipped(value, 2000)
-    if isinstance(value, int):
-        return f"{value:,}"
+        if column in ("turn", "measure"):
+            return value.replace("_", " ")
+        return {"score": wording.SCORES, "kind": wording.KINDS}.get(column, {}).get(value, wording.clipped(value, 2000))
     if column in _SHARES:
         return f"{value:.0%}"
-    if column in ("t", "p", "pearson_p", "spearman_p"):
-        return "< 0.0001" if column != "t" and value < 0.0001 else f"{value:.4f}"
-    return (
-        f"{value:,.0f}"
-        if abs(value) >= 100
-        else f"{value:.4f}"
-        if 0 < abs(value) < 0.01 or column == "jargon"
-        else f"{value:.2f}"
-    )
+    if column in _P_VALUES and value < 0.0001:
+        return "< 0.0001"
+    if column in (*_P_VALUES, *_FINE):
+        return f"{value:z.4f}"
+    return f"{value:,.0f}" if isinstance(value, int) or abs(value) >= 1000 else f"{value:z.2f}"

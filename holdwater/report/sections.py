@@ -58,7 +58,7 @@ def spotting(study: Study) -> Section:
             caption = "A score can do better on the whole than in any group, by telling easy groups from hard ones."
             section.figures.append(Figure(f"auroc-by-group-{kind}", caption, png))
     section.tables = [
-        _table("auroc", "AUROC", study.auroc, "correct wrong auroc low high verdict"),
+        _table("auroc", "AUROC", study.auroc, "correct wrong auroc low high verdict", 200),
         Table("risk-coverage", "Risk and coverage", study.risk_coverage),
     ]
     return section
@@ -97,7 +97,7 @@ def correct_and_wrong(study: Study) -> Section:
             name = f"correct-and-wrong-{kind}-{score.removesuffix('_agreement')}"
             section.figures.append(Figure(name, "Dots are means. Bars span the middle half of the questions.", png))
     section.tables = [
-        _table("t-test", "t-test, correct minus wrong", study.t_test, "correct wrong mean_correct mean_wrong t p"),
+        _table("t-test", "t-test, correct minus wrong", study.t_test, "correct wrong mean_correct mean_wrong t p", 200),
         Table("correct-and-wrong", "Spread by label", study.by_label),
     ]
     return section
@@ -163,9 +163,9 @@ def probes(study: Study) -> Section:
     if not len(study.by_probes):
         return section
     section.text = [
-        "Agreement as it would be had each question stopped at its first few probes. The mean over many questions "
-        "settles early. A single question's score takes longer: the table's gap is its mean distance from the score "
-        "with all probes."
+        "Agreement as it would be had each question stopped at its first few probes. Where a line is flat, more "
+        "probes no longer move the mean. For single questions, see the table's gap: the mean distance of their "
+        "scores from those with all probes."
     ]
     for kind, (score, noun) in (
         (k, s) for k in study.kinds for s in zip(AGREEMENTS, ("paraphrases", "samples"), strict=True)
@@ -207,10 +207,10 @@ def sections(study: Study) -> Iterator[Section]:
     return (make(study) for make in (spotting, correct_and_wrong, stated, faithful, probes, across))
 
 
-def _table(name: str, title: str, rows: pa.Table, shown: str) -> Table:
+def _table(name: str, title: str, rows: pa.Table, shown: str, fold_over: int = 14) -> Table:
     keys = [key for key in ("run", "kind", "group") if len(pc.unique(rows[key])) > 1]
     scored = ["score"] if "score" in rows.column_names else []
-    return Table(name, title, rows, (*keys, *scored, *shown.split()), folded=len(rows) > 14)
+    return Table(name, title, rows, (*keys, *scored, *shown.split()), folded=len(rows) > fold_over)
 
 
 def _few(rows: list[Row], study: Study) -> list[Row]:

@@ -53,7 +53,8 @@ def calibrate(run: Run | FilePath, output: FilePath | None = None, **options: An
     (settings,) = sort_options(options, FitSettings)
     run = run if isinstance(run, Run) else open_run(run)
     labelled, found = _labelled(run)
-    models, validation, skipped, held_out = {}, {}, {}, []
+    models, validation, held_out = {}, {}, []
+    skipped: dict[str, str] = {}
     for kind in KINDS:
         is_kind = pc.equal(labelled["kind"], kind).to_numpy()
         usable = is_kind & ~np.isnan(found["answer_agreement"])

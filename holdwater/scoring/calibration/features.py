@@ -1,4 +1,7 @@
-"""The evidence that a confidence rests on. Calibration files name these features, so a meaning must never change."""
+"""The evidence that a confidence rests on, as docs/calibration.md defines it.
+
+Calibration files name these features, so the meaning of one must never change.
+"""
 
 from collections import Counter
 
@@ -10,25 +13,15 @@ from holdwater.scoring.replies import same_answer
 from holdwater.scoring.schema import PROBE_ROLES
 from holdwater.scoring.statistics.groups import numbers
 
-FEATURES = {
-    "answer_agreement": "the share of probes with the original's answer",
-    "closed_answer": "1 if the answer is yes or no, plausible or not, or a choice",
-    "closed_agreement": "answer agreement less 1, for closed answers, where probes also agree by luck",
-    "unanimous": "1 if every probe has the original's answer",
-    "rival_share": "the share of probes with the commonest other answer",
-    "samples_lead": "answer agreement among the samples, less that among all probes",
-    "paraphrase_agreement": "agreement of the explanation with those for paraphrases",
-    "temperature_agreement": "agreement of the explanation with sampled ones",
-    "paraphrase_overlap": "top words shared with the lists for paraphrases",
-    "temperature_overlap": "top words shared with sampled lists",
-    "weakest_support": "the share of probes that match the least supported step or word",
-    "last_support": "the share of probes that match the last step or word",
-    "log_steps": "the natural logarithm of the number of steps or words",
-    "verbalized_confidence": "the confidence that the original states",
-    "verbalized_steps": "the product of its steps' stated confidences",
-    "faithfulness": "the faithfulness score",
-}
-_STORED = [name for name in FEATURES if name.startswith(("answer_", "paraphrase_", "temperature_", "verbal", "faith"))]
+_STORED = (
+    *("answer_agreement", "paraphrase_agreement", "temperature_agreement", "paraphrase_overlap", "temperature_overlap"),
+    *("verbalized_confidence", "verbalized_steps", "faithfulness"),
+)
+FEATURES = (
+    *_STORED,
+    *("closed_answer", "closed_agreement", "unanimous", "rival_share", "samples_lead"),
+    *("weakest_support", "last_support", "log_steps"),
+)
 SCORES_READ = ["answer", *_STORED]
 EXPLANATIONS_READ = ["role", "status", "answer", "matches"]
 
@@ -43,7 +36,7 @@ def features(scores: pa.Table, explanations: pa.Table) -> dict[str, np.ndarray]:
     closed = pc.match_substring_regex(scores["answer"], _CLOSED_ANSWERS).fill_null(False).to_numpy().astype(float)
     owner = np.cumsum(pc.equal(explanations["role"], "original").to_numpy()) - 1
     rival_share, among_samples = _votes(scores["answer"].to_pylist(), explanations, owner)
-    found |= {
+    return found | {
         "closed_answer": closed,
         "closed_agreement": closed * (agreement - 1),
         "unanimous": (agreement == 1).astype(float),
@@ -51,7 +44,6 @@ def features(scores: pa.Table, explanations: pa.Table) -> dict[str, np.ndarray]:
         "samples_lead": among_samples - agreement,
         **_support(explanations["matches"].combine_chunks(), owner, len(scores)),
     }
-    return {name: found[name] for name in FEATURES}
 
 
 def _votes(answers: list[str | None], explanations: pa.Table, owner: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -1,0 +1,100 @@
+import numpy as np
+import pytest
+from PIL import Image
+
+import holdwater
+from holdwater.report import figures
+from tests.report.conftest import HOSTILE
+
+ANSWERS = [
+    ("a", "Why?", "Hello! It is a meadow because of the grass, in contrast to a beach.", "why"),
+    ("b", "Why?", f"🙂🙂 It is a meadow with a probability of 3%. {HOSTILE}", "why"),
+    ("b", "How do they differ?", "If both have sky, the effects differ in contrast.", "contrast"),
+]
+
+
+class Greenness:
+    name, labels, size = "greenness", ("meadow", "beach", HOSTILE), (16, 16)
+
+    def classify(self, images):
+        meadow = 0.2 + 0.6 * images[..., 1].mean((1, 2)) / 255
+        return np.stack([meadow, 0.6 * (1 - meadow), 0.4 * (1 - meadow)], 1)
+
+
+class Colours:
+    name, labels = "colours", ("sky", "grass")
+
+    def segment(self, image):
+        return (image[..., 1] > 128).astype(np.int64)
+
+
+@pytest.fixture(scope="module")
+def runs(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("scenes")
+    (folder / "images").mkdir()
+    for name, horizon in (("a", 4), ("b", 8), ("c", 2)):
+        pixels = np.full((16, 16, 3), (0, 255, 0), np.uint8)
+        pixels[:horizon] = (0, 0, 255)
+        Image.fromarray(pixels).save(folder / f"images/{name}.png")
+    scenes = holdwater.scene(
+        folder / "images", folder / "seen", classifier=Greenness(), segmenter=Colours(), contrasts=2
+    )
+    rows = [dict(zip(("image", "question", "answer", "turn"), row, strict=True)) for row in ANSWERS]
+    return scenes, holdwater.grade(rows, scenes, folder / "graded")
+
+
+@pytest.fixture(scope="module")
+def report(runs):
+    return holdwater.report(runs)
+
+
+def test_the_papers_figures_and_tables_are_there(report):
+    for name in ("sentiment", "social-cues", "causal-terms", "contrastive-terms"):
+        assert (report.path.parent / f"report/{name}.png").read_bytes().startswith(b"\x89PNG")
+    assert len(report.tables["selectiveness"]) == 3 and len(report.tables["simplicity"]) == 1
+    assert (
+        "grass most often drives the prediction. It is the strongest feature in 3 of"
+        in report.findings["seen: scenes"][1]
+    )
+    assert report.findings["graded: dialogue"][0].startswith("2 of 3 answers stick to the table.")
+
+
+def test_single_terms_add_up_to_the_graded_frequency(report):
+    terms = [row for row in report.tables["terms"].to_pylist() if row["hits"]]
+    assert {row["term"]: row["hits"] for row in terms} == {
+        "because": 1,
+        "if": 1,
+        "effect": 1,
+        "in contrast": 2,
+        "both": 1,
+    }
+    for name in ("causal", "contrastive"):
+        total = sum(row["per_word"] for row in terms if row["list"] == name)
+        assert total == pytest.approx(report.tables["style"][f"{name}_terms"][0].as_py())
+
+
+def test_the_gallery_marks_the_words_at_fault(runs, report, visit):
+    page = visit(report.path)
+    page.set_viewport_size({"width": 360, "height": 700})
+    assert page.evaluate("document.documentElement.scrollWidth") == 360
+    assert page.locator(".tile .muted").all_inner_texts() == ["b", "a", "c"]
+    page.get_by_role("searchbox").fill("differ")
+    page.locator(".tile").click()
+    assert page.locator("dialog img").evaluate_all("all => all.map(image => image.naturalWidth > 0)") == [True]
+    assert page.locator(".importance tr").nth(1).locator("td").all_text_contents()[:2] == ["grass", "1020.0%"]
+    assert HOSTILE in page.locator(".importance th").last.text_content()
+    answer = runs[1].table("grades").to_pylist()[1]
+    assert page.locator(".said").first.text_content() == answer["answer"]
+    assert "3%" in page.locator("mark").first.text_content()
+    assert page.locator("mark").all_text_contents() == [
+        answer["answer"][p["start"] : p["end"]] for p in answer["problems"]
+    ]
+
+
+@pytest.mark.parametrize(("index", "tiles", "part"), [(0, 3, ".importance"), (1, 2, ".turn")])
+def test_either_run_alone_gets_a_gallery(runs, tmp_path, monkeypatch, visit, index, tiles, part):
+    monkeypatch.setattr(figures, "_chart", lambda *_: b"")
+    page = visit(holdwater.report(runs[index], tmp_path).path)
+    assert page.locator(".tile").count() == tiles
+    page.locator(".tile").first.click()
+    assert page.locator(part).first.is_visible()
