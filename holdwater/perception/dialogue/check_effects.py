@@ -16,10 +16,12 @@ _MOVE = cue(
     r"|(?:no|little) (?:\w+ )?(?:change|difference)|nothing (?:\w+ )?(?:changes?|happens?)|changes? nothing)"
     r"|(?P<down>drop(?:s|ped|ping)?|falls?|falling|fell|decreas\w+|declines?|declining|reduc\w+|lower(?:s|ed|ing)?"
     r"|dips?|plummet\w*|plung\w+|sinks?|collaps\w+|diminish\w*|weaken\w*|shrinks?|hurts?|cuts?|slips?|slides?"
-    rf"|tumbl\w+|crash\w*|undermin\w+|halve\w*|weaker|worse\w*|suffers?|los(?:e|es|ing)|down|less {SURE}"
+    r"|tumbl\w+|crash\w*|undermin\w+|halve\w*|weaker|worse\w*|negative(?:ly| (?:effect|impact|influence))|in half"
+    rf"|suffers?|los(?:e|es|ing)|down|less {SURE}"
     r"|(?:count|work|argu|weigh|speak)\w* against|detracts? from)"
     r"|(?P<up>ris(?:e|es|ing)|rose|increas\w+|rais\w+|boost\w*|climb\w*|jump\w*|grow(?:s|ing)?(?! less)|improv\w+"
-    rf"|strengthen\w*|lift\w*|soar\w*|surg\w+|gains?|doubl\w+|higher|stronger|helps?|towards?|up|more {SURE}"
+    r"|strengthen\w*|lift\w*|soar\w*|surg\w+|gains?|doubl\w+|higher|stronger"
+    rf"|positive(?:ly| (?:effect|impact|influence))|helps?|towards?|up|more {SURE}"
     r"|support(?:s|ed|ing)?|favou?r(?:s|ing)?|reinforc\w+)"
 )
 _NO_MOVE_AFTER = cue(
@@ -67,12 +69,17 @@ def _check_moves(clause: Clause, findings: Findings) -> None:
 def _way_without(clause: Clause, first: int, last: int, found: re.Match[str]) -> str | None:
     """The key of `_moves` for what the removal of the feature is said to do; None if the word claims no such thing."""
     way, before, after = found.lastgroup or "", clause.before(first), clause.after(last)
-    if clause.declines or _NO_MOVE_BEFORE.search(before) or (_NO_MOVE_AFTER.search(after) and way != "same"):
+    if clause.declines or (way != "same" and (_NO_MOVE_BEFORE.search(before) or _NO_MOVE_AFTER.search(after))):
         return None
     subject = nearest(clause.items, first)
     acts = subject.places[0] < first if subject else not clause.removal and _STANDS_FOR_IT.search(before)
+    if not subject and after.startswith(("to ", "from ")):  # "and falls to 2%" is said of the probability
+        acts = False
     if acts and clause.removal != "clause":
-        if not (_ACTS_ON.search(after) or _MAKES.search(before)) or (clause.removal and "PCT" in after):
+        needs_object = not found[0].startswith(("positive", "negative"))
+        if (needs_object and not (_ACTS_ON.search(after) or _MAKES.search(before))) or (
+            clause.removal and "PCT" in after
+        ):
             return None
         way = {"up": "down", "down": "up"}.get(way, way)  # its removal does the opposite
     elif not clause.removal or not _is_about_the_removal(clause, found[0], before, after):
@@ -83,8 +90,8 @@ def _way_without(clause: Clause, first: int, last: int, found: re.Match[str]) ->
         return "same" if _ROUGHLY.search(clause.text) else "exact"
     if clause.negated(first):
         return None if _OF_DEGREE.search(after) else f"not {way}"
-    if clause.removal and found[0].startswith(("halve", "doubl")):
-        return "halves" if found[0].startswith("halve") else "doubles"
+    if clause.removal and found[0].startswith(("halve", "in half", "doubl")):
+        return "doubles" if found[0].startswith("doubl") else "halves"
     return way
 
 

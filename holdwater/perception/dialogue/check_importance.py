@@ -15,7 +15,7 @@ _WEIGHTY = (
 )
 _WEIGHT = (
     rf"(?:{SCORE}|impact|influence|effect|role|part|contributions?|contributors?|factors?|clues?|cues?|indicators?"
-    r"|features?|reasons?|evidence|drivers?|signs?|signals?|causes?|ones?|giveaways?|hints?)"
+    r"|features?|reasons?|evidence|drivers?|signs?|signals?|causes?|ones?|giveaways?|hints?|say)"
 )
 _COUNTS = (
     r"(?:matter\w*|count\w*|contribut\w+|weigh\w*|help\w*|influenc\w+|rel(?:y|ies|ied)|depend\w*|lean\w*|scor\w+"
@@ -28,16 +28,18 @@ _DEGREE = cue(
     rf"|(?P<most>most {_WEIGHTY}|(?:highest|strongest|biggest|greatest|largest|top|most|best) (?:\w+ )?{_WEIGHT}"
     rf"|{_COUNTS} (?:the )?(?:most|highest)|strongest|the (?:main|primary|dominant|deciding|leading) "
     r"(?:reason|factor|clue|cue|driver|feature|cause))"
-    rf"|(?P<weak>unimportant|insignificant|irrelevant|negligible|minor|marginal|trivial|weak|minimal"
+    rf"|(?P<weak>unimportant|insignificant|irrelevant|negligible|minor|marginal|trivial|ignores|weak|minimal"
     rf"|(?:low|little|small|slight|limited|tiny|no|zero) (?:(?:feature|real) )?(?:{SCORE}|impact|influence|effect"
     r"|role|part|bearing|contribution)|(?:barely|hardly|not) (?:really )?(?:matters?|counts?|contributes?"
     rf"|registers?)|{_COUNTS} (?:very |only a |a )?little|(?:little|nothing) to do with)"
     rf"|(?P<strong>(?:nearly|almost|just) as {_WEIGHTY}(?! as)|{_WEIGHTY}|key|central|dominant|dominat\w+"
-    r"|indispensable|stands? out|defining|deciding|what (?:really )?(?:matters|counts)|gives? (?:it|the game) away"
+    r"|indispensable|the reasons?(?! (?:is|are|being|why))|stands? out|defining|deciding|what "
+    r"(?:really )?(?:matters|counts)|gives? (?:it|the game) away"
     r"|giveaways?|tip\w* the \w+|(?:high|strong|major|big|large|huge|great|main|primary|powerful|substantial|heavy"
     rf"|leading) (?:\w+ )?{_WEIGHT}|{_COUNTS} (?:a lot|a great deal|{_MAINLY}|high)|{_MAINLY} "
     rf"(?:{_COUNTS}|support\w*|suggest\w*|indicat\w+|points?)"
-    rf"|(?P<ahead>{_MAINLY} (?:because of|due to|thanks to|based on|on|from|by)|driven by|followed by|hinges on"
+    rf"|(?P<ahead>{_MAINLY} (?:because of|due to|thanks to|based on|on|from|by)|driven by|followed by|focus\w* on"
+    r"|hinges on"
     rf"|(?:rel(?:y|ies)|depends|rests) on)|driv(?:e|es|ing) (?:the|this) {LIKELIHOOD}|(?:is|are) "
     r"(?:very |quite )?strong)"
 )
@@ -227,6 +229,9 @@ def _check_comparison(
         claims = [[((each, one.name), (each, other.name)) for each in ours] for one in subjects for other in others]
     else:
         in_play = findings.predictions(sorted({*findings.mentioned, *findings.asked.labels}))
+        if not sign and not clause.labels and "both" in clause.symbols:
+            pair = in_play if len(in_play) > 1 else list(findings.table.predictions[:2])
+            ours, rival_labels = pair[:1], pair[1:]
         if not rival_labels and not (clause.labels and len(in_play) > 1):
             return
         theirs = rival_labels or in_play

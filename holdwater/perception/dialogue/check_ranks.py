@@ -33,6 +33,7 @@ _BECOMES = cue(
     r"(?: (?:classified|seen|labell?ed) as)? (?:an? |the )?SCENE(?! (?:at|with|\())"
 )
 _SETS_TOP_ASIDE = cue(r"alternatives?|other\w*|else|if it|after")
+_IS_THE_RIVAL = cue(r"(?:above|ahead of|than|over|behind|below|beats?) the $")
 _PLACES = {"second": 1, "third": 2, "fourth": 3, "least": -1}
 
 
@@ -110,7 +111,7 @@ def _check_places(clause: Clause, ranking: _Ranking) -> None:
         group = nearest(clause.labels, last + 3 if found[0].endswith(" to") else first)
         if not group or len(group.tokens) > 1 or group.tokens[0].name not in chances or clause.negated(first):
             continue
-        if found["switch"] and not ranking.gone:
+        if (found["switch"] and not ranking.gone) or _IS_THE_RIVAL.search(clause.before(first)):
             continue
         word = "least" if found["lowest"] else "second" if found["runner"] else found["order"] or found["plain"]
         place = _PLACES.get(word, 0)

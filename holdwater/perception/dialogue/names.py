@@ -34,7 +34,7 @@ class Names:
         """The text's tokens, with each name, the longest first, joined into one."""
         tokens, at = tokenise(text), 0
         keys = [_part_of_key(token) for token in tokens]
-        joined = []
+        joined: list[Token] = []
         while at < len(tokens):
             reach = min(_LONGEST_NAME, len(tokens) - at) if keys[at] in self._firsts else 0
             size = next((size for size in range(reach, 0, -1) if tuple(keys[at : at + size]) in self._meanings), 0)

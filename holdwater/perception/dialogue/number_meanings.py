@@ -50,13 +50,16 @@ FORWARD_LABEL = cue(
     rf"|be|being|as|an?|the|on) )*{LABEL}"
 )
 SCORELINE = cue(r"[,:(] (?:NUM|PCT) (?:to|versus|against) (?:NUM|PCT)")
+_SCORE_FOLLOWS = cue(rf"^{SCORE}(?! (?:{FLOORS}|{CEILINGS}))")
 _BEFORE_A_COUNT = cue(rf"(?:there (?:are|is)|count|see|number of {ITEM} is) {_SOFT}$")
 _BESIDE_ITEM = cue(rf"{ITEM} (?:\(|:|at) {_SOFT}$")
 _ITEM_GETS = cue(rf"{ITEM} (?:\(|:|at|gets?|is|are) {_SOFT}$")
 _BESIDE_LABEL = cue(rf"{LABEL} (?:\(|at|:) $")
 _OPENS_RANGE = cue(r"^(?:to|-) (?:\w+ )?(?:PCT|PTS)")
 _LEADS_TO = cue(r"^to (?:\w+ )?(?:PCT|NUM)")
-_WHILE_PRESENT = cue(rf"with {FILLER}(?:{ITEM}|it|them) (?:\w+ ){{0,4}}$")
+_WHILE_PRESENT = cue(
+    rf"with {FILLER}(?:{ITEM}|it|them) (?!removed|gone|masked|absent|hidden|missing|out|taken)(?:\w+ ){{0,4}}$"
+)
 
 
 def sort_of(clause: Clause, place: int, unit: str, before: str, after: str) -> str | None:
@@ -66,7 +69,7 @@ def sort_of(clause: Clause, place: int, unit: str, before: str, after: str) -> s
     """
     if clause.before(place).endswith("not "):
         return None
-    names_score = bool(_NAMES_SCORE.search(before) or cue(rf"^{SCORE}").search(after))
+    names_score = bool(_NAMES_SCORE.search(before) or _SCORE_FOLLOWS.search(after))
     if unit == "PCT":
         return "score" if names_score and "importance" in clause.symbols and clause.items else "percent"
     if unit == "PTS":
@@ -99,7 +102,7 @@ def _sort_of_bare(clause: Clause, token: Token, before: str, after: str) -> str 
     if _COUNTS_THINGS.search(after) and not before.endswith(("FEAT ", ": ")):
         return "count"
     is_pronoun = token.spelled and (token.value == 1 or before.endswith(("the ", "these ", "those ", "other ")))
-    if is_pronoun or _COUNTS_IDEAS.search(after) or after.startswith(("of ", "SCENE")):
+    if is_pronoun or _COUNTS_IDEAS.search(after) or after.startswith(("of ", "SCENE", "score")):
         return None
     if _BEFORE_A_COUNT.search(before):
         return "count"

@@ -69,6 +69,14 @@ The road and other features led to this, and the two labels differ in one way.
 1. **Road**: 10\\n2. **Pedestrian**: 8\\n3. **Pavement**: 7
 The traffic signs have a low importance of 4.
 You're welcome! Feel free to ask if you have any more questions. Have a safe trip, and good night!
+With the road in view it is 46%; with the road removed it is 12%.
+Of the 9 features, only 3 score above 5.
+The lack of pedestrians would make a crosswalk much less probable.
+The crosswalk is 23 points above the runner-up, a street.
+You'd lose 19 points without the pavement, ending up at 27%.
+The road (10/10), pedestrians (8/10) and the pavement (7/10) lead.
+Compared with a crosswalk, a street gives cars far more weight (9 vs. 1).
+Street:\\n- building: 10\\n- car: 9
 The model is moderately confident, with a high probability compared with the others.
 """
 
@@ -125,6 +133,13 @@ wrong_comparison The road is [less important] than the sky.
 wrong_comparison A street is [more likely than a crosswalk].
 wrong_comparison The [second most likely] scene is a plaza.
 wrong_comparison It looks like we're in a [plaza].
+wrong_comparison Without the road, it would be a [street].
+wrong_comparison A crosswalk is [five times as likely as a street].
+wrong_comparison Cars are [equally important] in both scenes.
+reversed_effect Trees have a [positive effect].
+reversed_effect Removing the road makes [little difference].
+reversed_effect Removing the signs [halves] the probability.
+unknowable Without the [street], it would be 23%.
 unknowable There are [three cars] ahead.
 unknowable The cars are moving at [30 mph].
 unknowable It's a crosswalk, and it is [raining].
