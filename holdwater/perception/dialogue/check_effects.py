@@ -17,10 +17,10 @@ _MOVE = cue(
     r"|(?P<down>drop(?:s|ped|ping)?|falls?|falling|fell|decreas\w+|declines?|declining|reduc\w+|lower(?:s|ed|ing)?"
     r"|dips?|plummet\w*|plung\w+|sinks?|collaps\w+|diminish\w*|weaken\w*|shrinks?|hurts?|cuts?|slips?|slides?"
     r"|tumbl\w+|crash\w*|undermin\w+|halve\w*|weaker|worse\w*|negative(?:ly| (?:effect|impact|influence))|in half"
-    rf"|suffers?|los(?:e|es|ing)|down|less {SURE}"
+    rf"|suffers?|sheds?|slump\w*|los(?:e|es|ing)|down|less {SURE}"
     r"|(?:count|work|argu|weigh|speak)\w* against|detracts? from)"
     r"|(?P<up>ris(?:e|es|ing)|rose|increas\w+|rais\w+|boost\w*|climb\w*|jump\w*|grow(?:s|ing)?(?! less)|improv\w+"
-    r"|strengthen\w*|lift\w*|soar\w*|surg\w+|gains?|doubl\w+|higher|stronger"
+    r"|strengthen\w*|lift\w*|soar\w*|adds?(?= (?:about )?(?:PTS|PCT))|surg\w+|gains?|doubl\w+|higher|stronger"
     rf"|positive(?:ly| (?:effect|impact|influence))|helps?|towards?|up|more {SURE}"
     r"|support(?:s|ed|ing)?|favou?r(?:s|ing)?|reinforc\w+)"
 )
@@ -29,8 +29,8 @@ _NO_MOVE_AFTER = cue(
     r"|distinguish|tell)"
 )
 _NO_MOVE_BEFORE = cue(
-    r"(?:importances?|uncertainty|doubt|runners?|makes?|made|picks?|shows?|end\w*|winds?|sums?|slow|gap) "
-    r"(?:would |will )?$"
+    r"(?:importances?|uncertainty|doubt|runners?|makes?|made|picks?|shows?|end\w*|winds?|sums?|slow|gap"
+    r"|expect\w* (?:an?|it to)) (?:would |will )?$"
 )
 _ACTS_ON = cue(rf"^(?:(?!{SCORE} )\S+ ){{0,4}}?(?:{LIKELIHOOD}|{LABEL}|it|PCT|PTS|case)")
 _MAKES = cue(

@@ -33,14 +33,16 @@ _DEGREE = cue(
     r"|role|part|bearing|contribution)|(?:barely|hardly|not) (?:really )?(?:matters?|counts?|contributes?"
     rf"|registers?)|{_COUNTS} (?:very |only a |a )?little|(?:little|nothing) to do with)"
     rf"|(?P<strong>(?:nearly|almost|just) as {_WEIGHTY}(?! as)|{_WEIGHTY}|key|central|dominant|dominat\w+"
-    r"|indispensable|the reasons?(?! (?:is|are|being|why))|stands? out|defining|deciding|what "
+    r"|indispensable|heavy lifting|anchor|clincher|hallmark|the reasons?(?! (?:is|are|being|why))|stands? out"
+    r"|defining|deciding|what "
     r"(?:really )?(?:matters|counts)|gives? (?:it|the game) away"
     r"|giveaways?|tip\w* the \w+|(?:high|strong|major|big|large|huge|great|main|primary|powerful|substantial|heavy"
     rf"|leading) (?:\w+ )?{_WEIGHT}|{_COUNTS} (?:a lot|a great deal|{_MAINLY}|high)|{_MAINLY} "
     rf"(?:{_COUNTS}|support\w*|suggest\w*|indicat\w+|points?)"
     rf"|(?P<ahead>{_MAINLY} (?:because of|due to|thanks to|based on|on|from|by)|driven by|followed by|focus\w* on"
     r"|hinges on"
-    rf"|(?:rel(?:y|ies)|depends|rests) on)|driv(?:e|es|ing) (?:the|this) {LIKELIHOOD}|(?:is|are) "
+    r"|(?:rel(?:y|ies)|depends|rests) on)|(?:driv(?:e|es|ing)|carry|carries|decides?|determines?) "
+    rf"(?:the|this) {LIKELIHOOD}|(?:is|are) "
     r"(?:very |quite )?strong)"
 )
 _OF_SOMETHING_ELSE = cue(
@@ -58,7 +60,7 @@ _LISTS_NEXT = cue(
 _NO_SUBJECT = re.compile(
     r"(?:(?:[,;(-]|and|but|so|yet|which|they|these|those|it|its|their|this|that|both|each|all|them|with|making"
     rf"|playing|having|being|be|{VERB}|an?|the|not|no|yes|very|quite|really|by|far|of|one|among|as|indicated|NUM"
-    r"|features?|\w+ly|still|next|second) )*"
+    r"|features?|\w+ly|still|where|single|next|second) )*"
 )
 _PRONOUN = cue(r"they|these|those|it|its|their|this|that|both|each|them")
 _NOT_ALONE = cue(r"(?:one of|among|second|third|next|other|another|also|NUM|after|then|followed by) (?:\w+ ){0,2}$")

@@ -32,9 +32,7 @@ def check_inventions(clauses: list[Clause], terms: Terms, findings: Findings) ->
             beside_ours = any(token.symbol in ("FEAT", "SCENE") for token in group.tokens)
             is_claimed = beside_ours or _CITES.search(before) or (group in clause.labels and _PROPOSES.search(before))
             for token in (token for token in group.tokens if token.symbol in ("THING", "PLACE")):
-                is_loose = (
-                    advising == clause.sentence or token.possessive or (token.name in terms.everyday and not is_claimed)
-                )
+                is_loose = advising == clause.sentence or (token.name in terms.everyday and not is_claimed)
                 is_echo = token.name in findings.asked.foreign and any(each.declines for each in clauses)
                 if not (is_loose or is_denied or is_echo or clause.declines):
                     findings.invented(token)

@@ -66,7 +66,9 @@ class _Ranking:
 
 def check_ranks(clauses: list[Clause], findings: Findings) -> None:
     for clause in (clause for clause in clauses if not clause.declines):
-        supposed = clause.removal in ("clause", "sentence") or (clause.removal and SUPPOSES.search(clause.text))
+        supposed = clause.removal in ("clause", "sentence") or (
+            clause.removal and (clause.conditional or SUPPOSES.search(clause.text))
+        )
         gone = [token.name for token in clause.items_at(0) if token.symbol == "FEAT"] if supposed else []
         if supposed and len(gone) != 1:
             continue

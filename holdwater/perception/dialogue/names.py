@@ -38,15 +38,17 @@ class Names:
         while at < len(tokens):
             reach = min(_LONGEST_NAME, len(tokens) - at) if keys[at] in self._firsts else 0
             size = next((size for size in range(reach, 0, -1) if tuple(keys[at : at + size]) in self._meanings), 0)
-            if size and not _is_idiom(keys, at, size):
-                symbol, name = self._meanings[tuple(keys[at : at + size])]
-                start, end = tokens[at].start, tokens[at + size - 1].end
-                if joined and joined[-1].name == name and joined[-1].symbol == symbol:  # "tree foliage"
-                    start = joined.pop().start
-                joined.append(Token(symbol, start, end, name, possessive=text.endswith(("'s", "’s"), 0, end)))
-            else:
+            symbol, name = self._meanings.get(tuple(keys[at : at + size]), ("", ""))
+            start, end = tokens[at].start, tokens[at + size - 1].end
+            only_owns = symbol == "THING" and text.endswith(("'s", "’s"), 0, end)  # "the car's classifier"
+            if not size or only_owns or _is_idiom(keys, at, size):
                 joined.append(tokens[at])
-            at += size if size and joined[-1].name else 1
+                at += 1
+                continue
+            if joined and (joined[-1].symbol, joined[-1].name) == (symbol, name):  # "tree foliage"
+                start = joined.pop().start
+            joined.append(Token(symbol, start, end, name))
+            at += size
         return joined
 
 

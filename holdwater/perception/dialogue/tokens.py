@@ -41,7 +41,6 @@ class Token:
     step: float = 1.0
     """The size of a number's last digit."""
     spelled: bool = False
-    possessive: bool = False
 
 
 def tokenise(text: str) -> list[Token]:

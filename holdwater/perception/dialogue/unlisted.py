@@ -17,8 +17,8 @@ _WEIGHTY = (
 )
 _FEATURE_SLOTS = (
     # In a list of features: last, in the middle, or first.
-    rf"{_OURS} , {_THE}{_OURS} (?:, )?and the {_NOUN}",
-    rf"{_OURS} (?:, )?(?:and|or) {_THE}{_NOUN}{_ENDS_LIST}",
+    rf"{_OURS} , {_THE}{_OURS} (?:, )?and (?:the|an?) {_NOUN}",
+    rf"{_OURS} (?:, )?(?:and|or) {_THE}(?:\w+ed )?{_NOUN}{_ENDS_LIST}",
     rf"{_OURS} , {_THE}{_OURS} , {_THE}{_NOUN}(?=$| ,| and)",
     rf"{_OURS} , {_THE}{_NOUN}{_NOTE}(?= (?:, (?:and )?|and ){_THE}{ITEM})",
     rf"(?:^|(?:of|are|by|the|like|as|on|to|:) ){_NOUN}{_NOTE}(?= (?:and {_THE}FEAT|, {_THE}{_OURS} (?:,|and)))",
@@ -34,7 +34,7 @@ _FEATURE_SLOTS = (
 )
 _LABEL_SLOTS = (
     rf"(?:option|alternative|possibility|candidate|guess|runner up) (?:is|would be) an? {_NOUN}{_ENDS}",
-    rf"SCENE{_NOTE} (?:, )?or (?:even )?an? {_NOUN}{_ENDS}",
+    rf"SCENE{_NOTE} (?:, )?(?:or|and) (?:even )?an? {_NOUN}{_ENDS}",
     rf"(?:could|might) (?:also )?be an? {_NOUN}(?=$| (?:[,(]|or|at|with)(?!\S))",
     rf"(?:an?|,|and|or) {_NOUN}(?= (?:\(|at) PCT)",
 )

@@ -11,6 +11,7 @@ from holdwater.cli.main import app
 from holdwater.perception.dialogue.script import script
 from holdwater.perception.knowledge import KnowledgeTable, Prediction
 from tests.perception.dialogue.tables import CASES, CROSSWALK, Scripted
+from tests.perception.scenes import Colours, write_scene
 
 
 def echo(request):
@@ -97,6 +98,24 @@ def test_among_several_tables_a_row_must_name_one():
     rows = pa.table({"image": ["loan", "moon", None], "question": ["Why?"] * 3, "answer": ["It is 64%."] * 3})
     run = holdwater.grade(rows, CASES)
     assert (run.grades["grounded"].to_pylist(), len(run.rejects)) == ([True], 2)
+
+
+@pytest.mark.parametrize("folder", [None, "scenes"])
+def test_a_scene_run_is_a_source(tmp_path, folder):
+    for stem in "abc":
+        write_scene(tmp_path, stem)
+    options = {
+        "masks": tmp_path / "masks",
+        "classes": tmp_path / "classes.csv",
+        "classifier": Colours(),
+        "contrasts": 1,
+    }
+    scenes = holdwater.scene(tmp_path / "images", folder and tmp_path / folder, shard_size=2, **options)
+    source = scenes.path or scenes
+    rows = holdwater.narrate(source, Scripted(echo)).grades.to_pylist()
+    what_ifs = [(row["image"], row["answer"]) for row in rows if row["turn"] == "what_if"]
+    assert what_ifs == [(stem, "Without roof: red falls to 0%.") for stem in "abc"]
+    assert holdwater.chat(source, Scripted(echo), image="c.png").table.image == "c"
 
 
 def test_a_run_of_another_job_is_no_source(tmp_path):
