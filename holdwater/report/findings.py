@@ -2,7 +2,10 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import product
 from typing import Any
+
+import pyarrow.compute as pc
 
 from holdwater.report.parts import Card, Finding
 from holdwater.report.study import ALL, Study, grouped, where
@@ -16,11 +19,10 @@ _FEWEST_TO_JUDGE = 20
 
 
 def cards(study: Study) -> Iterator[Card]:
-    for name, scores in study.scores.items():
-        for size in sorted(scores["kind"].value_counts().to_pylist(), key=lambda size: size["values"]):
-            kind = size["values"]
+    for kind, (name, scores) in product(study.kinds, study.scores.items()):
+        if questions := pc.sum(pc.equal(scores["kind"], kind)).as_py():
             rows = partial(where, run=name, kind=kind, group=ALL)
-            subtitle = counted(size["counts"], "question")
+            subtitle = counted(questions, "question")
             for accuracy in rows(study.accuracy):
                 subtitle += f", {accuracy['mean']:.0%} of {accuracy['questions']:,} labelled answers correct"
             in_groups = where(grouped(study.auroc), run=name, kind=kind)

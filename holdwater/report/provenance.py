@@ -20,6 +20,10 @@ _LEFT_OUT = {
     "paraphrases_dropped": "paraphrases dropped: empty, repeated or with other numbers",
     "replies_cut_off": "replies cut off by --max-tokens",
     "nli_pairs_cut": "pairs with a step cut to fit the NLI model's window",
+    "images_no_features": "images with no importance: they have no feature",
+    "images_one_feature": "images with one feature, whose importance is therefore 0",
+    "features_too_small": "features that vanish at the classifier's size",
+    "prompts_too_long": "prompts too long for the model's window",
     "confidences_null": "questions with no confidence: no probe has an answer, or their kind was not calibrated",
 }
 _UNITS = ("questions", "explanations", "nli_pairs", "generated_tokens", "images", "views", "dialogues", "answers")

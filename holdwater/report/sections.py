@@ -19,6 +19,7 @@ _STATED = ("verbalized_confidence", "verbalized_steps")
 _MAIN = ("confidence", "answer_agreement", *AGREEMENTS)
 _MOST_LINES = 10
 _MOST_ROWS = 30
+_INTERVALS = "Bars are 95% bootstrap intervals; a dot without one has too few answers to judge. Dashes mark chance."
 _NO_LABELS = "No scored question has a gold answer, so this can't be told. Add a gold column to the input."
 
 
@@ -33,8 +34,8 @@ def spotting(study: Study) -> Section:
     ]
     if where(study.auroc, score="confidence"):
         section.text.append(
-            "If the calibration was fitted on these very questions, its AUROC here flatters it; "
-            "holdwater calibrate prints the cross-validated one."
+            "Calibrated confidence is judged on the replies that have an answer, as answer agreement is. If it was "
+            "fitted on these very questions, its AUROC here flatters it; holdwater calibrate cross-validates it."
         )
     known = study.auroc.filter(pc.field("auroc").is_valid())
     for kind in study.kinds:
@@ -43,9 +44,7 @@ def spotting(study: Study) -> Section:
                 Mark(SCORES[row["score"]], _run(study, row), row["auroc"], row["low"], row["high"]) for row in rows
             ]
             png = figures.intervals(f"AUROC of each score, {KINDS[kind]}", marks, "AUROC", chance=True)
-            section.figures.append(
-                Figure(f"auroc-{kind}", "Bars are 95% bootstrap intervals. Dashes mark chance.", png)
-            )
+            section.figures.append(Figure(f"auroc-{kind}", _INTERVALS, png))
         for number, name in enumerate(study.runs, 1):
             if where(known, kind=kind, run=name):
                 section.figures.append(_risk_coverage(study, name, kind, f"risk-coverage-{kind}-{number}"))

@@ -30,9 +30,9 @@ class Study:
         self.accuracy = self._measure(statistics.spread, "correct")
         self.by_label = self._measure(statistics.spread, AGREEMENTS, also_by="correct")
         self.histogram = self._measure(statistics.histogram)
-        self.t_test = self._measure(statistics.t_test)
-        self.auroc = self._measure(statistics.auroc, seed=seed)
-        self.risk_coverage = self._measure(statistics.risk_coverage)
+        self.t_test = self._measure(_fairly(statistics.t_test))
+        self.auroc = self._measure(_fairly(statistics.auroc), seed=seed)
+        self.risk_coverage = self._measure(_fairly(statistics.risk_coverage))
         self.correlation = self._measure(statistics.correlation, AGREEMENTS)
         self.faithfulness = self._measure(statistics.histogram, AGREEMENTS, mean_of="faithfulness")
         self.by_probes = pa.concat_tables(self._by_probes(name) for name in runs)
@@ -90,6 +90,18 @@ class Study:
             )
             rows = pa.concat_tables([rows, parts.take(order).cast(rows.schema)])
         return rows.add_column(0, "run", pa.repeat(name, len(rows)))
+
+
+def _fairly(statistic: Callable[..., pa.Table]) -> Callable[..., pa.Table]:
+    """A reply with no answer is wrong and has confidence 0, which would win it points that answer agreement can't."""
+
+    def measure(table: pa.Table, **options: Any) -> pa.Table:
+        if "confidence" in table.column_names:
+            confidence = pc.if_else(table["answer_agreement"].is_valid(), table["confidence"], None)
+            table = table.drop_columns("confidence").append_column("confidence", confidence)
+        return statistic(table, **options)
+
+    return measure
 
 
 def where(table: pa.Table, **wanted: Any) -> list[dict[str, Any]]:

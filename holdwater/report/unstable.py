@@ -53,7 +53,10 @@ def unstable(study: Study, budget: int) -> Section:
     extent = f"All {compared:,} questions that have probes, the least stable first."
     if len(shown) < compared:
         extent = f"{len(shown):,} of the {compared:,} questions that have probes: the least stable{several}."
-    section.text = [f"{extent} Open one to see which steps the probes support, and where the reasoning forks."]
+    section.text = [
+        f"{extent} A probe is the same question asked again, or in other words. Open a question to see which steps "
+        "its probes support, and where the reasoning forks."
+    ]
     section.browser = {"questions": shown, "kinds": KINDS}
     section.tables = [Table("least-stable", "The least stable questions", listed)]
     return section

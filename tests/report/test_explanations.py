@@ -140,6 +140,14 @@ def test_runs_side_by_side_with_faithfulness(tmp_path):
     assert (runs[0].path / "report/faithfulness-cot.png").exists()
 
 
+def test_confidence_is_judged_on_the_same_rows_as_answer_agreement(run, tmp_path, undrawn):
+    rows = [*labelled_rows(30), {"id": "mute", "gold": "7", "original": ["a"], "samples": [["a"]]}]
+    calibrated = scored(rows, calibration=holdwater.calibrate(run, tmp_path / "file.json").path)
+    judged = {row["score"]: row for row in holdwater.report(calibrated, tmp_path).tables["auroc"].to_pylist()}
+    assert judged["confidence"]["wrong"] == judged["answer_agreement"]["wrong"]
+    assert judged["temperature_agreement"]["wrong"] == judged["confidence"]["wrong"] + 1
+
+
 def test_many_groups_are_pooled_and_the_page_says_so(run, tmp_path, undrawn):
     report = holdwater.report(run, tmp_path, by=["id", "level"])
     rows = [row for row in report.tables["scores"].to_pylist() if row["score"] == "temperature_agreement"]

@@ -5,6 +5,7 @@ from PIL import Image
 import holdwater
 from holdwater.report import figures
 from tests.report.conftest import HOSTILE
+from tests.stand_ins import ContainsEntailment, SeededGenerator
 
 ANSWERS = [
     ("a", "Why?", "Hello! It is a meadow because of the grass, in contrast to a beach.", "why"),
@@ -98,3 +99,12 @@ def test_either_run_alone_gets_a_gallery(runs, tmp_path, monkeypatch, visit, ind
     assert page.locator(".tile").count() == tiles
     page.locator(".tile").first.click()
     assert page.locator(part).first.is_visible()
+
+
+def test_narrated_runs_are_compared_with_their_stability(runs, tmp_path, monkeypatch):
+    monkeypatch.setattr(figures, "_chart", lambda *_: b"")
+    sampled = holdwater.narrate(runs[0], SeededGenerator(), samples=2, nli=ContainsEntailment())
+    tables = holdwater.report([sampled, runs[1]], tmp_path).tables
+    agreement = np.mean(sampled.table("stability")["temperature_agreement"].to_pylist())
+    assert tables["stability"]["temperature_agreement"].to_pylist() == [pytest.approx(agreement)]
+    assert tables["simplicity"]["run"].to_pylist() == ["run 1", "graded"]

@@ -60,7 +60,9 @@ function openQuestion(row, tags) {
     const count = row.support[index];
     const note = index === fork && el("em", noun === "step" ? "the reasoning forks here" : "most probes lack this word");
     const node = el("button.step", el("b", index + 1), el("span", text, note), el("small", `${count}/${row.compared}`));
-    node.style.setProperty("--support", count / row.compared);
+    const lean = (2 * count) / row.compared - 1;
+    node.style.setProperty("--tone", lean < 0 ? "#f9c9a3" : "#93c6e8");
+    node.style.setProperty("--depth", `${20 + 80 * Math.abs(lean)}%`);
     node.ariaPressed = "false";
     node.addEventListener("click", () => follow(node.ariaPressed === "true" ? null : index));
     return node;
@@ -93,7 +95,7 @@ function openQuestion(row, tags) {
       el(
         "div.original",
         el("h3", "The original"),
-        el("p.muted", `The bluer a ${noun}, the more probes have it. Choose one to follow it.${ranks}`),
+        el("p.muted", `Blue: most probes have it. Orange: few do. Choose a ${noun} to follow it.${ranks}`),
         steps,
         replyEnding(row.original, noun),
       ),
