@@ -40,7 +40,8 @@ class Stated(NamedTuple):
             return true >= self.value - _ROUNDING
         off = abs(true - self.value) - _ROUNDING
         is_cut_short = 0 < true - self.value < self.step - _ROUNDING  # 52.7 as 52
-        if off <= self.step / 2 or is_cut_short:
+        is_rounded = abs(true - round(true)) < _ROUNDING  # a CSV's 52 may have been 52.3
+        if off <= max(self.step, is_rounded) / 2 or is_cut_short:
             return True
         slack = 5 if self.value % 10 == 0 else 2.5 if self.value % 5 == 0 else 1.5
         return bool(_HEDGED.search(self.before)) and off <= min(slack, max(self.value / 5, 1))

@@ -53,10 +53,12 @@ class Names:
 
 
 def _is_idiom(keys: list[str], at: int, size: int) -> bool:
-    """As in "a sure sign of", "it sinks to", and "the table shows" where a table is also furniture."""
+    """As in "a sure sign of", "it sinks to", "in this case" and "the table shows", whose nouns can name features."""
     if keys[at : at + size] == ["table"]:
         is_source = keys[max(at - 2, 0) : at] in (["in", "the"], ["to", "the"], ["from", "the"])
         return is_source or keys[at + 1 : at + 2] in (["show"], ["say"], ["list"], ["hold"], ["doe"], ["record"])
+    if keys[at : at + size] == ["case"]:
+        return keys[max(at - 1, 0)] in ("this", "that", "either", "which", "any", "contrastive")
     if keys[at] == "sink":
         return keys[at + 1 : at + 2] in (["to"], ["by"], ["from"], ["below"])
     before, after = keys[at - 1] if at else "", keys[at + 1 : at + 2]

@@ -13,6 +13,7 @@ It's a crosswalk (46%) rather than a street (23%), because of the road and the p
 I'm forty-six percent sure that this is a crosswalk.
 There is a 46% chance of a crosswalk and a 23% chance of a street.
 The probability is 0.46, and without the road it is 0.12.
+The probability is 46.3%.
 It is about 45% likely, so under 50%.
 Crosswalk: 46%. Street: 23%. Gas station: 9%.
 It could also be a street at 23%, a petrol station at 9% or a plaza at 5%.
