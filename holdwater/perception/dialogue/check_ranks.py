@@ -30,7 +30,7 @@ _PREDICTS = cue(
 _ASIDE = cue(r"else|other\w*|also|alternativ\w+|or|second|third|next|chance|possib\w+|PCT|not|why|than|evidence|less")
 _BECOMES = cue(
     r"(?:it|this|scene|prediction|model) (?:would |will |still |then )*(?:be|is|becomes?|says?|picks?|predicts?|choose)"
-    r"(?: (?:classified|seen|labell?ed) as)? (?:an? |the )?SCENE(?! (?:at|with|\())"
+    r"(?: (?:classified|seen|labell?ed) as)? (?:an? |the )?SCENE(?! (?:at|with))"
 )
 _SETS_TOP_ASIDE = cue(r"alternatives?|other\w*|else|if it|after")
 _IS_THE_RIVAL = cue(r"(?:above|ahead of|than|over|behind|below|beats?) the $")

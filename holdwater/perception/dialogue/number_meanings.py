@@ -162,7 +162,9 @@ def _roles_in_removal(clause: Clause, place: int, before: str, after: str, start
     if starts or _AS_IT_IS.search(before) or _WITH_IT.search(after) or _WHILE_PRESENT.search(before):
         of_rival = FORWARD_LABEL.search(after) or (starts and any(group.against for group in clause.labels))
         return ["probability", "without"] if of_rival else ["probability"]
-    is_result = "PCT" not in clause.symbols[place + 1 :] and not before.endswith("( ")
+    # In "the street (23%) would fall" and "less than the street (23%)", the bracket may only recall the figure.
+    recalls = before.endswith("( ") and (after != ")" or any(group.against for group in clause.labels))
+    is_result = "PCT" not in clause.symbols[place + 1 :] and not recalls
     turns_away = (
         clause.removal == "sentence" and clause.labels and clause.text.startswith((", while", ", but", ", and"))
     )

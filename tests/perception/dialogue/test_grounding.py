@@ -14,6 +14,8 @@ I'm forty-six percent sure that this is a crosswalk.
 There is a 46% chance of a crosswalk and a 23% chance of a street.
 The probability is 0.46, and without the road it is 0.12.
 The probability is 46.3%.
+Without pedestrians, it would be a street (35%).
+Without the cars, the street (23%) would fall.
 It is about 45% likely, so under 50%.
 Crosswalk: 46%. Street: 23%. Gas station: 9%.
 It could also be a street at 23%, a petrol station at 9% or a plaza at 5%.
@@ -135,6 +137,7 @@ wrong_comparison A street is [more likely than a crosswalk].
 wrong_comparison The [second most likely] scene is a plaza.
 wrong_comparison It looks like we're in a [plaza].
 wrong_comparison Without the road, it would be a [street].
+misplaced_number Without pedestrians, it would be a street ([23%]).
 wrong_comparison A crosswalk is [five times as likely as a street].
 wrong_comparison Cars are [equally important] in both scenes.
 reversed_effect Trees have a [positive effect].
