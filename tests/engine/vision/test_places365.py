@@ -39,8 +39,11 @@ def official(tmp_path_factory):
     model = transformers.ResNetForImageClassification(transformers.ResNetConfig(num_labels=365)).eval()
     weights = {}
     for name, value in model.state_dict().items():
-        if name.endswith("layer.2.normalization.weight"):  # so that the softmax is not saturated
+        # Together these leave the softmax neither saturated nor flat.
+        if name.endswith("layer.2.normalization.weight"):
             value.uniform_(0.1, 0.5)
+        if name == "classifier.1.weight":
+            value.mul_(20)
         for pattern, replacement in TORCHVISION_NAMES:
             name = re.sub(pattern, replacement, name)
         if "num_batches_tracked" not in name:  # the file is older than that buffer
