@@ -8,7 +8,7 @@ import torch
 from holdwater.bench.measure import Result, measure
 from holdwater.engine.entailment.cpu_layers import cpu_layer
 from holdwater.engine.entailment.deberta import Dense
-from holdwater.engine.entailment.loading import DTYPES
+from holdwater.engine.precision import DTYPES
 
 _PRODUCTS = 10
 

@@ -3,6 +3,7 @@
 import gc
 from collections.abc import Iterator
 from functools import cached_property
+from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
@@ -118,4 +119,6 @@ class ModelStages:
         return _CPU_RUNTIMES if self.work.device == "cpu" else _GPU_RUNTIMES
 
     def _runtime(self, backend: str, precision: str) -> Runtime:
+        if backend == "onnx" and not find_spec("onnxruntime"):
+            raise ModelError("ONNX Runtime is not installed")
         return choose_runtime(backend, precision, self.work.device, self.work.subject.config)

@@ -14,8 +14,9 @@ from holdwater.bench.references import cota
 from holdwater.bench.subjects import RealModel
 from holdwater.bench.workload import Workload, chain_pairs, explanations_in
 from holdwater.engine.devices import cpu_has_bf16
-from holdwater.engine.entailment.loading import DTYPES, WINDOW
+from holdwater.engine.entailment.loading import WINDOW
 from holdwater.engine.entailment.protocol import THRESHOLD
+from holdwater.engine.precision import DTYPES
 from holdwater.engine.pretrained import quiet_transformers
 from holdwater.runs.result import Run
 

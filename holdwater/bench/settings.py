@@ -21,6 +21,10 @@ class BenchSettings:
     limit: int | None = None
     pairs: int | None = None
     model: FilePath | None = None
+    images: FilePath | None = None
+    masks: FilePath | None = None
+    classes: FilePath | None = None
+    classifier: FilePath | None = None
     models: FilePath | None = None
     progress: bool = False
 
@@ -34,11 +38,13 @@ class BenchSettings:
         for name in ("limit", "pairs"):
             if getattr(self, name) is not None:
                 require_count(name, getattr(self, name))
+        if (self.images is None) != (self.masks is None) or (self.classes and not self.masks):
+            raise SettingsError("--images and --masks go together, and --classes needs both")
 
     def check_with(self, nli: NliSettings) -> None:
         if not is_named(nli.nli):
             raise SettingsError("bench times holdwater's own backends, so --nli must be a name or a folder")
-        if self.synthetic and (self.model or nli.nli != NliSettings().nli):
-            raise SettingsError("--synthetic loads no model, and contradicts --model and --nli")
+        if self.synthetic and (self.model or self.classifier or nli.nli != NliSettings().nli):
+            raise SettingsError("--synthetic loads no model, and contradicts --model, --classifier and --nli")
         if self.peers and "end_to_end" in self.stage and not self.synthetic and not find_spec("sentence_transformers"):
             raise SettingsError("--peers needs sentence-transformers; install holdwater[bench]")

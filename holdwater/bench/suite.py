@@ -19,6 +19,7 @@ from holdwater.bench.host_stages import no_model_stage, shard_stages, token_rank
 from holdwater.bench.made_up import made_up_questions
 from holdwater.bench.measure import Result
 from holdwater.bench.model_stages import ModelStages
+from holdwater.bench.scenes import scene_stage
 from holdwater.bench.settings import BenchSettings
 from holdwater.bench.subjects import RandomModel, RealModel
 from holdwater.bench.workload import Workload
@@ -37,7 +38,8 @@ def run_suite(source: Any, settings: BenchSettings, scoring: ScoringSettings, nl
         store.find(settings.model, "--model")
     with tempfile.TemporaryDirectory(prefix="holdwater-bench-") as folder:
         scratch = Path(folder)
-        subject = RandomModel(scratch) if settings.synthetic else RealModel(nli, store)
+        needs_nli = not {"scenes", "generate", "token_rank"}.issuperset(settings.stage)
+        subject = RealModel(nli, store) if needs_nli and not settings.synthetic else RandomModel(scratch)
         if source is None:
             source = scratch / "replies.parquet"
             pq.write_table(
@@ -50,7 +52,7 @@ def run_suite(source: Any, settings: BenchSettings, scoring: ScoringSettings, nl
                 print(f"timed {result.stage}: {result.variant}", file=sys.stderr)
             results.append(asdict(result))
     return {
-        "nli": subject.name,
+        "nli": subject.name if needs_nli else None,
         "entailment": scoring.entailment,
         "repeats": settings.repeats,
         "hardware": _hardware(device),
@@ -70,6 +72,8 @@ def _stages(work: Workload, store: ModelStore) -> Iterator[Result]:
         stages = ModelStages(work)
         yield from stages.nli() if "nli" in wanted else ()
         yield from stages.end_to_end() if "end_to_end" in wanted else ()
+    if "scenes" in wanted:
+        yield from scene_stage(work.settings, work.nli)
     if "generate" in wanted:
         yield from generation_stage(work, store)
 

@@ -16,9 +16,13 @@ _FLAGS = {
         "peers": Flag(bool, None, "Also time the usual ways to get the same results."),
         "stage": Flag(list[str], "NAME", f"Time only this. Repeatable: {', '.join(STAGES)}."),
         "repeats": Flag(int, "N", "Timed runs after the warm-up."),
-        "limit": Flag(int | None, "N", "Questions that go through a model. 10 on a CPU; more on a GPU."),
+        "limit": Flag(int | None, "N", "Questions or images that go through a model. 10 on a CPU; more on a GPU."),
         "pairs": Flag(int | None, "N", "Pairs for each NLI runtime. 256 on a CPU, 32,768 on a GPU."),
         "model": Flag(str | None, "NAME", "The language model for the generate stage."),
+        "images": Flag(str | None, "DIR", "Images for the scenes stage. Made up if left out."),
+        "masks": Flag(str | None, "DIR", "Their label maps."),
+        "classes": Flag(str | None, "CSV", "The label maps' classes."),
+        "classifier": Flag(str | None, "NAME", "For the scenes stage. A random ResNet-50 if left out."),
     }
 }
 
@@ -32,7 +36,9 @@ def bench(
     """Measure throughput, beside peers and the hardware's ceiling."""
     report = holdwater.bench(files or None, output, **options)
     hardware = report["hardware"]
-    say(f"{hardware['gpu'] or 'No GPU'}; {hardware['cores']} cores of {hardware['cpu']}; {report['nli']}")
+    say(f"{hardware['gpu'] or 'No GPU'}; {hardware['cores']} cores of {hardware['cpu']}")
+    if report["nli"]:
+        say(f"NLI model: {report['nli']}")
     rows = [_row(result) for result in report["results"] if not result["skipped"]]
     show_table(["stage", "variant", "median a second", "spread", "memory", "a million", "notes"], rows)
     for result in report["results"]:
@@ -60,6 +66,8 @@ def _notes(details: dict[str, Any]) -> list[str]:
         "ours_is_faster_by": "ours is {ours_is_faster_by:.1f}x",
         "times_the_plain_loop": "{times_the_plain_loop:.1f}x the plain loop",
         "decisions_unlike_fp32": "{decisions_unlike_fp32} of {pairs:,} decisions unlike fp32's",
+        "largest_difference": "differs from ours by {largest_difference:.2g} at most",
+        "runtime": "{runtime}",
         "largest_error": "largest error {largest_error:.2g}",
     }
     return [wording.format(**details) for name, wording in wordings.items() if details.get(name) is not None]

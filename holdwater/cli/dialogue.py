@@ -12,7 +12,7 @@ import typer
 import holdwater
 from holdwater.cli.console import say, show_table
 from holdwater.cli.options import Flag, Model, Output, with_options
-from holdwater.cli.summary import show_counts, show_ending
+from holdwater.cli.summary import show_ending
 from holdwater.errors import InputError, ModelError
 from holdwater.perception.dialogue import summary
 from holdwater.perception.dialogue.conversation import Answer, Conversation
@@ -39,11 +39,6 @@ _FLAGS = {
         "samples": Flag(int, "N", "More why-answers to draw for each scene, for CoTA and token rank."),
         "top_k": Flag(int, "K", "How many cited features are compared with the true order."),
     },
-}
-_COUNTS = {
-    "replies_cut_off": "answers cut off by --max-tokens or the model's window",
-    "prompts_too_long": "prompts too long for the model's window",
-    "histories_shortened": "turns whose oldest history was dropped to fit the window",
 }
 _STABILITY = {
     "temperature_agreement": "CoTA with the samples",
@@ -161,7 +156,6 @@ def _summarise(run: holdwater.Run) -> None:
         ]
         show_table(["mean of", "value", "scenes"], rows, "Samples of the why-answer")
     say(f"Graded {answers or 0:,} answers in {run.stats.get('dialogues', 0):,} dialogue(s).")
-    show_counts(run, _COUNTS)
     show_ending(run)
 
 

@@ -9,7 +9,7 @@ import typer
 import holdwater
 from holdwater.cli.console import say, show_table
 from holdwater.cli.options import Model, Output, with_options
-from holdwater.cli.summary import show_counts, show_ending
+from holdwater.cli.summary import show_ending
 from holdwater.runs.jobs.generate import RUN_SETTINGS
 from holdwater.runs.jobs.score import SCORE_SETTINGS
 
@@ -29,25 +29,6 @@ _LEGEND = {
     "verbalized_confidence": "stated: the confidence that the model claims",
     "faithfulness": "faithful: how far the answer depends on the chain, or the words follow a swap of synonyms",
     "confidence": "confidence: the calibrated probability that the answer is right",
-}
-_COUNTS = {
-    "questions_no_probes": "questions with no usable probe",
-    "questions_empty": "questions whose original has no steps or words",
-    "questions_unfinished": "questions whose original is unfinished",
-    "questions_too_large": "questions over a limit; the `cause` column says which",
-    "explanations_empty": "replies with no steps or words",
-    "explanations_unfinished": "replies unfinished",
-    "explanations_too_large": "replies over a limit",
-    "replies_cut_off": "replies cut off by --max-tokens",
-    "prompts_too_long": "prompts too long for the model's window",
-    "answers_forced": "replies continued with the answer cue",
-    "answers_not_forced": "replies left with no final answer: no room to continue them",
-    "paraphrases_dropped": "paraphrases dropped: empty, repeated or with other numbers",
-    "questions_without_paraphrases": "questions with no usable paraphrase",
-    "nli_pairs_cut": "NLI pairs with a step cut to fit the model's window",
-    "confidences_null": "questions with no confidence: no probe has an answer, or their kind was not calibrated",
-    "confidences_partial": "confidences that lack some of their evidence, such as a stated confidence",
-    "batches_halved": "batches halved for lack of GPU memory",
 }
 
 
@@ -77,12 +58,6 @@ def _summarise(result: holdwater.Run) -> None:
     if stats["questions"]:
         _show_scores(result)
     say("Scored {questions:,} questions, {explanations:,} explanations, {nli_pairs:,} NLI pairs.".format(**stats))
-    untested = {
-        name: f"with no faithfulness: {name.removeprefix('faithfulness_').replace('_', ' ')}"
-        for name in stats
-        if name.startswith("faithfulness_")
-    }
-    show_counts(result, _COUNTS | untested)
     show_ending(result)
 
 

@@ -13,6 +13,8 @@ _FLAGS = {
     "Models": {
         "nli": Flag(str | None, "NAME", "The NLI model, if not the default one."),
         "model": Flag(str | None, "NAME", "A language model, for run, narrate and chat."),
+        "classifier": Flag(str | None, "NAME", "A classifier for scene, such as places365."),
+        "segmenter": Flag(str | None, "NAME", "A segmenter for scene. Leave it out if you have --masks."),
         "backend": Flag(str, "NAME", "torch leaves out the ONNX exports."),
     }
 }

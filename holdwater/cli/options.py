@@ -20,7 +20,7 @@ class Flag(NamedTuple):
 
 
 Output = Annotated[str, typer.Option("--output", "-o", metavar="DIR", help="The run folder. A run in it is continued.")]
-Model = Annotated[str, typer.Option(metavar="NAME", help="A Hugging Face model, with or without @revision, or a folder.")]
+Model = Annotated[str, typer.Option(metavar="NAME", help="A Hugging Face model, or a folder.")]
 
 SHARED_FLAGS: dict[str, dict[str, Flag]] = {
     "Input": {

@@ -7,7 +7,7 @@ import typer
 import holdwater
 from holdwater.cli.console import say, show_table
 from holdwater.cli.options import Flag, Output, with_options
-from holdwater.cli.summary import show_counts, show_ending
+from holdwater.cli.summary import show_ending
 from holdwater.engine.vision.settings import DEFAULT_SEGMENTER
 from holdwater.runs.jobs.scene import SCENE_SETTINGS
 
@@ -44,11 +44,6 @@ SCENE_FLAGS = {
         "precision": Flag(str, "TYPE", "The classifier's: auto, which is fp32, or fp16 or bf16."),
     },
 }
-_COUNTS = {
-    "images_no_features": "images with no feature, so with no importance",
-    "images_one_feature": "images with one feature, whose importance is 0 by definition; see its effect",
-    "features_too_small": "features that have no pixel left at the classifier's size",
-}
 
 
 @with_options(*SCENE_SETTINGS, own=SCENE_FLAGS)
@@ -66,5 +61,4 @@ def scene(
         show_table(header, [list(row.values()) for row in first], title)
         say("effect: how far the probability falls when that feature is removed\n")
     say(f"Explained {explained:,} images from {result.stats.get('views', 0):,} views.")
-    show_counts(result, _COUNTS)
     show_ending(result)

@@ -3,6 +3,7 @@
 from typing import Any
 
 from holdwater.cli.console import say, show_table
+from holdwater.runs.counts import LEFT_OUT, NOTES, in_words
 from holdwater.runs.result import Run
 
 _REJECTS_SHOWN = 3
@@ -14,14 +15,9 @@ _SAVINGS = {
 }
 
 
-def show_counts(run: Run, meanings: dict[str, str]) -> None:
-    """A line for each of these counts that is not 0."""
-    for name, meaning in meanings.items():
-        if run.stats.get(name):
-            say(f"{run.stats[name]:>9,}  {meaning}")
-
-
 def show_ending(run: Run) -> None:
+    for count, meaning in in_words(run.stats, LEFT_OUT | NOTES):
+        say(f"{count:>9,}  {meaning}")
     if run.stats["rejects"]:
         say(f"{run.stats['rejects']:>9,}  input rows rejected; all are in rejects/")
         for reject in run.dataset("rejects").head(_REJECTS_SHOWN).to_pylist():

@@ -1,5 +1,6 @@
 """Runs an ONNX graph on torch tensors where they lie, with no copy through the host."""
 
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,8 @@ _OUT_OF_MEMORY = ("Failed to allocate memory", "Available memory of", "out of me
 
 def onnx_has_cuda() -> bool:
     """Whether this is a CUDA build. Whether CUDA then loads shows only when a session opens."""
+    if not find_spec("onnxruntime"):
+        return False
     import onnxruntime
 
     return _CUDA in onnxruntime.get_available_providers()

@@ -6,7 +6,17 @@ Token i scores token j as `q[i] . k[j] + q[i] . position_keys[j - i] + k[j] . po
 import numba
 import numpy as np
 
-from holdwater.kernels.simd import aligned_floats, exp, largest_lane, load, maximum, multiply_add, splat, store, sum_lanes
+from holdwater.kernels.simd import (
+    aligned_floats,
+    exp,
+    largest_lane,
+    load,
+    maximum,
+    multiply_add,
+    splat,
+    store,
+    sum_lanes,
+)
 
 HEAD_SIZE = 64  # in every published DeBERTa
 _LANES = 16

@@ -41,7 +41,7 @@ class Int8Weights(NamedTuple):
 
 def quantise_weights(weight: np.ndarray, bias: np.ndarray) -> Int8Weights:
     """Takes a float32 [outputs, inputs] matrix whose sides are multiples of BLOCK."""
-    outputs, inputs = weight.shape
+    inputs = weight.shape[1]
     rotated = np.empty(weight.shape, np.float32)
     _rotate(weight.ravel(), rotated.ravel())
     scales = np.maximum(np.abs(rotated).max(axis=1), np.float32(1e-20)) / np.float32(127)

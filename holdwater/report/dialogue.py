@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from holdwater.perception.dialogue import summary
 from holdwater.perception.dialogue.schema import TURNS, WORD_LIMIT
 from holdwater.perception.dialogue.settings import TermSettings
-from holdwater.perception.dialogue.style import _pattern
+from holdwater.perception.dialogue.style import terms_pattern
 from holdwater.perception.dialogue.terms import load_terms
 from holdwater.report import figures
 from holdwater.report.figures import Mark
@@ -97,8 +97,8 @@ def _terms(run: Run) -> pa.Table:
     for name in ("causal", "contrastive"):
         listed = getattr(load_terms(), name)
         hits = dict.fromkeys(listed, 0)
-        for form, count in Counter(form for text in texts for form in _pattern(listed).findall(text)).items():
-            hits[next(term for term in listed if _pattern((term,)).fullmatch(form))] += count
+        for form, count in Counter(form for text in texts for form in terms_pattern(listed).findall(text)).items():
+            hits[next(term for term in listed if terms_pattern((term,)).fullmatch(form))] += count
         rows += [(name, term, count, count / words if words else None) for term, count in hits.items()]
     schema = pa.schema({"list": pa.string(), "term": pa.string(), "hits": pa.int64(), "per_word": pa.float64()})
     return pa.Table.from_pylist([dict(zip(schema.names, row, strict=True)) for row in rows], schema)

@@ -7,25 +7,10 @@ import pyarrow as pa
 
 from holdwater.report.parts import Section, Table
 from holdwater.report.wording import clipped
+from holdwater.runs.counts import LEFT_OUT, in_words
 from holdwater.runs.result import Run
 
 _REJECTS_SHOWN = 20
-_LEFT_OUT = {
-    "rejects": "input rows that could not be read",
-    "questions_no_probes": "questions with no agreement: no probe is usable",
-    "questions_empty": "questions with no agreement: the original has no steps or words",
-    "questions_unfinished": "questions with no agreement: the original is unfinished",
-    "questions_too_large": "questions with no agreement: over a limit, which the cause column names",
-    "probes_left_out": "probes not compared: they or their original are empty, unfinished or over a limit",
-    "paraphrases_dropped": "paraphrases dropped: empty, repeated or with other numbers",
-    "replies_cut_off": "replies cut off by --max-tokens",
-    "nli_pairs_cut": "pairs with a step cut to fit the NLI model's window",
-    "images_no_features": "images with no importance: they have no feature",
-    "images_one_feature": "images with one feature, whose importance is therefore 0",
-    "features_too_small": "features that vanish at the classifier's size",
-    "prompts_too_long": "prompts too long for the model's window",
-    "confidences_null": "questions with no confidence: no probe has an answer, or their kind was not calibrated",
-}
 _UNITS = ("questions", "explanations", "nli_pairs", "generated_tokens", "images", "views", "dialogues", "answers")
 
 
@@ -63,11 +48,7 @@ def _left_out(run: Run) -> Iterator[tuple[int, str]]:
         yield run.manifest["rows"] - run.stats["rows"], "input rows that the run has not reached yet"
     if beyond := run.manifest["input"]["rows"] - run.manifest["rows"]:
         yield beyond, "input rows beyond --limit"
-    for name, count in run.stats.items():
-        if name in _LEFT_OUT and count:
-            yield count, _LEFT_OUT[name]
-        elif name.startswith("faithfulness_") and count:
-            yield count, f"questions with no faithfulness: {name.removeprefix('faithfulness_').replace('_', ' ')}"
+    yield from in_words(run.stats, {"rejects": "input rows that could not be read"} | LEFT_OUT)
 
 
 def _rejects(run: Run) -> Iterator[tuple[str, str]]:

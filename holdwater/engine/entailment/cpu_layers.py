@@ -4,6 +4,7 @@ import torch
 from torch import nn
 
 from holdwater.engine.entailment.deberta import Dense, LeanDeberta
+from holdwater.engine.precision import DTYPES
 from holdwater.kernels.int8_linear import int8_linear, quantise_weights
 
 
@@ -34,7 +35,7 @@ class Int8Dense(nn.Module):
 def cpu_layer(dense: Dense, precision: str) -> nn.Module:
     if precision == "int8":
         return Int8Dense(dense)
-    return PrepackedDense(dense, torch.bfloat16 if precision == "bf16" else torch.float32)
+    return PrepackedDense(dense, DTYPES[precision])
 
 
 def with_cpu_layers(lean: LeanDeberta, precision: str) -> LeanDeberta:

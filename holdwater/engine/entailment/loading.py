@@ -19,12 +19,12 @@ from holdwater.engine.entailment.settings import NliSettings
 from holdwater.engine.entailment.tokens import PairTemplate, StepTokenizer, export_tokenizer
 from holdwater.engine.export_cache import ONNX_FILE, cached_folder, export_onnx
 from holdwater.engine.model_files import ModelFiles
+from holdwater.engine.precision import DTYPES
 from holdwater.engine.pretrained import load_pretrained
 from holdwater.errors import ModelError
 from holdwater.meter import Meter
 
 WINDOW = 512
-DTYPES = {"fp32": torch.float32, "fp16": torch.float16, "bf16": torch.bfloat16}
 # On a CPU, a probability this close to the threshold is asked again in fp32. docs/performance.md has the evidence.
 RECHECK_MARGINS = {"bf16": 0.05, "int8": 0.2}
 _GRAPH_VERSION = 1  # raise it with any change to an exported module

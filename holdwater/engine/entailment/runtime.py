@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from holdwater.engine.devices import cpu_features, cpu_has_bf16
 from holdwater.engine.entailment.deberta import is_lean_deberta
 from holdwater.engine.onnx_session import onnx_has_cuda
+from holdwater.engine.precision import check_cpu_precision
 from holdwater.errors import ModelError
 from holdwater.kernels.disentangled_attention import HEAD_SIZE
 from holdwater.kernels.int8_linear import BLOCK
@@ -48,12 +49,9 @@ def choose_runtime(backend: str, precision: str, device: str, config: dict[str, 
 
 def _on_cpu(backend: str, precision: str, config: dict[str, Any]) -> tuple[str, str]:
     obstacle = _obstacle_to_int8(config)
-    if precision == "fp16":
-        raise ModelError("--precision fp16 is for GPUs, and this run is on the CPU; leave --precision out")
+    check_cpu_precision(precision)
     if precision == "int8" and obstacle:
         raise ModelError(f"--precision int8 needs {obstacle}; leave --precision out")
-    if precision == "bf16" and not cpu_has_bf16():
-        raise ModelError("--precision bf16 needs a CPU with AVX-512 BF16 or AMX; leave --precision out")
     if precision == "auto":
         precision = "fp32"
         if backend != "onnx" and cpu_has_bf16():

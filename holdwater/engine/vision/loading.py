@@ -5,9 +5,10 @@ from pathlib import Path
 
 import torch
 
-from holdwater.engine.devices import cpu_has_bf16, resolve_device
+from holdwater.engine.devices import resolve_device
 from holdwater.engine.export_cache import ONNX_FILE, cached_folder, export_onnx
 from holdwater.engine.onnx_session import onnx_has_cuda
+from holdwater.engine.precision import DTYPES, check_cpu_precision
 from holdwater.engine.vision.models import (
     LoadedModel,
     LoadedSegmenter,
@@ -23,7 +24,6 @@ from holdwater.errors import ModelError
 
 log = logging.getLogger(__name__)
 
-DTYPES = {"fp32": torch.float32, "fp16": torch.float16, "bf16": torch.bfloat16}
 _CLASSIFIER_PIXELS = {"cpu": 8 * 224 * 224, "cuda": 128 * 224 * 224}  # in a batch
 _SEGMENTER_PIXELS = {"cpu": 1, "cuda": 8 * 512 * 512}
 _LARGEST_BATCH = 256
@@ -64,10 +64,7 @@ def _network(plan: NetworkPlan, backend: str, precision: str, device: str) -> Ne
 
 def choose_backend(backend: str, precision: str, device_kind: str) -> str:
     if device_kind == "cpu":
-        if precision == "fp16":
-            raise ModelError("--precision fp16 is for GPUs, and this run is on the CPU; leave --precision out")
-        if precision == "bf16" and not cpu_has_bf16():
-            raise ModelError("--precision bf16 needs a CPU with AVX-512 BF16 or AMX; leave --precision out")
+        check_cpu_precision(precision)
     if backend == "torch" or precision == "bf16":
         return "torch"
     if device_kind == "cpu" or onnx_has_cuda():

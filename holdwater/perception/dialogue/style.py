@@ -23,7 +23,7 @@ def measure_style(answer: str, phase: str, terms: Terms) -> dict[str, Any]:
         "jargon": terms.jargon,
     }
     tone = _vader().polarity_scores(answer) if len(answer) <= _LONGEST_FOR_VADER else {}
-    return {name: len(_pattern(listed).findall(answer)) / words for name, listed in lists.items()} | {
+    return {name: len(terms_pattern(listed).findall(answer)) / words for name, listed in lists.items()} | {
         "words": words,
         "over_limit": words > WORD_LIMIT,
         "sentiment": tone.get("compound"),
@@ -34,7 +34,7 @@ def measure_style(answer: str, phase: str, terms: Terms) -> dict[str, Any]:
 
 
 @lru_cache(maxsize=64)
-def _pattern(terms: Words) -> re.Pattern[str]:
+def terms_pattern(terms: Words) -> re.Pattern[str]:
     """The longest first, so that "in contrast" is one hit."""
     forms = [r"\s+".join(map(_inflected, term.lower().split())) for term in sorted(terms, key=len, reverse=True)]
     return re.compile(rf"(?<!\w)(?:{'|'.join(forms) or '(?!)'})(?!\w|\.e\.)", re.IGNORECASE)

@@ -5,9 +5,12 @@ from pathlib import Path
 from typing import Any
 
 from holdwater.engine.entailment.plan import plan_nli
-from holdwater.engine.entailment.settings import DEFAULT_NLI, NliSettings
+from holdwater.engine.entailment.settings import BACKENDS, DEFAULT_NLI, NliSettings
 from holdwater.engine.model_files import ModelStore
-from holdwater.errors import SettingsError, require_choice, require_switch
+from holdwater.engine.user_models import is_named
+from holdwater.engine.vision.settings import PLACES365, VisionSettings
+from holdwater.errors import SettingsError, flag, require_choice, require_switch
+from holdwater.runs.jobs.scene import fetch_scene_models
 from holdwater.runs.settings import FilePath, sort_options
 
 
@@ -15,12 +18,17 @@ from holdwater.runs.settings import FilePath, sort_options
 class FetchSettings:
     nli: FilePath | None = None
     model: FilePath | None = None
+    classifier: FilePath | None = None
+    segmenter: FilePath | None = None
     backend: str = "auto"
     trust_remote_code: bool = False
 
     def __post_init__(self) -> None:
-        require_choice("backend", self.backend, ("auto", "onnx", "torch"))
+        require_choice("backend", self.backend, BACKENDS)
         require_switch("trust_remote_code", self.trust_remote_code)
+        for name in ("nli", "model", "classifier", "segmenter"):
+            if getattr(self, name) is not None and not is_named(getattr(self, name)):
+                raise SettingsError(f"{flag(name)} must be a model's name, not {getattr(self, name)!r}")
 
 
 def fetch(to: FilePath, **options: Any) -> list[dict[str, str | None]]:
@@ -33,7 +41,17 @@ def fetch(to: FilePath, **options: Any) -> list[dict[str, str | None]]:
         raise SettingsError(f"--to {to} is a file, not a folder")
     store, fetched = ModelStore(Path(to).resolve()), []
     model = store.find(settings.model, "--model") if settings.model else None
-    fetched.append(_fetch_nli(settings, store))
+    for_scenes = settings.classifier or settings.segmenter
+    if for_scenes:
+        vision = VisionSettings(
+            settings.classifier or PLACES365,
+            segmenter=settings.segmenter,
+            backend=settings.backend,
+            trust_remote_code=settings.trust_remote_code,
+        )
+        fetched += fetch_scene_models(vision, store, segmenter=settings.segmenter is not None)
+    if settings.nli or model or not for_scenes:
+        fetched.append(_fetch_nli(settings, store))
     if model:
         model.weights_folder()
         fetched.append(model.identity)
