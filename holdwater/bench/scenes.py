@@ -35,7 +35,7 @@ from holdwater.runs.settings import RunSettings
 STAGE = "scenes"
 _MADE_UP_IMAGES = {"cpu": 4, "cuda": 256}
 _MADE_UP_CLASSES, _SIDE = 11, 224
-_CAPTUM = "Captum, tuned"
+_CAPTUM_LAYOUTS = {"Captum, tuned": torch.contiguous_format, "Captum, tuned, channels last": torch.channels_last}
 
 Probabilities = dict[tuple[str, int, str], float]
 """Without a feature, by image, rank and feature."""
@@ -51,7 +51,8 @@ def scene_stage(settings: BenchSettings, hardware: NliSettings) -> list[Result]:
             images, masks = write_made_up_scenes(scratch, limit or _MADE_UP_IMAGES[device.partition(":")[0]])
         if classifier is None:
             classifier, store = write_random_resnet(scratch), ModelStore(scratch, download=False)
-        vision = VisionSettings(classifier, backend=hardware.backend, device=device)
+        backend = hardware.backend if find_spec("onnxruntime") else "torch"
+        vision = VisionSettings(classifier, backend=backend, device=device)
         job = SceneJob(SceneSettings(masks, settings.classes), vision, store)
 
         def explain(count: int | None = limit) -> Run:
@@ -60,10 +61,11 @@ def scene_stage(settings: BenchSettings, hardware: NliSettings) -> list[Result]:
         ours, run = measure(
             STAGE, "end to end", "images", lambda run: run.stats.get("images", 0), explain, repeats, lambda: explain(1)
         )
-        ours.details = {"runtime": run.stats["runtimes"]["classifier"], "views": run.stats.get("views", 0)}
+        ours.details = {"runtime": run.stats["runtimes"]["classifier"][0], "views": run.stats.get("views", 0)}
         results = [_masking_alone(device, repeats), ours]
         if settings.peers:
-            results.append(_captum(job, open_images(images, masks).batches(), run, ours, device, repeats))
+            rows = [row for batch in open_images(images, masks).batches() for row in batch.to_pylist()]
+            results += [_captum(name, job, rows, run, device, repeats).beside(ours) for name in _CAPTUM_LAYOUTS]
         return results
 
 
@@ -84,33 +86,31 @@ def _masking_alone(device: str, repeats: int) -> Result:
     return result
 
 
-def _captum(job: SceneJob, batches: Any, run: Run, ours: Result, device: str, repeats: int) -> Result:
+def _captum(name: str, job: SceneJob, rows: list[dict[str, Any]], run: Run, device: str, repeats: int) -> Result:
     plan = job.classifier
     if not find_spec("captum"):
-        return Result(STAGE, _CAPTUM, skipped="Captum is not installed; install holdwater[bench]")
+        return Result(STAGE, name, skipped="Captum is not installed; install holdwater[bench]")
     if not isinstance(plan, NetworkPlan) or not callable(plan.source) or "segmenter" in job.models:
-        return Result(STAGE, _CAPTUM, skipped="Captum needs a torch model and label maps")
+        return Result(STAGE, name, skipped="Captum needs a torch model and label maps")
     explained = set(run.scenes["image"].to_pylist())
-    rows = [row for batch in batches for row in batch.to_pylist() if row["id"] in explained and not row["cause"]]
-    ablate = captum_ablation(plan, job.explainer.get(Meter()).legend, device)
-    result, theirs = measure(
-        STAGE, _CAPTUM, "images", len(rows), lambda: ablate(rows), repeats, lambda: ablate(rows[:1])
-    )
+    rows = [row for row in rows if row["id"] in explained and not row["cause"]]
+    ablate = captum_ablation(plan, job.explainer.get(Meter()).legend, device, _CAPTUM_LAYOUTS[name])
+    result, theirs = measure(STAGE, name, "images", len(rows), lambda: ablate(rows), repeats, lambda: ablate(rows[:1]))
     differences = (
         abs(theirs[row["image"], row["rank"], row["feature"]] - row["probability_without"])
         for row in run.importance.to_pylist()
     )
     result.details["largest_difference"] = max(differences, default=None)
-    if ours.per_second and result.per_second:
-        result.details["ours_is_faster_by"] = ours.per_second / result.per_second
     return result
 
 
-def captum_ablation(plan: Any, legend: Legend, device: str) -> Callable[[list[dict[str, Any]]], Probabilities]:
+def captum_ablation(
+    plan: Any, legend: Legend, device: str, layout: torch.memory_format
+) -> Callable[[list[dict[str, Any]]], Probabilities]:
     """`FeatureAblation` at its best: one call for all four labels, an image's views in one batch, in fp32."""
     from captum.attr import FeatureAblation
 
-    network, wanted = TorchNetwork(plan.source(), device, torch.float32), plan.preprocessing
+    network, wanted = TorchNetwork(plan.source(), device, torch.float32, layout), plan.preprocessing
     scale, black = torch.from_numpy(wanted.normalisation).to(device)[..., None, None]
 
     def ablate_one(row: dict[str, Any]) -> Probabilities:

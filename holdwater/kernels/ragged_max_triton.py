@@ -5,7 +5,7 @@ import torch
 import triton
 import triton.language as tl
 
-from holdwater.kernels.ragged_max import Lines
+from holdwater.kernels.lines import Lines
 
 LINES_PER_PROGRAM = 128
 

@@ -21,7 +21,7 @@ from holdwater.runs.worker import Outcome, finish_shard, prepare_shard
 # A helper takes a second to start, which is about the time to prepare this many questions.
 ROWS_PER_HELPER = 512
 _MOST_HELPERS = 8  # together they prepare more than one process can read and write
-ONE_THREAD = {"NUMBA_NUM_THREADS": "1", "OMP_NUM_THREADS": "1", "TOKENIZERS_PARALLELISM": "false"}
+ONE_THREAD = {"OMP_NUM_THREADS": "1", "TOKENIZERS_PARALLELISM": "false"}
 
 
 def run_locally(

@@ -7,7 +7,8 @@ import numpy as np
 
 from holdwater.engine.entailment.protocol import THRESHOLD, Array, PairModel, download
 from holdwater.meter import Meter
-from holdwater.scoring.plan import Plan, waves
+from holdwater.scoring.plan import Plan
+from holdwater.scoring.waves import waves
 
 
 def entail(plan: Plan, steps: Any, mode: str, load_model: Callable[[], PairModel], meter: Meter) -> Array:

@@ -12,19 +12,17 @@ import pyarrow.compute as pc
 
 from holdwater.engine.entailment.protocol import PairModel
 from holdwater.meter import Meter
-from holdwater.scoring.compare_words import compare_words
-from holdwater.scoring.entail import entail
-from holdwater.scoring.intern import intern
+from holdwater.scoring.intern import Interned, intern
 from holdwater.scoring.parse import Parsed, parse
 from holdwater.scoring.plan import Plan, plan
-from holdwater.scoring.reduce import reduce
 from holdwater.scoring.settings import ScoringSettings
 from holdwater.scoring.tabulate import Compared, tabulate
 
 
 class Prepared(NamedTuple):
     parsed: Parsed
-    words: Compared
+    word_probes: np.ndarray
+    words: Interned
     chain_probes: np.ndarray
     steps: Any
     plan: Plan
@@ -39,23 +37,29 @@ def prepare(settings: ScoringSettings, encode: Callable[[list[str]], Any], rows:
         originals, probes = parsed.first_replies[questions], parsed.probes
         chains = intern(parsed.replies["steps"], originals[is_chain], probes[is_chain])
         words = intern(parsed.replies["steps"], originals[~is_chain], probes[~is_chain])
-    with meter.stage("token_rank"):
-        compared_words = compare_words(words, probes[~is_chain], settings.top_k)
     with meter.stage("tokenise"):
         steps = encode(chains.texts.to_pylist())
     with meter.stage("plan"):
-        return Prepared(parsed, compared_words, probes[is_chain], steps, plan(chains, settings.entailment == "mutual"))
+        planned = plan(chains, settings.entailment == "mutual")
+    return Prepared(parsed, probes[~is_chain], words, probes[is_chain], steps, planned)
 
 
 def finish(
     settings: ScoringSettings, load_model: Callable[[], PairModel], rows: pa.Table, ready: Prepared, meter: Meter
 ) -> dict[str, pa.Table]:
+    # These three import Numba, which would double the time that a helper takes to start.
+    from holdwater.scoring.compare_words import compare_words
+    from holdwater.scoring.entail import entail
+    from holdwater.scoring.reduce import reduce
+
+    with meter.stage("token_rank"):
+        words = compare_words(ready.words, ready.word_probes, settings.top_k)
     with meter.stage("plan"):
         values = entail(ready.plan, ready.steps, settings.entailment, load_model, meter)
     with meter.stage("reduce"):
         chains = Compared(ready.chain_probes, *reduce(ready.plan, values), overlap=np.empty(0))
     with meter.stage("tabulate"):
-        tables = tabulate(rows, ready.parsed, chains, ready.words)
+        tables = tabulate(rows, ready.parsed, chains, words)
         for name, table in (("questions", tables["scores"]), ("explanations", tables["explanations"])):
             meter.count(name, len(table))
             for status in table["status"].value_counts().to_pylist():

@@ -4,7 +4,8 @@ import torch
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from holdwater.kernels.ragged_max import lines_of, ragged_max
+from holdwater.kernels.lines import lines_of
+from holdwater.kernels.ragged_max import ragged_max
 from tests.kernels.triton_compile import compile_kernel
 
 SHAPES = st.lists(st.tuples(st.integers(0, 7), st.integers(0, 7)), max_size=25)

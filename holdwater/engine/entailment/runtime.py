@@ -60,7 +60,9 @@ def _on_cpu(backend: str, precision: str, config: dict[str, Any]) -> tuple[str, 
         if backend != "onnx" and not obstacle and "amx-bf16" not in cpu_features():
             precision = "int8"
     if backend == "auto":
-        backend = "onnx" if precision == "fp32" else "torch"
+        # In fp32, packed sequences beat ONNX Runtime's padded ones where that was measured: with AVX-512.
+        packed_wins = can_pack(config) and "avx512f" in cpu_features()
+        backend = "onnx" if precision == "fp32" and not packed_wins else "torch"
     return backend, precision
 
 

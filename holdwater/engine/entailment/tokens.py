@@ -1,11 +1,15 @@
 """Tokenises each distinct step once. Pairs are then put together from token ids."""
 
 import functools
+import json
+import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
+import pyarrow as pa
 
 from holdwater.engine.export_cache import cached_folder
 from holdwater.engine.model_files import ModelFiles
@@ -14,15 +18,15 @@ from holdwater.errors import ModelError, first_line
 if TYPE_CHECKING:
     from tokenizers import Tokenizer
 
+_ID_LISTS, _PIECE_LISTS = pa.large_list(pa.int32()), pa.large_list(pa.large_string())
+_SENTENCEPIECE = {"type": "Metaspace", "replacement": "▁", "prepend_scheme": "always", "split": True}
+# Single spaces between characters that no normaliser joins to a space or turns into one.
+_PLAIN_WORDS = re.compile(r"{0}++(?: {0}++)*+".format("[!-~À-ɏ‘’“”–—−≈→€£°]"))
+
 
 class TokenisedSteps(NamedTuple):
     ids: np.ndarray
     offsets: np.ndarray
-
-    @classmethod
-    def of(cls, steps: list[list[int]]) -> "TokenisedSteps":
-        offsets = np.cumsum([0, *map(len, steps)])
-        return cls(np.fromiter((token for step in steps for token in step), np.int32, offsets[-1]), offsets)
 
 
 class PairTemplate(NamedTuple):
@@ -44,11 +48,16 @@ class StepTokenizer:
     path: Path
 
     def __call__(self, steps: list[str]) -> TokenisedSteps:
-        encodings = _open(self.path).encode_batch_fast(steps, add_special_tokens=False)
-        return TokenisedSteps.of([encoding.ids for encoding in encodings])
+        """Where that gives the same ids, it tokenises each distinct word once, which is several times as fast."""
+        tokenizer, by_word = _open(self.path)
+        pieces = pa.array([step.split(" ") if by_word(step) else [step] for step in steps], _PIECE_LISTS)
+        distinct = pieces.values.dictionary_encode()
+        encodings = tokenizer.encode_batch_fast(distinct.dictionary.to_pylist(), add_special_tokens=False)
+        ids = pa.array([encoding.ids for encoding in encodings], _ID_LISTS).take(distinct.indices)
+        return TokenisedSteps(ids.values.to_numpy(), ids.offsets.take(pieces.offsets).to_numpy())
 
     def template(self, window: int, pad_id: int) -> PairTemplate:
-        pair = _open(self.path).encode("a", "b")
+        pair = _open(self.path)[0].encode("a", "b")
         pieces: list[list[int]] = [[], [], [], [], []]
         type_ids, piece = [0] * 5, 0
         for token, type_id, side in zip(pair.ids, pair.type_ids, pair.sequence_ids, strict=True):
@@ -59,10 +68,17 @@ class StepTokenizer:
 
 
 @functools.lru_cache(maxsize=2)
-def _open(path: Path) -> "Tokenizer":
+def _open(path: Path) -> tuple["Tokenizer", Callable[[str], object]]:
+    """The tokenizer, and a test of whether a step's ids are those of its words, one after another."""
     from tokenizers import Tokenizer
 
-    return Tokenizer.from_file(str(path))
+    tokenizer = Tokenizer.from_file(str(path))
+    splitter = json.loads(tokenizer.pre_tokenizer.__getstate__()) if tokenizer.pre_tokenizer else {}
+    if splitter.get("pretokenizers", [splitter]) != [_SENTENCEPIECE]:
+        return tokenizer, lambda step: False
+    added = [token.content for token in tokenizer.get_added_tokens_decoder().values()]
+    special = re.compile("|".join(map(re.escape, added)) or "(?!)")
+    return tokenizer, lambda step: _PLAIN_WORDS.fullmatch(step) and not special.search(step)
 
 
 def export_tokenizer(files: ModelFiles, trust_remote_code: bool) -> StepTokenizer:

@@ -30,11 +30,11 @@ class Logits(torch.nn.Module):
 
 
 class TorchNetwork:
-    def __init__(self, module: Any, device: str, dtype: torch.dtype) -> None:
+    def __init__(self, module: Any, device: str, dtype: torch.dtype, layout: torch.memory_format | None = None) -> None:
         self.device, self.dtype = torch.device(device), dtype
         # Tensor cores and oneDNN want channels last, while cuDNN's plain fp32 is faster without.
         plain = self.device.type == "cuda" and dtype == torch.float32
-        self._layout = torch.contiguous_format if plain else torch.channels_last
+        self._layout = layout or (torch.contiguous_format if plain else torch.channels_last)
         self._module = module.to(device, dtype, memory_format=self._layout)
 
     def __call__(self, pixels: torch.Tensor) -> torch.Tensor:

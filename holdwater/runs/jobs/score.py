@@ -20,6 +20,7 @@ from holdwater.runs.settings import FilePath, RunSettings, TableSettings, sort_o
 from holdwater.runs.stored_replies import open_stored_replies, run_folder_in
 from holdwater.scoring.calibration.model import CalibrationFile, CalibrationSettings
 from holdwater.scoring.settings import LIMITS, ScoringSettings
+from holdwater.scoring.shard import finish, prepare
 from holdwater.scoring.tabulate import output_schemas
 
 SCORE_SETTINGS = (ScoringSettings, NliSettings, CalibrationSettings, TableSettings, RunSettings)
@@ -54,7 +55,7 @@ class ScoreJob:
         self.settings: dict[str, Any] = asdict(scoring) | {"precision": nli.precision, "limits": LIMITS}
         self.models = {"nli": plan.identity} if plan else {}
         self.nli = OnDemand(plan.load if plan else _no_model)
-        self.prepare: Prepare | None = partial(_prepare, scoring, plan.encode if plan else list)
+        self.prepare: Prepare | None = partial(prepare, scoring, plan.encode if plan else list)
         self._scoring = scoring
         self._calibration: CalibrationFile | None = None
 
@@ -67,8 +68,6 @@ class ScoreJob:
         return self.score(work.rows, work.meter, work.prepared)
 
     def score(self, rows: pa.Table, meter: Meter, prepared: Any = None) -> dict[str, pa.Table]:
-        from holdwater.scoring.shard import finish
-
         assert self.prepare
         prepared = prepared or self.prepare(rows, meter)
         tables = finish(self._scoring, partial(self.nli.get, meter), rows, prepared, meter)
@@ -76,12 +75,6 @@ class ScoreJob:
             with meter.stage("calibrate"):
                 tables["scores"] = self._calibration.with_confidence(tables["scores"], tables["explanations"], meter)
         return tables
-
-
-def _prepare(*arguments: Any) -> Any:
-    from holdwater.scoring.shard import prepare  # it imports Numba, which `import holdwater` must not
-
-    return prepare(*arguments)
 
 
 def _no_model() -> Any:

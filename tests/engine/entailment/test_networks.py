@@ -36,7 +36,7 @@ VARIANTS = {
     "own position weights": {"share_att_key": False, "position_buckets": -1},
     "absolute positions": {"position_biased_input": True},
 }
-STEPS = TokenisedSteps.of([np.random.default_rng(size).integers(3, 50, size).tolist() for size in (0, 1, 5, 9, 22, 60)])
+STEPS = TokenisedSteps(np.random.default_rng(0).integers(3, 50, 97, np.int32), np.cumsum([0, 0, 1, 5, 9, 22, 60]))
 PREMISES, HYPOTHESES = np.array([[0, 1], [1, 2], [5, 4], [3, 2], [4, 4], [2, 3], [0, 0]]).T
 
 

@@ -1,10 +1,13 @@
 import json
 from functools import cache
+from itertools import pairwise
 
 import numpy as np
 import pytest
 import torch
 import transformers
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 import holdwater
 from holdwater.engine.entailment.batching import SortedPairs
@@ -20,6 +23,14 @@ PAIRS = [
     ("  Der Preis  steigt um 5\u202f€ ½\n", "Prices rise. 价格"),
     ("A cat sleeps.", ""),
 ]
+
+
+AWKWARD = st.sampled_from([*"   ‘’“”–—−≈→€£°×´▁\u0301", "[SEP]", "</s>", "eggs", " 12.5", " the "])
+
+
+@cache
+def tokenizers(name):
+    return export_tokenizer(files(name), False), transformers.AutoTokenizer.from_pretrained(name)
 
 
 def files(name):
@@ -61,7 +72,7 @@ def test_probabilities_equal_stock_transformers(name, backend, precision, tolera
 @pytest.mark.parametrize("name", [DEBERTA, ROBERTA])
 def test_pairs_are_tokenised_and_cut_as_transformers_does(name):
     steps = [step for pair in PAIRS for step in pair if step] + ["long " * 300, "longer " * 301, "longest " * 700]
-    tokenizer, stock = export_tokenizer(files(name), False), transformers.AutoTokenizer.from_pretrained(name)
+    tokenizer, stock = tokenizers(name)
     premises, hypotheses = np.indices((len(steps), len(steps))).reshape(2, -1)
     pairs = SortedPairs(tokenizer(steps), premises, hypotheses, pair_template(tokenizer, files(name).config()))
     batch = pairs.batch(0, 10**9, pads=False)
@@ -69,6 +80,17 @@ def test_pairs_are_tokenised_and_cut_as_transformers_does(name):
     ours = [ids.tolist() for ids in np.split(batch.ids, batch.offsets[1:-1])]
     assert ours == stock(left, right, truncation=True, max_length=512)["input_ids"]
     assert pairs.cut == sum(len(ids) > 512 for ids in stock(left, right)["input_ids"])
+
+
+@pytest.mark.parametrize("name", [DEBERTA, ROBERTA])
+@settings(max_examples=300, deadline=None, derandomize=True)
+@given(st.lists(st.lists(st.one_of(AWKWARD, st.characters(max_codepoint=0x24F)), max_size=12).map("".join), max_size=6))
+def test_tokenising_by_word_changes_no_id(name, steps):
+    ours, stock = tokenizers(name)
+    ids, offsets = ours(steps)
+    assert [ids[a:b].tolist() for a, b in pairwise(offsets)] == [
+        stock.encode(s, add_special_tokens=False) for s in steps
+    ]
 
 
 @pytest.mark.parametrize(

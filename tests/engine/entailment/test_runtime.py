@@ -32,7 +32,8 @@ def machine(monkeypatch):
         ([VNNI, BF16], "cpu", OTHER, "auto", "auto", "torch bf16 on cpu"),
         ([VNNI, BF16, AMX], "cpu", DEBERTA, "auto", "auto", "torch bf16 on cpu"),
         ([VNNI, BF16], "cpu", DEBERTA, "onnx", "auto", "onnx fp32 on cpu"),
-        ([VNNI, BF16], "cpu", DEBERTA, "auto", "fp32", "onnx fp32 on cpu"),
+        (["avx512f"], "cpu", DEBERTA, "auto", "fp32", "torch fp32 on cpu"),
+        (["avx512f"], "cpu", OTHER, "auto", "fp32", "onnx fp32 on cpu"),
     ],
 )
 def test_auto_follows_its_table(machine, features, device, config, backend, precision, expected):
