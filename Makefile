@@ -4,7 +4,11 @@ BIN := $(VENV)/bin
 
 HAS_GPU := $(shell nvidia-smi -L 2>/dev/null | grep -q GPU && echo yes)
 # With a GPU, vLLM's pins choose torch. With none, take the release that the tests run on.
-INSTALL := $(if $(HAS_GPU),--editable ".[dev,vllm]",torch==2.13.0 --editable ".[dev]")
+ifdef HAS_GPU
+INSTALL := --editable ".[dev,vllm]"
+else
+INSTALL := torch==2.13.0 --editable ".[dev]"
+endif
 
 .PHONY: run setup test lint test-vllm acceptance gpu-check
 

@@ -16,7 +16,7 @@ from holdwater.engine.vision.models import (
     user_classifier,
     user_segmenter,
 )
-from holdwater.engine.vision.networks import ExportedNetwork, FileNetwork, Network, TorchNetwork
+from holdwater.engine.vision.networks import ExportedNetwork, FileNetwork, Halving, Network, TorchNetwork
 from holdwater.engine.vision.onnx_files import OnnxFile
 from holdwater.engine.vision.plan import NetworkPlan, Plan, UserPlan
 from holdwater.engine.vision.settings import VisionSettings
@@ -51,6 +51,7 @@ def _load(plan: NetworkPlan, settings: VisionSettings, precision: str, pixels: d
     if isinstance(source, OnnxFile):
         fixed, precision = source.batch, source.input_type.replace("float", "fp")
     runtime, pads = f"{backend} {precision} on {kind}", bool(fixed) or kind == "cuda"
+    network = network if fixed else Halving(network)
     return LoadedModel(plan.labels, plan.preprocessing, network, runtime, fixed or batch, pads, plan.activation)
 
 

@@ -1,5 +1,6 @@
 """A batch of normalised pixels in, the model's output out, both on its device."""
 
+import logging
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -7,6 +8,8 @@ import torch
 
 from holdwater.engine.onnx_session import OnnxSession
 from holdwater.engine.vision.onnx_files import OnnxFile
+
+log = logging.getLogger(__name__)
 
 
 class Network(Protocol):
@@ -64,3 +67,24 @@ class FileNetwork:
         out = pixels.new_empty(len(pixels), *graph.output_shape, dtype=getattr(torch, graph.output_type))
         self._session.run({self._session.inputs[0].name: pixels.movedim(1, 3) if graph.channels_last else pixels}, out)
         return out.movedim(3, 1) if graph.channels_last and out.ndim == 4 and out.is_floating_point() else out
+
+
+class Halving:
+    """Runs each batch in pieces, which it halves for good whenever the GPU runs out of memory."""
+
+    def __init__(self, network: Network) -> None:
+        self._network, self.device, self.dtype = network, network.device, network.dtype
+        self._most: int | None = None
+
+    def __call__(self, pixels: torch.Tensor) -> torch.Tensor:
+        while True:
+            size = self._most or len(pixels)
+            try:
+                pieces = [self._network(piece) for piece in pixels.split(size)]
+            except torch.OutOfMemoryError:
+                if size == 1:
+                    raise
+                self._most = size // 2
+                log.warning(f"The GPU ran out of memory, so the vision model now takes {self._most} images at a time.")
+            else:
+                return pieces[0] if len(pieces) == 1 else torch.cat(pieces)

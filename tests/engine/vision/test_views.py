@@ -3,6 +3,7 @@ import pytest
 import torch
 
 from holdwater.engine.vision.models import LoadedModel
+from holdwater.engine.vision.networks import Halving
 from holdwater.engine.vision.preprocessing import Preprocessing
 from holdwater.engine.vision.views import Maskable, classify_views
 from holdwater.meter import Meter
@@ -40,3 +41,22 @@ def test_batches_have_one_size_and_equal_single_views(batch, pads, device):
     full, rest = divmod(sum(counts) + len(counts), batch)
     assert network.sizes == [batch] * full + [batch if pads else rest] * bool(rest)
     assert meter.counts["views"] == sum(counts) + len(counts)
+
+
+def test_running_out_of_memory_halves_the_batch(caplog):
+    class Small(Flatten):
+        room = 3
+
+        def __call__(self, pixels):
+            if len(pixels) > self.room:
+                raise torch.OutOfMemoryError
+            return super().__call__(pixels)
+
+    pixels, small = torch.rand(8, 3, 2, 2), Small("cpu")
+    network = Halving(small)
+    assert torch.equal(network(pixels), pixels.movedim(1, 3))
+    assert small.sizes == [2, 2, 2, 2]
+    assert "2 images at a time" in caplog.text
+    small.room = 0
+    with pytest.raises(torch.OutOfMemoryError):
+        network(pixels)
