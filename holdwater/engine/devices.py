@@ -30,7 +30,11 @@ def cpu_features() -> frozenset[str]:
     """The processor's instruction sets, under LLVM's names."""
     from llvmlite import binding
 
-    return frozenset(name for name, present in binding.get_host_cpu_features().items() if present)
+    try:
+        features = binding.get_host_cpu_features()
+    except RuntimeError:  # LLVM can't list them on some processors, none of which has those that we look for
+        return frozenset()
+    return frozenset(name for name, present in features.items() if present)
 
 
 def cpu_has_bf16() -> bool:

@@ -61,11 +61,7 @@ def test_the_files_hold_what_the_statistics_give(run, report):
                 found = stored[row.get("topic", "all"), row["score"]]
                 assert (float(found["auroc"]), float(found["low"])) == (row["auroc"], row["low"])
     left_out = {row["what"]: row["count"] for row in report.tables["left-out"].to_pylist()}
-    assert (
-        left_out["input rows that could not be read"]
-        == left_out["questions with no agreement: no probe is usable"]
-        == 1
-    )
+    assert left_out["input rows that could not be read"] == left_out["questions with no usable probe"] == 1
 
 
 def test_the_findings_say_what_works_and_what_does_not(report):
