@@ -5,7 +5,7 @@ from pathlib import Path
 
 import torch
 
-from holdwater.engine.devices import resolve_device
+from holdwater.engine.devices import cpu_features, resolve_device
 from holdwater.engine.export_cache import ONNX_FILE, cached_folder, export_onnx
 from holdwater.engine.onnx_session import onnx_has_cuda
 from holdwater.engine.precision import DTYPES, check_cpu_precision
@@ -20,11 +20,13 @@ from holdwater.engine.vision.networks import ExportedNetwork, FileNetwork, Halvi
 from holdwater.engine.vision.onnx_files import OnnxFile
 from holdwater.engine.vision.plan import NetworkPlan, Plan, UserPlan
 from holdwater.engine.vision.settings import VisionSettings
+from holdwater.engine.vision.shared_resnet import SharedResNet
 from holdwater.errors import ModelError
 
 log = logging.getLogger(__name__)
 
 _CLASSIFIER_PIXELS = {"cpu": 8 * 224 * 224, "cuda": 128 * 224 * 224}  # in a batch
+_SHARING_PIXELS = 32 * 224 * 224  # an image whose views are split between two batches shares less
 _SEGMENTER_PIXELS = {"cpu": 1, "cuda": 8 * 512 * 512}
 _LARGEST_BATCH = 256
 _GRAPH_VERSION = 1  # raise it with any change to an exported module
@@ -33,6 +35,10 @@ _GRAPH_VERSION = 1  # raise it with any change to an exported module
 def load_classifier(plan: Plan, settings: VisionSettings) -> LoadedModel:
     if isinstance(plan, UserPlan):
         return user_classifier(plan.build())
+    if plan.is_resnet and _can_share(settings):
+        assert callable(plan.source)
+        network, batch = SharedResNet(plan.source()), _batch(plan, _SHARING_PIXELS)
+        return LoadedModel(plan.labels, plan.preprocessing, network, "numba fp32 on cpu", batch, False, plan.activation)
     return _load(plan, settings, settings.classifier_precision, _CLASSIFIER_PIXELS)
 
 
@@ -42,11 +48,20 @@ def load_segmenter(plan: Plan, settings: VisionSettings) -> LoadedSegmenter:
     return network_segmenter(_load(plan, settings, "fp32", _SEGMENTER_PIXELS))
 
 
+def _can_share(settings: VisionSettings) -> bool:
+    wanted = settings.backend, settings.classifier_precision, resolve_device(settings.device)
+    return wanted == ("auto", "fp32", "cpu") and "avx512f" in cpu_features()
+
+
+def _batch(plan: NetworkPlan, pixels: int) -> int:
+    return min(max(pixels // (plan.preprocessing.height * plan.preprocessing.width), 1), _LARGEST_BATCH)
+
+
 def _load(plan: NetworkPlan, settings: VisionSettings, precision: str, pixels: dict[str, int]) -> LoadedModel:
     device, source = resolve_device(settings.device), plan.source
     kind = device.partition(":")[0]
     backend = choose_backend("onnx" if isinstance(source, OnnxFile) else settings.backend, precision, kind)
-    batch = min(max(pixels[kind] // (plan.preprocessing.height * plan.preprocessing.width), 1), _LARGEST_BATCH)
+    batch = _batch(plan, pixels[kind])
     fixed, network = None, _network(plan, backend, precision, device)
     if isinstance(source, OnnxFile):
         fixed, precision = source.batch, source.input_type.replace("float", "fp")

@@ -46,6 +46,8 @@ class NetworkPlan:
     store: ModelStore
     activation: str | None = "softmax"
     """What turns a classifier's output into probabilities."""
+    is_resnet: bool = False
+    """Whether `SharedResNet` can run it."""
 
 
 Plan = UserPlan | NetworkPlan
@@ -99,7 +101,9 @@ def _from_checkpoint(path: Path, label_file: Any, store: ModelStore) -> NetworkP
     labels = _labels(label_file, path.with_name(places365.LABELS), CLASSIFIER.option)
     pixels = stated_preprocessing("imagenet", CLASSIFIER.option, (224, 224))
     load = partial(_load_resnet, path.resolve(), len(labels))
-    return NetworkPlan(CLASSIFIER.option, _identity([path], labels, pixels), labels, pixels, load, store)
+    return NetworkPlan(
+        CLASSIFIER.option, _identity([path], labels, pixels), labels, pixels, load, store, is_resnet=True
+    )
 
 
 def _from_pretrained(files: ModelFiles, auto_class: str, trust_remote_code: bool) -> NetworkPlan:
@@ -112,7 +116,15 @@ def _from_pretrained(files: ModelFiles, auto_class: str, trust_remote_code: bool
     pixels = pretrained_preprocessing(files, trust_remote_code)
     load = partial(_load_pretrained, auto_class, files, trust_remote_code)
     activation = "sigmoid" if independent else "softmax"
-    return NetworkPlan(files.option, files.identity, labels, pixels, load, files.store, activation)
+    return NetworkPlan(files.option, files.identity, labels, pixels, load, files.store, activation, _is_resnet(config))
+
+
+def _is_resnet(config: dict[str, Any]) -> bool:
+    """With the widths of every published ResNet, which are whole panels of the convolution kernel."""
+    stock = config.get("model_type") == "resnet" and config.get("hidden_act") == "relu" and "auto_map" not in config
+    narrowing = 1 if config.get("layer_type") == "basic" else 4
+    widths = [config.get("embedding_size", 64), *(width / narrowing for width in config.get("hidden_sizes", ()))]
+    return stock and all(width % 64 == 0 for width in widths)
 
 
 def _labels(given: str | os.PathLike[str] | None, beside: Path, option: str) -> tuple[str, ...]:
