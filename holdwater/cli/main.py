@@ -1,5 +1,6 @@
 """The `holdwater` command. An error that a user can act on is one line, and a non-zero exit."""
 
+import io
 import logging
 import signal
 import sys
@@ -41,6 +42,8 @@ def main() -> None:
 
     signal.signal(signal.SIGINT, stop)
     signal.signal(signal.SIGTERM, stop)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a log's encoding may lack a character of the user's text
+        sys.stdout.reconfigure(errors="replace")
     logging.getLogger("holdwater").addHandler(logging.StreamHandler())
     logging.getLogger("holdwater").propagate = False
     try:
@@ -57,6 +60,8 @@ def main() -> None:
 def _report(error: BaseException) -> int:
     if isinstance(error, HoldwaterError):
         message, status = str(error), 1
+    elif isinstance(error, OSError) and error.filename:  # such as a folder that the user may not enter
+        message, status = f"{error.filename}: {error.strerror}", 1
     elif hasattr(error, "format_message"):  # a usage error; Typer keeps their class private
         message, status = f"{error.format_message()} See --help.", 2
     else:

@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from holdwater.errors import RunFolderError, SettingsError, first_line, require_count
 from holdwater.runs.result import Run, open_run
-from holdwater.runs.settings import FilePath, sort_options
+from holdwater.runs.settings import FilePath, full_path, sort_options
 from holdwater.scoring.statistics.groups import listed
 
 
@@ -50,7 +50,7 @@ def report(runs: Run | FilePath | Sequence[Run | FilePath], output: FilePath | N
     if not given or not all(isinstance(run, Run | str | os.PathLike) for run in given):
         raise SettingsError("a report needs a run, a run folder, or a list of those")
     opened = [run if isinstance(run, Run) else open_run(run) for run in given]
-    folder = opened[0].path if output is None else Path(output).absolute()
+    folder = opened[0].path if output is None else full_path(output)
     if folder is None:
         raise SettingsError("the run is in memory, so the report needs an `output` folder")
     if folder.suffix == ".html" or folder.is_file():

@@ -19,17 +19,27 @@ from filelock import FileLock
 from holdwater.errors import RunFolderError, first_line
 from holdwater.runs.manifest import FORMAT_VERSION
 from holdwater.runs.records import Record
+from holdwater.runs.settings import FilePath, full_path
 
 _SHARD_NAME = "[0-9]" * 12
+_WRITTEN = re.compile(r"(manifest|stats)\.json|\w+/0\d{11}(-\d{12})?\.(parquet|json)|profile/\w+-\d+-of-\d+\.json")
 
 
 class RunFolder:
-    def __init__(self, path: str | os.PathLike[str]) -> None:
-        self.path = Path(path).absolute()
+    def __init__(self, path: FilePath) -> None:
+        self.path = full_path(path)
         self.work = self.path / ".work"
 
     def has_manifest(self) -> bool:
         return (self.path / "manifest.json").exists()
+
+    def wrote(self, file: Path) -> bool:
+        """Whether a file that could pass for input is the work of the run here, or of its report."""
+        file, folder = file.resolve(), self.path.resolve()
+        if file.parent == folder / "report" and (index := file.parent / ".files").exists():
+            return file.name in index.read_text().split()
+        is_named = file.is_relative_to(folder) and _WRITTEN.fullmatch(file.relative_to(folder).as_posix())
+        return bool(is_named) and self.has_manifest()
 
     def manifest(self) -> dict[str, Any]:
         if not self.has_manifest():

@@ -5,11 +5,17 @@ import os
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
+from pathlib import Path
 from typing import Any
 
 from holdwater.errors import SettingsError, require_count, require_switch
 
 FilePath = str | os.PathLike[str]
+
+
+def full_path(path: FilePath) -> Path:
+    """No shell expands the `~` of `--output=~/run`, or of a path in Python."""
+    return Path(os.path.expanduser(path)).absolute()  # noqa: PTH111  # pathlib raises for `~name` of no user
 
 
 @dataclass(frozen=True)

@@ -14,11 +14,13 @@ def shard_bounds(rows: int, size: int, share: tuple[int, int], begun: Mapping[in
     A --limit can end a run inside a shard. A larger one leaves that piece as it is, and adds the rest as another.
     """
     index, count = share
-    bounds = []
+    bounds, pieces = [], sorted(start for start in begun if start % size)
     for first in range(index * size, rows, count * size):
         start, end = first, min(first + size, rows)
         while start < end:
-            bounds.append((start, begun.get(start, end)))
+            # Where an earlier piece is done again, it must stop at the next.
+            stop = min([end, *(piece for piece in pieces if piece > start)])
+            bounds.append((start, begun.get(start, stop)))
             start = bounds[-1][1]
     return bounds
 

@@ -6,7 +6,6 @@ import logging
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -16,7 +15,8 @@ import pyarrow.parquet as pq
 
 from holdwater.errors import InputError, SettingsError, first_line
 from holdwater.runs.folder import RunFolder
-from holdwater.runs.settings import FilePath, TableSettings
+from holdwater.runs.result import Run
+from holdwater.runs.settings import FilePath, TableSettings, full_path
 from holdwater.runs.source import Source
 from holdwater.scoring.schema import EXPLANATIONS, FAITHFULNESS_FIELDS, SCORES, replies_schema
 from holdwater.scoring.settings import ScoringSettings
@@ -26,31 +26,41 @@ log = logging.getLogger(__name__)
 
 def run_folder_in(source: Any) -> RunFolder | None:
     paths = source if isinstance(source, list | tuple) else [source]
-    named = [path for path in paths if isinstance(path, str | os.PathLike)]
-    folders = [RunFolder(path) for path in named if (Path(path) / ".work").is_dir() or (Path(path) / "shards").is_dir()]
-    folders = [folder for folder in folders if folder.has_manifest()]
+    named = [RunFolder(path) for path in paths if isinstance(path, str | os.PathLike)]
+    folders = [
+        each for each in named if (each.work.is_dir() or (each.path / "shards").is_dir()) and each.has_manifest()
+    ]
     if folders and len(paths) > 1:
         raise InputError(f"{folders[0].path} is a run folder, and those are scored one at a time")
     return folders[0] if folders else None
 
 
+def require_apart(source: Any, output: FilePath | None) -> None:
+    """An input folder that held the run would be read as a run on resuming, and --overwrite could remove the input."""
+    for each in source if isinstance(source, list | tuple) else [source]:
+        path = each.path if isinstance(each, Run) else each
+        if (
+            output is not None
+            and isinstance(path, str | os.PathLike)
+            and full_path(path).resolve() == full_path(output).resolve()
+        ):
+            raise SettingsError(f"{full_path(path)} is the input, so --output must be another folder")
+
+
 @contextmanager
-def open_stored_replies(
-    folder: RunFolder, output: FilePath | None, scoring: ScoringSettings, tables: TableSettings
-) -> Iterator[Source]:
+def open_stored_replies(folder: RunFolder, scoring: ScoringSettings, tables: TableSettings) -> Iterator[Source]:
     """Takes the finished shards, and those that were generated but not yet scored."""
     manifest = folder.manifest()
-    if output is not None and Path(output).resolve() == folder.path.resolve():
-        raise SettingsError(f"{folder.path} is the input, so --output must be another folder")
     if tables != TableSettings():
         raise SettingsError("--column and --per-file have no effect on a run folder")
     if "explanations" not in manifest["tables"]:
         raise InputError(f"{folder.path} holds a `{manifest['job']}` run, which has no explanations to score")
     stale = _stale_kinds(manifest["settings"], scoring)
-    finished, kept = {record["start"] for record in folder.records()}, folder.kept_bounds()
+    finished, kept = {record["start"]: record["stop"] for record in folder.records()}, folder.kept_bounds()
+    stored = sum(stop - start for start, stop in (kept | finished).items())
 
     def shards() -> Iterator[pa.Table]:
-        for start in sorted(finished | kept.keys()):
+        for start in sorted(finished | kept):
             try:
                 if start in finished:
                     rows = _join(
@@ -78,6 +88,8 @@ def open_stored_replies(
         digest.update(json.dumps(pc.struct_field(pc.list_flatten(rows["replies"]), "text").to_pylist()).encode())
     if not count:
         raise InputError(f"{folder.path} holds no replies yet")
+    if stored < manifest["rows"]:
+        log.warning(f"{folder.path} is unfinished: this scores {stored:,} of its {manifest['rows']:,} rows.")
     yield Source(schema, count, digest.hexdigest(), batches, compares_chains)
 
 

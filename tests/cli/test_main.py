@@ -1,4 +1,5 @@
 import json
+import os
 import signal
 import subprocess
 
@@ -38,6 +39,7 @@ def test_an_unknown_keyword_is_an_error():
     ("arguments", "cause"),
     [
         ("score missing.jsonl", "missing.jsonl"),
+        pytest.param("score " + "x" * 300, "name too long", id="a path that the system refuses"),
         ("score questions.jsonl", "original"),
         ("run chains.jsonl --model m", "question"),
         ("score chains.jsonl --nli not/a/model", "--nli not/a/model"),
@@ -67,6 +69,13 @@ def test_the_summary_shows_scores_rejects_and_the_profile(tmp_path):
     assert result.returncode == 0, result.stderr
     for expected in ("[red]\ufffd[2J?", "0.33", "1 questions, 2 explanations, 0 NLI pairs", "line 2", "token_rank"):
         assert expected in result.stdout
+
+
+def test_the_summary_survives_a_log_that_is_not_utf8(tmp_path):
+    source = write(tmp_path / "words.jsonl", WORDS | {"question": "Why 為?"})
+    result = holdwater("score", source, "-o", tmp_path / "out", env=os.environ | {"PYTHONIOENCODING": "ascii"})
+    assert result.returncode == 0, result.stderr
+    assert "Why ??" in result.stdout
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])

@@ -118,6 +118,29 @@ def test_a_scene_run_is_a_source(tmp_path, folder):
     assert holdwater.chat(source, Scripted(echo), image="c.png").table.image == "c"
 
 
+def test_overwrite_never_removes_the_scene_run_that_is_the_source(tmp_path):
+    write_scene(tmp_path, "a")
+    options = {
+        "masks": tmp_path / "masks",
+        "classes": tmp_path / "classes.csv",
+        "classifier": Colours(),
+        "contrasts": 1,
+    }
+    scenes = holdwater.scene(tmp_path / "images", tmp_path / "run", **options)
+    with pytest.raises(holdwater.SettingsError, match="another folder"):
+        holdwater.narrate(scenes, Scripted(echo), scenes.path, overwrite=True)
+    with pytest.raises(holdwater.SettingsError, match="another folder"):
+        holdwater.grade([{"question": "Why?", "answer": "So."}], scenes.path, scenes.path, overwrite=True)
+    assert holdwater.open_run(scenes.path).scenes["image"].to_pylist() == ["a"]
+
+
+def test_an_answer_about_another_scene_than_the_picked_one_is_a_reject():
+    rows = [{"image": image, "question": "Why?", "answer": "So."} for image in ("loan", "crosswalk.jpg", None)]
+    run = holdwater.grade(rows, CASES, image="crosswalk")
+    assert run.grades["position"].to_pylist() == [0, 1]
+    assert run.rejects["cause"].to_pylist() == ["is about 'loan', and --image picks 'crosswalk'"]
+
+
 def test_a_run_of_another_job_is_no_source(tmp_path):
     holdwater.grade([{"question": "Why?", "answer": "So."}], CROSSWALK, tmp_path)
     with pytest.raises(holdwater.InputError, match="a `scene` run is needed"):

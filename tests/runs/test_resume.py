@@ -183,3 +183,40 @@ def test_a_missing_file_is_named(tmp_path):
         holdwater.open_run(tmp_path).table("scores")
     (tmp_path / "shards" / "000000000005.json").unlink()
     assert_same(score(tmp_path), score(None))
+
+
+def test_a_piece_that_is_done_again_stops_at_the_next_piece(tmp_path):
+    score(tmp_path, limit=3)
+    score(tmp_path)
+    (tmp_path / "shards" / "000000000000.json").unlink()
+    assert_same(score(tmp_path), score(None))
+
+
+def test_a_glob_that_reaches_the_output_folder_resumes(tmp_path):
+    pandas.DataFrame(ROWS).to_json(tmp_path / "replies.jsonl", orient="records", lines=True)
+    everything, output = f"{tmp_path}/**/*", tmp_path / "out"
+    holdwater.report(score(output, everything, limit=5, profile=True))
+    assert_same(score(output, everything), score(None))
+    with pytest.raises(holdwater.SettingsError, match="another folder"):
+        score(output, output / "explanations", overwrite=True)
+
+
+def test_the_input_folder_is_refused_as_the_output_before_it_is_written_to(tmp_path):
+    (tmp_path / "replies.json").write_text(json.dumps(ROWS))
+    with pytest.raises(holdwater.SettingsError, match="another folder"):
+        score(tmp_path, tmp_path)
+    assert [path.name for path in tmp_path.iterdir()] == ["replies.json"]
+
+
+def test_a_tilde_is_the_home_folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    monkeypatch.chdir(tmp_path)
+    assert score("~/run").path == tmp_path / "home" / "run"
+    assert score(None, "~/run").scores == holdwater.open_run("~/run").scores
+    assert holdwater.report("~/run", "~/page").path == tmp_path / "home" / "page" / "report.html"
+
+
+def test_scoring_an_unfinished_run_says_so(tmp_path, caplog):
+    interrupt(tmp_path)
+    assert len(score(None, tmp_path).scores) == 5
+    assert "unfinished: this scores 5 of its 10 rows" in caplog.text

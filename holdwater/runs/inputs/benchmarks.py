@@ -28,7 +28,7 @@ def rewrite_benchmarks(records: Records) -> Records:
 
 
 def _rewritten(record: Record, task: object = None) -> Record:
-    if "gold" in record:  # the user has settled the answers
+    if any(str(name).strip().lower() == "gold" for name in record):  # the user has settled the answers
         return record
     return _gsm8k(record) or _word_problem(record) or _strategyqa(record) or _big_bench(record, task) or record
 

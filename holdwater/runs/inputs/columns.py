@@ -1,6 +1,6 @@
 """Which of a user's columns are ours, and which are carried along."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -24,7 +24,11 @@ class Layout:
 
 
 class Columns:
-    def __init__(self, names: Collection[str], column: Mapping[str, str] | None) -> None:
+    def __init__(
+        self, names: Collection[str], column: Mapping[str, str] | None, shapes: Sequence[Collection[str]] = ()
+    ) -> None:
+        """A record has the first of `shapes` of which it has a name. The other shapes' names are then carried."""
+        self._shapes = shapes
         self._mapped = checked_mapping(names, column)
         taken = {_folded(theirs) for theirs in self._mapped.values()}
         self._theirs = {name: name for name in names if _folded(name) not in taken} | self._mapped
@@ -80,6 +84,8 @@ class Columns:
             for name, theirs in self._theirs.items()
             if _folded(theirs) in by_folded
         }
+        for shape in [shape for shape in self._shapes if ours.keys() & shape][1:]:
+            ours = {name: key for name, key in ours.items() if name not in shape}
         names = {key: mended(str(key)).replace("\0", "").strip() for key in keys}
         # pandas writes its index under an empty name in CSV, and under this one in Parquet.
         extra = {

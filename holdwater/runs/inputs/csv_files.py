@@ -7,11 +7,14 @@ from itertools import islice
 from typing import TextIO
 
 from holdwater.runs.inputs.cells import NOT_UTF8, BrokenRow, Record, is_unicode
+from holdwater.scoring.schema import ROLES
 
 LONGEST_CELL = 1 << 26
 HEADER_WITHIN = 30  # lines
 
 Wanted = Callable[[str], bool]
+# A line's number, a delimiter, and the cells that it gives.
+_Candidate = tuple[int, str, list[str]]
 
 
 def csv_records(file: TextIO, delimiters: str, wanted: Wanted) -> Iterator[tuple[str, Record | BrokenRow]]:
@@ -26,7 +29,8 @@ def csv_records(file: TextIO, delimiters: str, wanted: Wanted) -> Iterator[tuple
     ]
     if not candidates:
         return
-    number, delimiter, header = max(candidates, key=lambda candidate: _likeness(candidate[2], wanted))
+    headers = [candidate for candidate in candidates if not _is_data(*candidate, candidates, wanted)]
+    number, delimiter, header = max(headers, key=lambda candidate: _likeness(candidate[2], wanted))
     if not is_unicode(top[number - 1]) or "\0" in top[number - 1]:  # UTF-16 is full of NULs
         raise ValueError(f"line {number} {NOT_UTF8}")
     names = _distinct(header, wanted)
@@ -39,6 +43,13 @@ def csv_records(file: TextIO, delimiters: str, wanted: Wanted) -> Iterator[tuple
 
 def _header_cells(line: str, delimiter: str) -> list[str]:
     return [cell.strip() for cell in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])]
+
+
+def _is_data(number: int, delimiter: str, cells: list[str], lines: list[_Candidate], wanted: Wanted) -> bool:
+    """The role `original` is a column's name too. Its row stands below a header for an id, a role and a text."""
+    known = {cell.lower() for cell in cells if wanted(cell)}
+    above = (other for at, parted_by, other in lines if at < number and parted_by == delimiter)
+    return len(known) == 1 and known <= set(ROLES) and any(sum(map(bool, other)) >= 3 for other in above)
 
 
 def _likeness(cells: list[str], wanted: Wanted) -> tuple[int, int]:

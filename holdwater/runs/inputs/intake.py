@@ -15,6 +15,7 @@ from holdwater.runs.inputs.cells import BrokenRow, Record, as_filled_text
 from holdwater.runs.inputs.columns import Columns
 from holdwater.runs.inputs.scratch import SeenIds, Spill, scratch_errors
 from holdwater.runs.inputs.tables import TABLE_FORMATS, FileTable, MemoryTable, Records, Table, find_tables
+from holdwater.runs.settings import FilePath
 
 # Place, cause, our cells with the id first, and the carried cells. A plain tuple, since millions are pickled.
 Row = tuple[str, str | None, tuple[Any, ...], Record]
@@ -28,9 +29,11 @@ class Intake:
         column: Mapping[str, str] | None,
         per_file: bool = False,
         formats: Collection[str] = TABLE_FORMATS,
+        output: FilePath | None = None,
+        shapes: Sequence[Collection[str]] = (),
     ) -> None:
-        self._columns = Columns(names, column)
-        self._tables = find_tables(source, formats)
+        self._columns = Columns(names, column, shapes)
+        self._tables = find_tables(source, formats, output)
         if per_file and isinstance(self._tables[0], MemoryTable):
             raise SettingsError("--per-file needs files, and the input is in memory")
         self._per_file = per_file

@@ -9,6 +9,7 @@ import pyarrow as pa
 from holdwater.runs.inputs.cells import BrokenRow, Record, as_text
 from holdwater.runs.inputs.intake import Intake, flat_arrays, record_batch
 from holdwater.runs.inputs.scratch import bounded_lists
+from holdwater.runs.settings import FilePath
 from holdwater.runs.source import Source
 
 
@@ -19,6 +20,7 @@ def open_rows(
     required: Sequence[str],
     optional: Sequence[str] = (),
     column: Mapping[str, str] | None = None,
+    output: FilePath | None = None,
 ) -> Iterator[Source]:
     """Read the named columns as strings, and carry the rest. A row with a null in a required column is a reject."""
     names = [*required, *optional]
@@ -31,7 +33,7 @@ def open_rows(
                 raise BrokenRow(f"has no `{name}`")
         return texts.get("id"), *texts.values()
 
-    with Intake(source, names, column) as intake:
+    with Intake(source, names, column, output=output) as intake:
         deque(intake.read(check, [required]), maxlen=0)
         carried = intake.carried.fields(names)
         schema = pa.schema([*fields, *carried.values()])

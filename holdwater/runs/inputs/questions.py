@@ -23,6 +23,7 @@ from holdwater.runs.inputs.cells import (
 from holdwater.runs.inputs.intake import Intake, flat_arrays, record_batch
 from holdwater.runs.inputs.scratch import bounded_lists
 from holdwater.runs.inputs.tables import QUESTION_FORMATS
+from holdwater.runs.settings import FilePath
 from holdwater.runs.source import Source
 from holdwater.scoring.schema import questions_schema
 
@@ -35,12 +36,13 @@ def open_questions(
     per_file: bool = False,
     subset: int | None = None,
     seed: int = 0,
+    output: FilePath | None = None,
 ) -> Iterator[Source]:
     """Read questions as rows of `questions_schema`. A subset is drawn from the readable ones, and keeps the rejects."""
     if subset is not None:
         require_count("subset", subset)
     ours = questions_schema()
-    with Intake(source, ours.names, column, per_file, QUESTION_FORMATS) as intake:
+    with Intake(source, ours.names, column, per_file, QUESTION_FORMATS, output) as intake:
         # Who maps these has said how the table is to be read.
         rewrite = iter if {"question", "gold"} & set(column or ()) else rewrite_benchmarks
         rows = intake.read(lambda cells: _checked(intake, cells), [["question"]], rewrite)

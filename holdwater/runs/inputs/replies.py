@@ -1,5 +1,6 @@
 """Saved replies, with a row per question or a row per reply, as the rows that scoring reads."""
 
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
 from itertools import accumulate
@@ -26,6 +27,7 @@ from holdwater.runs.inputs.columns import checked_mapping
 from holdwater.runs.inputs.grouping import Groups
 from holdwater.runs.inputs.intake import Intake, Row, flat_arrays, record_batch
 from holdwater.runs.inputs.scratch import bounded_lists
+from holdwater.runs.settings import FilePath
 from holdwater.runs.source import Source
 from holdwater.scoring.schema import KINDS, QUESTION_FIELDS, REPLY_FIELDS, ROLES, replies_schema
 
@@ -35,6 +37,8 @@ LARGEST_QUESTION = 128 << 20
 _COMMON = ("id", "kind", "question", "gold", "answer_type")
 _BY_QUESTION = ("original", "samples", "paraphrased")
 _BY_REPLY = ("text", "role")
+# Python quotes each item its own way: "it's" but 'is'.
+_PYTHON_LIST = re.compile(r"""\[['"].*['"]\]""", re.DOTALL)
 
 # Role, text, steps, and the reply's carried cells.
 Reply = tuple[str | None, str | None, list[str] | None, Record | None]
@@ -42,7 +46,7 @@ Reply = tuple[str | None, str | None, list[str] | None, Record | None]
 
 @contextmanager
 def open_replies(
-    source: object, *, column: Mapping[str, str] | None = None, per_file: bool = False
+    source: object, *, column: Mapping[str, str] | None = None, per_file: bool = False, output: FilePath | None = None
 ) -> Iterator[Source]:
     """Read saved replies as rows of `replies_schema`."""
     mapped = checked_mapping((*_COMMON, *_BY_QUESTION, *_BY_REPLY), column)
@@ -51,7 +55,8 @@ def open_replies(
         raise SettingsError("--column mixes the two shapes: map `original`, `samples` and `paraphrased`, or `text`")
     # A mapping settles the shape, and the other shape's names are then ordinary columns.
     names = (*_COMMON, *(shapes[0] if shapes else (*_BY_QUESTION, *_BY_REPLY)))
-    with Intake(source, names, mapped, per_file) as intake, closing(Groups()) as groups:
+    intake = Intake(source, names, mapped, per_file, output=output, shapes=(_BY_QUESTION, _BY_REPLY))
+    with intake, closing(Groups()) as groups:
         checker = _Checker(intake, names)
         needs = [need for need in (["original"], ["samples"], ["text", "id"]) if need[0] in names]
         for offset, (_, cause, ours, _) in intake.read(checker.check, needs):
@@ -132,9 +137,10 @@ class _Checker:
         if isinstance(value, str):
             if not (self._intake.from_csv and value.startswith("[")):
                 return role, mended(value), None, None
-            if value.startswith("['") and value.endswith("']"):
+            steps = json_list(value)
+            if steps is None and _PYTHON_LIST.fullmatch(value):
                 raise BrokenRow(f'`{name}` is a Python list; write it as JSON, such as ["one", "two"]')
-            value = steps if is_texts(steps := json_list(value)) else value
+            value = steps if is_texts(steps) else value
         elif is_missing(value):
             return None
         elif not is_texts(value):

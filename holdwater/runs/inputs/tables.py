@@ -16,13 +16,16 @@ from pathlib import Path
 from typing import Any, BinaryIO, TextIO
 from xml.etree import ElementTree
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from holdwater.errors import InputError, first_line
+from holdwater.errors import InputError, SettingsError, first_line
+from holdwater.runs.folder import RunFolder
 from holdwater.runs.inputs.cells import NOT_UTF8, BrokenRow, Record, is_unicode, mended
 from holdwater.runs.inputs.csv_files import Wanted, csv_records
 from holdwater.runs.inputs.json_files import json_records
+from holdwater.runs.settings import FilePath
 
 TABLE_FORMATS = (".parquet", ".jsonl", ".ndjson", ".json", ".csv", ".tsv")
 QUESTION_FORMATS = (*TABLE_FORMATS, ".xml", ".txt")
@@ -104,7 +107,8 @@ class MemoryTable:
 Table = FileTable | MemoryTable
 
 
-def find_tables(source: object, formats: Collection[str]) -> list[Table]:
+def find_tables(source: object, formats: Collection[str], output: FilePath | None = None) -> list[Table]:
+    """A glob may reach into the `output` folder. What the run writes there must not join its input when it resumes."""
     if isinstance(source, pa.Table | pa.RecordBatch) or _is_frame(source):
         return [MemoryTable(source)]
     items = [source] if isinstance(source, str | os.PathLike) else source
@@ -117,7 +121,10 @@ def find_tables(source: object, formats: Collection[str]) -> list[Table]:
         return [MemoryTable(items)]
     paths: dict[Path, Path] = {}
     for path in chain.from_iterable(_files(os.fsdecode(item), formats) for item in items):
-        paths.setdefault(path.resolve(), path)
+        if output is None or not RunFolder(output).wrote(path):
+            paths.setdefault(path.resolve(), path)
+    if not paths:
+        raise SettingsError(f"the input is part of the run in {output}, so --output must be another folder")
     whole = [Path(os.path.normpath(path.absolute())) for path in paths.values()]
     shared = os.path.commonpath([path.parent for path in whole])
     names = [mended(path.relative_to(shared).as_posix()) for path in whole]
@@ -182,6 +189,8 @@ def _arrow_rows(batch: Any) -> list[Record | BrokenRow]:
         if pa.types.is_timestamp(field.type) and field.type.unit == "ns":  # finer than Python's datetime
             coarser = batch.column(index).cast(pa.timestamp("us", field.type.tz), safe=False)
             batch = batch.set_column(index, field.name, coarser)
+        elif pa.types.is_float32(field.type):  # widened directly, a gold of 0.1 would be 0.10000000149
+            batch = batch.set_column(index, field.name, batch.column(index).cast(pa.string()).cast(pa.float64()))
     try:
         return batch.to_pylist()
     except (ValueError, OverflowError) as error:
@@ -201,12 +210,23 @@ def _frame_rows(frame: Any) -> Iterator[Record]:
     named = [name for name in frame.index.names if name is not None and name not in frame.columns]
     for start in range(0, len(frame), _ROWS_AT_ONCE):
         part = frame.iloc[start : start + _ROWS_AT_ONCE]
-        part = part.reset_index(named) if named else part
+        part = part.reset_index(named) if named else part.copy()
+        for name in part.select_dtypes("float32"):
+            part[name] = _widened(part[name].to_numpy("float32", na_value=np.nan))
         yield from part.astype(object).where(part.notna(), None).to_dict("records")
+
+
+def _widened(values: Any) -> Any:
+    """float32 as the float64 that is written the same."""
+    return values.astype(str).astype(np.float64)
 
 
 def _plain(value: Any, depth: int = 2) -> Any:
     """NumPy's scalars and arrays, and tuples, as Python's values and lists, down to a list of lists of steps."""
+    if type(value).__name__ in ("NAType", "NaTType"):  # from a DataFrame's `to_dict`
+        return None
+    if isinstance(value, np.float32):
+        value = _widened(value)
     if hasattr(value, "tolist"):
         value = value.tolist()
     if depth and isinstance(value, list | tuple):

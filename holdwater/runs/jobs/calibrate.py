@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from holdwater.errors import InputError, RunFolderError, SettingsError, first_line, require_count
 from holdwater.runs.manifest import differences
 from holdwater.runs.result import Run, open_run
-from holdwater.runs.settings import FilePath, sort_options
+from holdwater.runs.settings import FilePath, full_path, sort_options
 from holdwater.scoring.calibration.features import EXPLANATIONS_READ, SCORES_READ, features
 from holdwater.scoring.calibration.model import CalibrationFile
 from holdwater.scoring.schema import KINDS
@@ -81,7 +81,7 @@ def calibrate(run: Run | FilePath, output: FilePath | None = None, **options: An
         weights=pa.Table.from_pylist(weights),
         held_out=pa.concat_tables(held_out),
         skipped=skipped,
-        path=None if output is None else _write(Path(output).absolute(), file.to_json(validation)),
+        path=None if output is None else _write(full_path(output), file.to_json(validation)),
     )
 
 
@@ -92,7 +92,7 @@ def open_calibration(
 
     `source` is the manifest of a run whose replies the job scores again. It tells how they were generated.
     """
-    file = CalibrationFile.read(path)
+    file = CalibrationFile.read(full_path(path))
     if source and "model" in file.models:
         settings, models = source["settings"] | settings, source["models"] | models
     if ("model" in file.models) != ("model" in models):

@@ -42,7 +42,7 @@ def run(questions: Any, model: Any, output: FilePath | None = None, **options: A
     engine, probing, drawn, scoring, nli, calibrated, tables, running = settings
     store = ModelStore.for_job(running.models)
     with open_questions(
-        questions, column=tables.column, per_file=tables.per_file, subset=drawn.subset, seed=running.seed
+        questions, column=tables.column, per_file=tables.per_file, subset=drawn.subset, seed=running.seed, output=output
     ) as rows:
         generator = plan_generator(engine, store)
         nli_plan = plan_nli(nli, store) if _compares_chains(probing) else None

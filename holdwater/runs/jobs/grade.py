@@ -4,6 +4,7 @@ import hashlib
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
@@ -19,6 +20,7 @@ from holdwater.runs.jobs.scene_source import Scenes, decode, encode, open_scenes
 from holdwater.runs.result import Run
 from holdwater.runs.settings import FilePath, RunSettings, sort_options
 from holdwater.runs.source import Source
+from holdwater.runs.stored_replies import require_apart
 
 _REQUIRED, _OPTIONAL = ("question", "answer"), ("turn", "dialogue", "image")
 # What a row takes from the rows before it, which may lie in another shard.
@@ -40,13 +42,14 @@ def grade(dialogue: Any, table: Any, output: FilePath | None = None, **options: 
     of those, or a scene run. The keywords are the flags of `holdwater grade`.
     """
     chosen, terms, columns, running = sort_options(options, *GRADE_SETTINGS)
+    require_apart(table, output)
     scenes = open_scenes(table, chosen.image)
-    with open_rows(dialogue, required=_REQUIRED, optional=_OPTIONAL, column=columns.column) as rows:
-        source = _in_context(rows, scenes)
+    with open_rows(dialogue, required=_REQUIRED, optional=_OPTIONAL, column=columns.column, output=output) as rows:
+        source = _in_context(rows, scenes, is_picked=chosen.image is not None)
         return execute(GradeJob(source.schema, terms), source, output, running, device="cpu")
 
 
-def _in_context(rows: Source, scenes: Scenes) -> Source:
+def _in_context(rows: Source, scenes: Scenes, is_picked: bool) -> Source:
     own = len(_REQUIRED) + len(_OPTIONAL)
     names = [*rows.schema.names[:own], *_carried_names(rows.schema.names[own:])]
     fields = [field.with_name(name) for field, name in zip(rows.schema, names, strict=True)]
@@ -61,8 +64,11 @@ def _in_context(rows: Source, scenes: Scenes) -> Source:
                 image = next(iter(tables)) if len(tables) == 1 else row["image"] or row["dialogue"]
                 key = row["dialogue"], image
                 contexts.append({"table": tables.get(image), "position": positions[key], "earlier": questions.get(key)})
-                causes.append(row["cause"] or _fault(row["turn"], image, tables))
-                if not row["cause"]:
+                cause = row["cause"]
+                if is_picked and row["image"] and image not in (row["image"], Path(row["image"]).stem):
+                    cause = f"is about {row['image']!r:.60}, and --image picks {image!r:.60}"
+                causes.append(cause or _fault(row["turn"], image, tables))
+                if not cause:
                     positions[key] += 1
                     questions[key] = row["question"]
             arrays = [

@@ -24,6 +24,7 @@ from holdwater.runs.jobs.scene_source import as_source, decode, open_scenes
 from holdwater.runs.jobs.score import ScoreJob
 from holdwater.runs.result import Run
 from holdwater.runs.settings import FilePath, RunSettings, sort_options
+from holdwater.runs.stored_replies import require_apart
 from holdwater.scoring.schema import replies_schema
 from holdwater.scoring.settings import ScoringSettings
 
@@ -47,6 +48,7 @@ def narrate(source: Any, model: Any, output: FilePath | None = None, **options: 
     """
     engine, chosen, prompt, terms, sampling, nli, running = sort_options({"model": model, **options}, *NARRATE_SETTINGS)
     scoring = ScoringSettings(sampling.entailment, sampling.top_k)
+    require_apart(source, output)
     scenes, store = open_scenes(source, chosen.image), ModelStore.for_job(running.models)
     generator = plan_generator(engine, store)
     scorer = ScoreJob(replies_schema(), scoring, nli, plan_nli(nli, store)) if sampling.samples else None

@@ -17,7 +17,7 @@ from holdwater.runs.jobs.calibrate import open_calibration
 from holdwater.runs.jobs.on_demand import OnDemand
 from holdwater.runs.result import Run
 from holdwater.runs.settings import FilePath, RunSettings, TableSettings, sort_options
-from holdwater.runs.stored_replies import open_stored_replies, run_folder_in
+from holdwater.runs.stored_replies import open_stored_replies, require_apart, run_folder_in
 from holdwater.scoring.calibration.model import CalibrationFile, CalibrationSettings
 from holdwater.scoring.settings import LIMITS, ScoringSettings
 from holdwater.scoring.shard import finish, prepare
@@ -33,10 +33,11 @@ def score(source: Any, output: FilePath | None = None, **options: Any) -> Run:
     With no `output` folder the result stays in memory. The keywords are the flags of `holdwater score`.
     """
     scoring, nli, calibrated, tables, running = sort_options(options, *SCORE_SETTINGS)
+    require_apart(source, output)
     if folder := run_folder_in(source):
-        opened = open_stored_replies(folder, output, scoring, tables)
+        opened = open_stored_replies(folder, scoring, tables)
     else:
-        opened = open_replies(source, column=tables.column, per_file=tables.per_file)
+        opened = open_replies(source, column=tables.column, per_file=tables.per_file, output=output)
     with opened as rows:
         plan = plan_nli(nli, ModelStore.for_job(running.models)) if rows.compares_chains else None
         job = ScoreJob(rows.schema, scoring, nli, plan)

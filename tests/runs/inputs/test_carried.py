@@ -72,3 +72,8 @@ def test_names_differ_from_ours_and_each_other_by_more_than_case():
 def test_a_key_per_row_is_refused():
     with pytest.raises(InputError, match="more than 2000 columns"):
         read([{"original": "o", f"key{n}": 1} for n in range(2500)])
+
+
+def test_a_row_per_question_carries_the_other_shapes_names():
+    (row,) = read([{"original": "a", "role": "teacher", "text": "A passage."}])
+    assert (row["input_role"], row["input_text"]) == ("teacher", "A passage.")

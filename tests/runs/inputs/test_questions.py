@@ -119,3 +119,8 @@ def test_real_benchmarks(data, folder, count, dataset, answer_types):
             assert row["gold"].lstrip("-").replace(",", "").replace(".", "", 1).isdigit()
         elif row["answer_type"] != "text":
             assert row["gold"] in ("yes", "no", "plausible", "implausible")
+
+
+def test_a_gold_column_in_any_case_outranks_a_benchmarks_answer():
+    (row,) = read([{"question": "q", "answer": "So.\n#### 3", "Gold": "4"}], open_questions)
+    assert row["gold"] == "4"

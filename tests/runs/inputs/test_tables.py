@@ -74,6 +74,19 @@ def test_numpy_values_and_a_mixed_frame():
     assert [row["cause"] is None for row in rows] == [True, False, True]
 
 
+def test_pandas_missing_values_in_a_list_of_dicts():
+    (row,) = read([{"original": "a", "gold": pd.NA, "samples": pd.NA, "when": pd.NaT}])
+    assert (row["cause"], row["gold"], row["when"]) == (None, None, None)
+
+
+def test_a_float32_gold_reads_as_it_is_written():
+    frame = pd.DataFrame({"original": ["a", "b"], "gold": np.array([0.1, np.nan], np.float32)})
+    dicts = [{"original": "a", "gold": gold} for gold in frame["gold"].to_numpy()]
+    for source in (frame, frame.astype({"gold": "Float32"}), pa.table(frame), dicts):
+        assert column(read(source), "gold") == ["0.1", None]
+    assert frame["gold"].dtype == np.float32
+
+
 def test_a_json_array_across_windows(tmp_path, monkeypatch):
     source = [{"original": "é]," * n} for n in range(1, 40)]
     path = write(tmp_path / "x.json", json.dumps([*source, 1234567890123], indent=1))
@@ -97,6 +110,7 @@ def test_a_json_array_across_windows(tmp_path, monkeypatch):
         ("x.csv", b"b,one, two", "has 3 cell"),
         ("x.csv", b"b", "has 1 cell"),
         ("x.csv", b"b,['one']", "Python list"),
+        ("x.csv", b'b,"[""it\'s"", \'two\']"', "Python list"),
     ],
     ids=lambda value: str(value)[:20],
 )
@@ -132,6 +146,7 @@ def test_csv_cells(tmp_path):
         ("x.json", "[]", "no rows"),
         ("x.csv", "id,original\n", "no rows"),
         ("x.csv", "a;b\n1;2\n", "has 'a', 'b'"),
+        ("x.csv", 'qid,type,response,n\nq1,original,"a\nb",1\nq1,sample,b,1\n', "has 'qid', 'type', 'response'"),
         ("x.csv", "original,original\n1,2\n", "two columns named `original`"),
         ("x.csv", "id,original\n" + 'x","y\n' * 200, "never close"),
         ("x.csv", "id,original\n1,a\n".encode("utf-16"), "not UTF-8"),
