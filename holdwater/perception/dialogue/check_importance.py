@@ -15,7 +15,7 @@ _WEIGHTY = (
 )
 _WEIGHT = (
     rf"(?:{SCORE}|impact|influence|effect|role|part|contributions?|contributors?|factors?|clues?|cues?|indicators?"
-    r"|features?|reasons?|evidence|drivers?|signs?|signals?|causes?|ones?|giveaways?|hints?|say)"
+    r"|features?|reasons?|evidence|drivers?|signs?|signals?|causes?|ones?|giveaways?|hints?|say|bearing)"
 )
 _COUNTS = (
     r"(?:matter\w*|count\w*|contribut\w+|weigh\w*|help\w*|influenc\w+|rel(?:y|ies|ied)|depend\w*|lean\w*|scor\w+"
@@ -43,7 +43,7 @@ _DEGREE = cue(
     r"|hinges on"
     r"|(?:rel(?:y|ies)|depends|rests) on)|(?:driv(?:e|es|ing)|carry|carries|decides?|determines?) "
     rf"(?:the|this) {LIKELIHOOD}|(?:is|are) "
-    r"(?:very |quite )?strong)"
+    r"(?:very |quite )?strong|^strong(?= :))"
 )
 _OF_SOMETHING_ELSE = cue(
     rf"^(?:{LIKELIHOOD}|{LABEL}|drop|fall|increase|decrease|change|rise|reduction|differences?|distinctions?"

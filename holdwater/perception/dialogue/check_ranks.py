@@ -18,7 +18,8 @@ _ORDER = r"(?P<order>second|third|fourth|next|least)"
 _RANKED = cue(
     rf"(?:{_ORDER} )?(?:most (?:likely|probable)|likeliest|(?:top|best|first|main|leading) "
     rf"(?:prediction|guess|choice|pick|label|class)|highest {LIKELIHOOD})"
-    r"|(?P<plain>second|third|fourth) (?:choice|guess|place|best|option)|(?P<runner>runner up)|(?P<lowest>least likely)"
+    r"|(?P<plain>second|third|fourth) (?:choice|guess|place|best|option)|(?P<lowest>least likely)"
+    r"|(?P<runner>runner up|(?:top|main|best|closest|nearest|strongest) (?:alternative|rival|competitor))"
     r"|(?P<switch>(?:switch|flip|chang|shift)\w* to(?= (?:an? |the )?SCENE)|wins?|takes? (?:over|the lead)|on top"
     r"|(?:still )?leads?(?! to))"
 )

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from holdwater.perception.dialogue.check_asides import check_asides
 from holdwater.perception.dialogue.check_effects import check_effects
 from holdwater.perception.dialogue.check_importance import check_importance
 from holdwater.perception.dialogue.check_inventions import check_inventions, note_mentions
@@ -64,6 +65,7 @@ class Checker:
         check_ranks(clauses, findings)
         check_importance(clauses, findings)
         check_inventions(clauses, self.terms, findings)
+        check_asides(clauses, findings)
         note_mentions(clauses, findings)
         if asked.turn == "out_of_scope":
             findings.checked()

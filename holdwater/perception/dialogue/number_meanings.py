@@ -18,7 +18,8 @@ _COUNTS_THINGS = cue(
 _COUNTS_IDEAS = cue(
     r"^(?:(?!for|and|in|with)\w+ ){0,2}(?:features?|factors?|clues?|cues?|reasons?|causes?|alternatives?|options?"
     r"|labels?|scenes?|class(?:es)?|things?|others?|possibilit\w+|words?|ways?|guess(?:es)?|candidates?|places?"
-    r"|times?|predictions?|elements?|questions?|differ\w*|are|have|indicators?|moment)"
+    r"|times?|predictions?|elements?|questions?|differ\w*|are|have|indicators?|moment|findings?|inputs?|signals?|"
+    r"variables?|outcomes?|drivers?|regions?|segments?)"
 )
 _MEASURES = cue(
     r"^(?:mph|kmh|km|kph|miles?|kilomet\w+|met(?:er|re)s?|m|feet|ft|yards?|degrees?|°|o|am|pm|years?|hours?|minutes?"
@@ -58,7 +59,7 @@ _BESIDE_LABEL = cue(rf"{LABEL} (?:\(|at|:) $")
 _OPENS_RANGE = cue(r"^(?:to|-) (?:\w+ )?(?:PCT|PTS)")
 _LEADS_TO = cue(r"^to (?:\w+ )?(?:PCT|NUM)")
 _WHILE_PRESENT = cue(
-    rf"with {FILLER}(?:{ITEM}|it|them) (?!removed|gone|masked|absent|hidden|missing|out|taken)(?:\w+ ){{0,4}}$"
+    rf"with {FILLER}(?:{ITEM}|it|them) (?!removed|gone|masked|absent|hidden|missing|out|taken)(?:\w+ |: ){{0,4}}$"
 )
 
 

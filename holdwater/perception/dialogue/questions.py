@@ -21,7 +21,8 @@ _CONTRAST = cue(
 )
 _ALTERNATIVES = cue(
     r"else|otherwise|alternatives?|other (?:\w+ )?(?:options?|possibilit\w+|scenes?|labels?|class\w*|guess\w*"
-    r"|candidates?|predictions?|places?)|runners? up|second (?:\w+ )?(?:guess|choice|best|likely)|next "
+    r"|candidates?|predictions?|places?|outcomes?|results?|diagnos\w+)"
+    r"|runners? up|second (?:\w+ )?(?:guess|choice|best|likely)|next "
     r"(?:best|most)|(?:could|might) (?:it|this|that) (?:\w+ )?(?:be|have been)|if it (?:was|were|is) not"
 )
 _IF_IT_MATTERS = cue(r"^(?:do|does|is|are) (?:the )?FEAT (?:matter|count|important|crucial)(?: here| much)?(?: \?)?$")
@@ -30,7 +31,7 @@ _ABOUT_THE_MODEL = cue(
     r"why|predict\w*|classif\w+|model|system|display|screen|panel|confiden\w+|sure|certain|probab\w+|likel\w+|chances?"
     r"|features?|importan\w+|matter\w*|influen\w+|factors?|clues?|cues?|reasons?|explain|evidence|decid\w+|decision"
     r"|think|scene|where are we|see|seeing|detect\w*|identif\w+|label\w*|summar\w+|details?|mean\w*|scores?|numbers"
-    r"|figures|result|table|cause\w*|image|picture|elaborate|simpl\w+|SCENE"
+    r"|figures|result|outcome|table|cause\w*|image|picture|elaborate|simpl\w+|SCENE"
 )
 
 

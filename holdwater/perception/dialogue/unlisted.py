@@ -13,7 +13,8 @@ _ENDS = rf"(?=$| (?:[,;:(-]|{VERB}|which|that|and|or|in|as|with|for|to|here|all|
 _ENDS_LIST = r"(?=$| (?:[,;(]|are|were|have|which|that|in|as|with|all|both|matter|play)(?!\S))"
 _STARTS = r"(?:^|(?:the|,|and|but|while) )"
 _WEIGHTY = (
-    r"(?:important|key|crucial|critical|essential|main|strongest|vital|(?:big|major|strong) (?:reason|factor|clue))"
+    r"(?:important|key|crucial|critical|essential|main|strongest|vital|decisive|influential|significant"
+    r"|(?:big|biggest|top|major|strong|leading) (?:reason|factor|clue|cue|driver|feature|influence))"
 )
 _FEATURE_SLOTS = (
     # In a list of features: last, in the middle, or first.
@@ -23,7 +24,8 @@ _FEATURE_SLOTS = (
     rf"{_OURS} , {_THE}{_NOUN}{_NOTE}(?= (?:, (?:and )?|and ){_THE}{ITEM})",
     rf"(?:^|(?:of|are|by|the|like|as|on|to|:) ){_NOUN}{_NOTE}(?= (?:and {_THE}FEAT|, {_THE}{_OURS} (?:,|and)))",
     # Taken away, or given as the reason.
-    rf"(?:without|removing|remove|presence of|absence of|features like|features such as) {_THE}{_NOUN}{_ENDS}",
+    rf"(?:without|removing|remove|removed|masking|(?:take|took|taking) (?:out|away)) {_THE}{_NOUN}{_ENDS}",
+    rf"(?:presence of|absence of|features like|features such as) {_THE}{_NOUN}{_ENDS}",
     rf"(?:because of|thanks to|due to|driven by) the {_NOUN}{_ENDS}",
     rf"if (?:the|there (?:were|was) no) {_NOUN}(?= (?:is|are|was|were) (?:removed|gone|absent|missing)| ,)",
     # Given an importance.
@@ -31,12 +33,15 @@ _FEATURE_SLOTS = (
     rf"{_STARTS}{_NOUN}(?= (?:is|are) (?:also )?(?:an? |the )?(?:most |very )?{_WEIGHTY}(?! to (?!the)))",
     rf"{_WEIGHTY} (?:feature|clue|factor|cue)s? (?:here )?(?:is|are) (?:the )?{_NOUN}{_ENDS}",
     rf"{SCORE} of the {_NOUN}(?= is)",
+    rf"(?:strong|high) importance (?:for|of) {_THE}{_NOUN}{_ENDS}",
+    rf"the {_NOUN}(?= (?:also )?(?:helps?|matters?|contributes?|supports?)(?!\S))",
 )
 _LABEL_SLOTS = (
     rf"(?:option|alternative|possibility|candidate|guess|runner up) (?:is|would be) an? {_NOUN}{_ENDS}",
     rf"SCENE{_NOTE} (?:, )?(?:or|and) (?:even )?an? {_NOUN}{_ENDS}",
     rf"(?:could|might) (?:also )?be an? {_NOUN}(?=$| (?:[,(]|or|at|with)(?!\S))",
-    rf"(?:an?|,|and|or) {_NOUN}(?= (?:\(|at) PCT)",
+    rf"(?:an?|and|or) {_NOUN}(?= (?:\(|at) PCT)",
+    rf"(?:SCENE|SCENE at PCT|\)) , {_NOUN}(?= (?:\(|at) PCT)",
 )
 _SLOTS = [*(("THING", cue(each)) for each in _FEATURE_SLOTS), *(("PLACE", cue(each)) for each in _LABEL_SLOTS)]
 _SLOT_WORDS = frozenset(re.findall("[a-z]+", " ".join((*_FEATURE_SLOTS, *_LABEL_SLOTS))))

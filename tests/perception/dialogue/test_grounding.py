@@ -81,6 +81,9 @@ The road (10/10), pedestrians (8/10) and the pavement (7/10) lead.
 Compared with a crosswalk, a street gives cars far more weight (9 vs. 1).
 Street:\\n- building: 10\\n- car: 9
 The model is moderately confident, with a high probability compared with the others.
+The road is the star, and the pedestrians back it up. Cars are in the picture, which was to be expected.
+It rests on two findings, and loses 34 points without the road, landing at 12%.
+Without the road it is 12%, but with the road: 46%.
 """
 
 FLAGGED = """
@@ -147,6 +150,15 @@ unknowable Without the [street], it would be 23%.
 unknowable There are [three cars] ahead.
 unknowable The cars are moving at [30 mph].
 unknowable It's a crosswalk, and it is [raining].
+unknowable The road is key. [The cars are carrying timber].
+unknowable The road, [which dates from the war], is key.
+unknowable It's a crosswalk. [The photo was taken in Spain].
+unknowable It's a crosswalk, [and the mayor lives nearby].
+invented_feature If we took out the [dishwasher], it would fall to 12%.
+invented_feature The road is key, and the [lighthouse] helps too.
+wrong_importance Strong: road, [poles]
+wrong_importance The [sky] has a strong bearing on it.
+wrong_comparison The [closest rival] is a plaza.
 """
 
 
