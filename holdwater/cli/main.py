@@ -8,6 +8,7 @@ from importlib.metadata import version
 from types import FrameType
 from typing import Annotated
 
+import pyarrow as pa
 import typer
 
 from holdwater.cli import bench, dialogue, explanations, fetch, report, scenes
@@ -62,6 +63,8 @@ def _report(error: BaseException) -> int:
         message, status = str(error), 1
     elif isinstance(error, OSError) and error.filename:  # such as a folder that the user may not enter
         message, status = f"{error.filename}: {error.strerror}", 1
+    elif isinstance(error, pa.ArrowInvalid) and "Parquet" in str(error):  # a summary scans the run's files lazily
+        message, status = f"a file of the run is damaged: {error}", 1
     elif hasattr(error, "format_message"):  # a usage error; Typer keeps their class private
         message, status = f"{error.format_message()} See --help.", 2
     else:

@@ -25,7 +25,7 @@ class ModelStore:
     def for_job(cls, models: str | os.PathLike[str] | None) -> "ModelStore":
         """A job that is pointed at a folder never touches the network."""
         folder = models or os.environ.get("HOLDWATER_MODELS")
-        return cls(Path(folder).resolve(), download=False) if folder else cls()
+        return cls(Path(folder).expanduser().resolve(), download=False) if folder else cls()
 
     @property
     def cache(self) -> Path:
@@ -37,7 +37,7 @@ class ModelStore:
 
     def find(self, name: str | os.PathLike[str], option: str) -> "ModelFiles":
         """Checks that a folder, `owner/model` or `owner/model@revision` exists, without reading its weights."""
-        name = os.fspath(name)
+        name = os.path.expanduser(name)  # noqa: PTH111  # pathlib would also tidy a hub name
         if Path(name).is_dir():
             if not (Path(name) / "config.json").is_file():
                 raise ModelError(f"{option} {name}: that folder has no config.json, so it is not a transformers model")

@@ -22,7 +22,9 @@ from holdwater.runs.records import Record
 from holdwater.runs.settings import FilePath, full_path
 
 _SHARD_NAME = "[0-9]" * 12
-_WRITTEN = re.compile(r"(manifest|stats)\.json|\w+/0\d{11}(-\d{12})?\.(parquet|json)|profile/\w+-\d+-of-\d+\.json")
+_WRITTEN = re.compile(
+    r"(manifest|stats)\.json|\w+/0\d{11}(-\d{12})?\.(parquet|json)|profile/\w+-\d+-of-\d+\.json|pictures/[^/]+\.png"
+)
 
 
 class RunFolder:

@@ -89,3 +89,12 @@ def test_a_signal_stops_the_run_cleanly(tmp_path, stop):
     assert job.communicate()[1].splitlines() == ["Stopped. Finished shards are kept, and the same command continues."]
     assert job.returncode == 128 + stop
     assert 0 < len(library.open_run(tmp_path / "out").scores) < 500
+
+
+def test_a_damaged_table_is_one_line(tmp_path):
+    source = write(tmp_path / "words.jsonl", {"kind": "tokens", "original": ["a"], "samples": [["a"]]})
+    library.score(source, tmp_path / "run")
+    next((tmp_path / "run/scores").iterdir()).write_bytes(b"not what was written")
+    result = holdwater("score", source, "-o", tmp_path / "run")
+    assert result.returncode == 1
+    assert result.stderr.splitlines()[-1].startswith("error: a file of the run is damaged")

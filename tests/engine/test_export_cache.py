@@ -26,3 +26,12 @@ def test_a_broken_export_leaves_nothing_to_be_used(tmp_path):
         cached_folder(ModelStore(tmp_path), "nli", [1], fail)
     folder = cached_folder(ModelStore(tmp_path), "nli", [1], lambda folder: (folder / "whole").touch())
     assert [path.name for path in folder.iterdir()] == ["whole"]
+
+
+def test_a_tilde_means_the_home_folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    (tmp_path / "model").mkdir()
+    (tmp_path / "model/config.json").write_text('{"model_type": "bert"}')
+    store = ModelStore.for_job("~/store")
+    assert store.folder == tmp_path / "store"
+    assert store.find("~/model", "--nli").config() == {"model_type": "bert"}

@@ -119,3 +119,11 @@ def test_a_segmenter_that_names_no_label_is_an_error(explain):
     segmenter.labels = ("roof", "grass")
     with pytest.raises(ModelError, match="whole numbers from 0 to 1"):
         explain(masks=None, classes=None, segmenter=segmenter)
+
+
+def test_a_glob_that_reaches_the_runs_own_pictures_still_resumes(tmp_path):
+    write_scene(tmp_path)
+    options = {"masks": tmp_path / "masks", "classifier": Colours(), "pictures": True}
+    for _ in range(2):
+        run = holdwater.scene(tmp_path / "images/**", tmp_path / "images/run", **options)
+        assert (run.stats["rows"], run.stats["rejects"]) == (1, 0)

@@ -11,8 +11,9 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from holdwater.errors import InputError, first_line
+from holdwater.errors import InputError, SettingsError, first_line
 from holdwater.perception.legend import ClassRow
+from holdwater.runs.folder import RunFolder
 from holdwater.runs.inputs.cells import BrokenRow, Record, is_unicode
 from holdwater.runs.inputs.tables import FileTable
 from holdwater.runs.settings import FilePath
@@ -27,9 +28,13 @@ _SAMPLED_BYTES, _ROWS_AT_ONCE = 4096, 1024
 _CLASS_COLUMNS = ("id", "name", "r", "g", "b")
 
 
-def open_images(source: object, masks: FilePath | None) -> Source:
+def open_images(source: object, masks: FilePath | None, output: FilePath | None = None) -> Source:
     """A row for each image. Its id is the file's stem, which also finds its label map in `masks`."""
     paths, maps = _find_images(source), None if masks is None else _find_label_maps(masks)
+    if output is not None and (folder := RunFolder(output)).has_manifest():
+        paths = [path for path in paths if not folder.wrote(Path(path))]
+        if not paths:
+            raise SettingsError(f"the input is part of the run in {output}, so --output must be another folder")
     rows, first_of = [], dict[str, str]()
     for path in paths:
         stem, cause = Path(path).stem, None

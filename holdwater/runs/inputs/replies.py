@@ -197,7 +197,7 @@ def _joined(intake: Intake, offsets: Iterator[int]) -> tuple[Row, int]:
         (role or "sample", text, steps, extra) for (role, text, steps, _), extra in zip(given, extras, strict=True)
     ]
     try:
-        if conflict := _conflict(places, replies, questions):
+        if conflict := _conflict(places, replies, question=questions, gold=golds):
             raise BrokenRow(f"{conflict}, so all {len(rows)} rows with this id are left out{intake.per_file_hint}")
         replies = _original_first(replies)
     except BrokenRow as broken:
@@ -206,15 +206,16 @@ def _joined(intake: Intake, offsets: Iterator[int]) -> tuple[Row, int]:
     return (place, None, (row_id, *about, replies), replies[0][3] or {}), total
 
 
-def _conflict(places: tuple[str, ...], replies: list[Reply], questions: tuple[str | None, ...]) -> str | None:
+def _conflict(places: tuple[str, ...], replies: list[Reply], **shared: tuple[str | None, ...]) -> str | None:
     originals = [place for place, reply in zip(places, replies, strict=True) if reply[0] == "original"]
     if len(originals) > 1:
         return f"has two originals ({originals[0]} and {originals[1]})"
-    texts = list(dict.fromkeys(filter(None, questions)))
-    others = [text for text in texts[1:] if text.split() != texts[0].split()]
-    if others:
-        first, other = places[questions.index(texts[0])], places[questions.index(others[0])]
-        return f"has two different `question` texts ({first} and {other})"
+    for name, cells in shared.items():
+        texts = list(dict.fromkeys(filter(None, cells)))
+        if other := next((text for text in texts[1:] if text.split() != texts[0].split()), None):
+            return (
+                f"has two different `{name}` texts ({places[cells.index(texts[0])]} and {places[cells.index(other)]})"
+            )
     return None
 
 

@@ -1,7 +1,6 @@
 """`fetch`: fills a folder with all that a job needs on a machine with no network."""
 
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from holdwater.engine.entailment.plan import plan_nli
@@ -11,7 +10,7 @@ from holdwater.engine.user_models import is_named
 from holdwater.engine.vision.settings import PLACES365, VisionSettings
 from holdwater.errors import SettingsError, flag, require_choice, require_switch
 from holdwater.runs.jobs.scene import fetch_scene_models
-from holdwater.runs.settings import FilePath, sort_options
+from holdwater.runs.settings import FilePath, full_path, sort_options
 
 
 @dataclass(frozen=True)
@@ -37,9 +36,9 @@ def fetch(to: FilePath, **options: Any) -> list[dict[str, str | None]]:
     The keywords are the flags of `holdwater fetch`.
     """
     (settings,) = sort_options(options, FetchSettings)
-    if Path(to).exists() and not Path(to).is_dir():
+    if full_path(to).exists() and not full_path(to).is_dir():
         raise SettingsError(f"--to {to} is a file, not a folder")
-    store, fetched = ModelStore(Path(to).resolve()), []
+    store, fetched = ModelStore(full_path(to).resolve()), []
     model = store.find(settings.model, "--model") if settings.model else None
     for_scenes = settings.classifier or settings.segmenter
     if for_scenes:

@@ -37,7 +37,7 @@ def scene(images: Any, output: FilePath | None = None, **options: Any) -> Run:
         raise SettingsError("--tables and --pictures write files, so they need an output folder")
     if settings.masks is not None and vision.segmenter is not None:
         raise SettingsError("--masks contradicts --segmenter: the features come from one or the other")
-    rows = open_images(images, settings.masks)
+    rows = open_images(images, settings.masks, output)
     return execute(SceneJob(settings, vision, ModelStore.for_job(running.models)), rows, output, running, vision.device)
 
 

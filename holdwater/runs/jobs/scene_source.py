@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import logging
 import os
 from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass
@@ -15,6 +16,8 @@ from holdwater.perception.knowledge import KnowledgeTable, Prediction, knowledge
 from holdwater.runs.result import Run, open_run
 from holdwater.runs.source import Source
 from holdwater.runs.stored_replies import run_folder_in
+
+log = logging.getLogger(__name__)
 
 _ROWS = pa.schema([("id", pa.string()), ("table", pa.string())])
 _BATCHES = pa.schema([*_ROWS, ("place", pa.string()), ("cause", pa.string())])
@@ -102,6 +105,8 @@ def _of_tables(tables: list[KnowledgeTable]) -> Scenes:
 def _of_run(run: Run) -> Scenes:
     if "importance" not in run.manifest["tables"]:
         raise InputError(f"{run.path or 'the source'} holds a `{run.manifest['job']}` run, and a `scene` run is needed")
+    if not run.stats["complete"]:
+        log.warning(f"{run.path} is unfinished: it has {run.stats['rows']:,} of its {run.manifest['rows']:,} images.")
     scenes, importance = run.dataset("scenes"), run.dataset("importance")
 
     def batches() -> Iterator[list[KnowledgeTable]]:

@@ -88,6 +88,7 @@ def test_a_row_per_reply_joins_across_files(tmp_path):
     [
         ({"role": "original"}, {"role": "original"}, "two originals (the input, row 1 and the input, row 3)"),
         ({"question": "Why?"}, {"question": "How?"}, "two different `question` texts"),
+        ({"gold": "4"}, {"gold": "5"}, "two different `gold` texts"),
         ({"role": "paraphrased"}, {"role": "paraphrased"}, "no original"),
     ],
 )
