@@ -65,7 +65,8 @@ class Layer(nn.Module):
 
     def attend(self, hidden: torch.Tensor, mask: torch.Tensor, pick: torch.Tensor, first_only: bool) -> torch.Tensor:
         (batch, length, _), (heads, distances, head_size) = hidden.shape, self.position_keys.shape
-        q, k, v = self.qkv(hidden).unflatten(2, (3, heads, head_size)).permute(2, 3, 0, 1, 4)
+        qkv = self.qkv(hidden).to(hidden.dtype)  # a CPU's bf16 layers return bf16, and the tables stay fp32
+        q, k, v = qkv.unflatten(2, (3, heads, head_size)).permute(2, 3, 0, 1, 4)
         if first_only:
             q, pick = q[:, :, :1], pick[:1]
         near = torch.arange(1 - length, length, device=k.device) + distances // 2

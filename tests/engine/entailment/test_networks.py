@@ -108,11 +108,11 @@ def test_onnx_equals_stock(device, tmp_path, variant, precision, tolerance):
         np.testing.assert_allclose(probabilities(network, budget), expected, atol=tolerance)
 
 
-@pytest.mark.parametrize("precision", ["bf16", "int8"])
-def test_coarse_cpu_precisions_are_close_and_come_with_fp32(precision):
+@pytest.mark.parametrize(("variant", "precision"), [("v3", "bf16"), ("v3", "int8"), ("v2", "bf16")])
+def test_coarse_cpu_precisions_are_close_and_come_with_fp32(variant, precision):
     if not (cpu_has_bf16() if precision == "bf16" else "avx512vnni" in cpu_features()):
         pytest.skip(f"this CPU has no {precision}")
-    stock = stock_model()
+    stock = stock_model(variant)
     expected = one_at_a_time(stock)
     coarse, precise = torch_networks(stock, TEMPLATE, Runtime("torch", precision, "cpu"))
     assert 1e-5 < np.abs(probabilities(coarse) - expected).max() < 0.02
