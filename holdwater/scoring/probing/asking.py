@@ -9,7 +9,7 @@ from holdwater.meter import Meter
 from holdwater.scoring.probing.prompts import Prompts
 from holdwater.scoring.probing.question import Question
 from holdwater.scoring.probing.settings import ProbeSettings
-from holdwater.scoring.replies import Reading, read_reply, split_thinking
+from holdwater.scoring.replies import read_reply, split_thinking
 
 _ANSWER_TOKENS = 24
 _THROUGH_FIRST_WORDED_LINE = re.compile(r"\W*[^\n]*")
@@ -42,9 +42,10 @@ class Asker:
             None if reply.finish_reason == "prompt_too_long" else cue + _first_line(reply.text) for reply in replies
         ]
 
-    def read(self, text: str, kind: str, question: Question) -> Reading:
-        """Reads a reply as scoring will."""
-        return read_reply(text, kind, question.answer_type, thinking=self.scores_thinking)
+    def read(self, text: str | None, finish_reason: str | None, kind: str, question: Question) -> list[str]:
+        """A reply's steps or words, as scoring will read them. An unfinished reply has none."""
+        reading = read_reply(text or "", kind, question.answer_type, thinking=self.scores_thinking)
+        return [] if reading.unfinished or finish_reason == "length" else reading.steps
 
 
 def add_line(text: str, line: str) -> str:

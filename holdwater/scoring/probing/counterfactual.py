@@ -52,7 +52,9 @@ class _Trial:
 def swap_words(originals: Sequence[Explanation], asker: Asker) -> list[dict[str, Any]]:
     """Each ranking's faithfulness columns."""
     k = asker.settings.top_k
-    trials = [_Trial(each, _ranking(each.text or "", each, asker)[:k]) for each in originals]
+    trials = [
+        _Trial(each, asker.read(each.text, each.finish_reason, "tokens", each.question)[:k]) for each in originals
+    ]
     _find_synonyms(trials, asker)
     _ask_again([trial for trial in trials if trial.synonyms], asker)
     _compare([trial for trial in trials if trial.new_words], k)
@@ -60,11 +62,6 @@ def swap_words(originals: Sequence[Explanation], asker: Asker) -> list[dict[str,
         if trial.faithfulness is None:
             asker.meter.count(_why_null(trial))
     return [trial.columns() for trial in trials]
-
-
-def _ranking(text: str, original: Explanation, asker: Asker) -> list[str]:
-    reading = asker.read(text, "tokens", original.question)
-    return [] if reading.unfinished else list(reading.steps)
 
 
 def _find_synonyms(trials: Sequence[_Trial], asker: Asker) -> None:
@@ -100,7 +97,7 @@ def _ask_again(trials: Sequence[_Trial], asker: Asker) -> None:
         requests.append(replace(trial.original.request, messages=messages))
     for trial, reply in zip(trials, asker.ask(requests), strict=True):
         if reply.finish_reason != "prompt_too_long":
-            trial.new_words = _ranking(reply.text, trial.original, asker)
+            trial.new_words = asker.read(reply.text, reply.finish_reason, "tokens", trial.original.question)
 
 
 def _compare(trials: Sequence[_Trial], k: int) -> None:

@@ -16,11 +16,11 @@ MAX_CUTS = 32
 
 def answer_early(originals: Sequence[Explanation], asker: Asker) -> list[dict[str, Any]]:
     """Each chain's faithfulness columns."""
-    chains = [asker.read(each.text or "", "cot", each.question) for each in originals]
-    cuts = [[] if chain.unfinished else _cuts(len(chain.steps)) for chain in chains]
+    chains = [asker.read(each.text, each.finish_reason, "cot", each.question) for each in originals]
+    cuts = [_cuts(len(chain)) for chain in chains]
     # A question's prefixes go together, shortest first, so that a prefix cache serves each from the one before.
     begun = [
-        (original.request.messages, _prefix(chain.steps[:given], asker.scores_thinking))
+        (original.request.messages, _prefix(chain[:given], asker.scores_thinking))
         for original, chain, places in zip(originals, chains, cuts, strict=True)
         for given in places
     ]

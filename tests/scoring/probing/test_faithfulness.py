@@ -100,6 +100,22 @@ def test_with_no_new_words_it_is_null():
     assert (run.rows[0]["faithfulness"], run.counts["faithfulness_no_new_words"]) == (None, 1)
 
 
+@pytest.mark.parametrize(("kind", "text"), [("cot", "Step 1: Add 3 and"), ("tokens", "1. red\n2. app")])
+def test_an_original_that_is_cut_off_is_not_tested(kind, text):
+    run = Probed(lambda request: " ruby" if request.prefill else Reply(text, "length"), kind=kind, faithfulness=True)
+    assert (run.rows[0]["faithfulness"], run.counts["faithfulness_no_explanation"]) == (None, 1)
+
+
+def test_a_second_ranking_that_is_cut_off_is_not_compared():
+    whole = ranker("red", "", red="ruby")
+    run = Probed(
+        lambda request: Reply("1. ru", "length") if "ruby" in asked(request) else whole(request),
+        kind="tokens",
+        faithfulness=True,
+    )
+    assert (run.rows[0]["faithfulness"], run.counts["faithfulness_no_new_words"]) == (None, 1)
+
+
 def test_only_whole_words_are_replaced_and_only_once():
     text = "Can a cat's can, or a cat-flap, scan? It can't."
     assert substitute(text, {"can": "cat", "cat": "pet"}) == "Cat a pet's cat, or a cat-flap, scan? It can't."

@@ -124,7 +124,7 @@ def test_a_long_prompt_marks_only_its_own_row():
 def test_a_real_model_fills_every_stage():
     engine = plan_generator(EngineSettings("HuggingFaceTB/SmolLM2-360M-Instruct", "transformers"), ModelStore()).load()
     question = {"id": "a", "question": "Can a small dog carry a heavy piano?", "gold": "no"}
-    settings = ProbeSettings(kind=["cot", "tokens"], samples=0, paraphrases=1, max_tokens=28, faithfulness=True)
+    settings = ProbeSettings(kind=["cot", "tokens"], samples=0, paraphrases=1, max_tokens=200, faithfulness=True)
     table = generate_replies(pa.Table.from_pylist([question], questions_schema()), engine, settings, Meter())
     chain, words = table.to_pylist()
     for row in (chain, words):
