@@ -18,7 +18,7 @@ _AND_CONFIDENCE = r"(?P<cue> (?:and|&) (?:overall )?confidence(?: level)?(?: ?\(
 _LABEL = re.compile(
     rf"(?:\bfinal |最终|^\W{{0,8}}(?:\d{{1,2}}[.)] )?(?:(?:my|the|correct|short) )?){_ANSWER}(?: finale?)?"
     rf"(?:{_AND_CONFIDENCE} ?:?|(?: \([^()]{{0,30}}\))? ?(?::|[-–—=] )|$) ?"
-    r"|^#### ?(?=[-$.]{{0,2}}\d(?!\d?[.)] \w)|\S++$)",
+    r"|^#### ?(?=[-$.]{0,2}\d[\d,.]*+(?<!\.)(?-i: [a-z]++)\.?$|\S++$)",
     re.IGNORECASE,
 )
 _SAYING = re.compile(
@@ -38,8 +38,9 @@ _CONNECTIVE = re.compile(
 _FENCE = re.compile(r" *+```\w*+ *+$")
 _STEP_MARK = re.compile(r"step \d", re.IGNORECASE)
 _ASIDE = re.compile(r"\([^()]*+\)")
-_REASON = re.compile(r"[=≈]|\b(?:because|since|as)\b")
+_REASON = re.compile(r"[=≈]|\b(?:because|since|as|if|unless)\b")
 _LIST_MARK = re.compile(r"^(?:(?:#?\d{1,3}[.)]|[-*•]) (?:\(by [^()]*+\) ?)?|#++ |[Ss]tep \d{1,4}\b){1,2}")
+_NUMBERED = re.compile(r"\d{1,3}[.)] |step \d{1,4}[:.] ", re.IGNORECASE)
 _CLOSING_LINES = 6
 _WORKING = 2000
 
@@ -138,6 +139,8 @@ def _statements(lines: list[str]) -> Iterator[tuple[str, str, str]]:
         if following and (not phrase or phrase.endswith(":")) and not _LABEL.search(plain(following[0])):
             marked, *following = following
             phrase = plain(marked).removeprefix("- ")
+            if form != "cue" and following and _NUMBERED.match(phrase) and "final" not in line.lower():
+                continue  # The title of numbered working.
         if form == "cue" and following and following[0].strip() in PERCENTAGES and "%" not in phrase:
             phrase = f"{phrase.rstrip(', ')}, {following[0].strip()}"
         if form == "label" and following and _opens_working(labels[-1], phrase, place, len(following)):

@@ -44,6 +44,7 @@ _TIGHT = {"^": "^", "_": "_", "\\sqrt": "√"}
 
 _TOKEN = re.compile(r"(\\[a-zA-Z]++\{?|\\.|\^\{|_\{|\}\{?|\{)")
 _ATOM = re.compile(r" *-?[√\x05]?[\w.,]*+ *")
+_PRODUCT = re.compile(r" *-?[\d.]++[^\W\d]")
 _TEXT = re.compile(r"\\text\{([^{}]*+)\}")
 _SHORT_FRACTION = re.compile(r"frac ?(\d|\{[^{}]*+\}) ?(\d|\{[^{}]*+\})")
 _ROW_GAP = re.compile(r"\\\\\[[\d.]++[a-z]{2}\]")
@@ -153,9 +154,15 @@ def _close_group(parts: list[str], place: int, groups: list[tuple[int, str, str]
         groups.append((place, "^" if between == "/" else "", after))
     elif opens_next:
         groups.append((place, "", ""))
-    if command and between != ", " and not (place - start <= 6 and _ATOM.fullmatch("".join(parts[start + 1 : place]))):
+    if command and between != ", " and (place - start > 6 or _needs_brackets(parts[start + 1 : place], between)):
         parts[start] += "("
         closing = ")" + closing
     elif command and parts[start].endswith("/") and parts[place + 1][:1].isalnum():
         closing = " "  # Keeps the x of "1/4 x" out of the denominator.
     parts[place] = closing + between
+
+
+def _needs_brackets(parts: list[str], between: str) -> bool:
+    """2x/3 reads rightly without them, and 1/2x or x^2n does not."""
+    group = "".join(parts)
+    return not _ATOM.fullmatch(group) or (between != "/" and bool(_PRODUCT.match(group)))

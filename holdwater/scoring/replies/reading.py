@@ -37,8 +37,8 @@ def read_reply(text: str, kind: str = "cot", answer_type: str | None = None, thi
 def read_steps(steps: list[str], kind: str = "cot", answer_type: str | None = None) -> Reading:
     """Read a reply that is already split. Steps stay as they are; words are only made comparable."""
     unstated: list[float | None] = [None] * len(steps)
-    if kind == "tokens":
-        return Reading([comparable_word(word) for word in steps], unstated, None, None, False, False)
+    if kind == "tokens":  # A word of signs alone stays, or "+" would equal "?".
+        return Reading([comparable_word(word) or word.strip() for word in steps], unstated, None, None, False, False)
     _, visible, unfinished = split_thinking("\n".join(steps))
     answer, confidence, stated = find_answer(simplify(visible), answer_type, is_chain=True)
     return Reading(list(steps), unstated, answer, confidence, stated, unfinished)

@@ -15,7 +15,7 @@ _STEP_MARK = re.compile(
     rf"(?:#++ )?(?:{_LIST_MARK})?{_STEP} ?#?\d{{1,4}}(?:\.\d{{1,2}}|[a-z])?"
     r"(?: ?(?:[:)]|\.(?!\d)|[-–—] |[–—])|$| (?=[A-Z(])) ?"
 )
-_INLINE_MARK = re.compile(r"Step(?:(?<=[.!?%;] Step)|(?<=[.!?%;] \x06Step))(?= \d{1,4}:)")
+_INLINE_MARK = re.compile(r"Step(?:(?<=[.!?%;,] Step)|(?<=[.!?%;,] \x06Step))(?= \d{1,4}:)")
 _ITEM = re.compile(_LIST_MARK)
 _ITEM_STARTS = frozenset("-*+•◦▪‣–#(0123456789abcdefgh")
 _HEADING = re.compile(r"#{1,6}(?: |$)")
@@ -53,6 +53,7 @@ class _Chain:
         self.after_blank = False
         self.after_label = False  # The last line was "Answer:" alone.
         self.answered = False
+        self.dropped: tuple[int, str] | None = None  # The latest bare answer, after the number of steps before it.
         self.in_code = False
         self.header: list[str] | None = None  # Of the table that is still open.
         self.header_used = False
@@ -71,7 +72,8 @@ class _Chain:
         if not line.strip(_RULE):
             return
         if self.in_code:
-            self._join(line)
+            self.in_code = not line.endswith("```")
+            self._join(line.removesuffix("```").rstrip())
             return
         if line[0] == ">":
             line = line.lstrip("> ")
@@ -80,6 +82,7 @@ class _Chain:
             line = line[mark.end() :]
             self._close_table()
             self._start("")
+            self._keep_interim_answer()
             self.marked, self.answered, self.after_label = True, False, False
         line = self._without_answer(line, marked)
         line, confidence, overall = take_notes(line)
@@ -115,12 +118,21 @@ class _Chain:
             if line == f"#### {phrase}" and phrase.isalpha() and not opens_with_value(phrase, None):
                 return line  # A heading.
             self.after_label, self.answered = not phrase, not before
+            self._keep_interim_answer()
+            if self.steps and phrase and is_bare(phrase) and "final" not in line.lower():
+                self.dropped = len(self.steps), phrase
             return before if is_bare(phrase) else f"{before} {phrase}".strip()
         if BOX_OPEN in marked and _LONE_BOX.fullmatch(marked) and is_bare(line):
             last = self._last_line()
             awaited = self.lead_in or last.endswith(":") or (self._dangling() and "=" not in last)
             return line if awaited else ""
         return line
+
+    def _keep_interim_answer(self) -> None:
+        """An answer that more steps follow was the result of its own step, so it goes back there."""
+        if self.dropped and len(self.steps) > self.dropped[0]:
+            self.steps[self.dropped[0] - 1].append(self.dropped[1])
+        self.dropped = None
 
     def _continue_marked(self, line: str, marked: str) -> None:
         if line[0] == "|":

@@ -18,7 +18,11 @@ _YES_NO = re.compile(r"\b(?:(not )?(true|false)|(yes|no))\b(?= ?(?:[^\w /-]|- |$
 _OPENING_YES_NO = re.compile(
     r"\W{0,3}(?:(yes)\b|(no|true|false)\b(?= ?(?:[^\w -]|- |$)| (?:it|he|she|they|the|because) ))", _FLAGS
 )
-_PLAUSIBLE = re.compile(r"(\bnot (?:\w{1,12} ){0,2}|n't (?:\w{1,12} ){0,2}|\bim|\bun|\b)plausible", _FLAGS)
+_PLAUSIBLE = re.compile(
+    r"(?:(?:\bnot|n't) (?:\w{1,12}ly )?(?:im|un)|(\bnot (?:\w{1,12} ){0,2}|n't (?:\w{1,12} ){0,2}|\bim|\bun|\b))"
+    r"plausible",
+    _FLAGS,
+)
 _UNDECIDED = re.compile(
     r"plausible ?(?:or|/|nor) ?(?:implausible|not)|yes ?(?:or|/) ?no\b|true ?(?:or|/) ?false"
     r"|\b(?:whether|if)\b[^.,;]{0,120}?(?:plausible|true|false)(?: or \w{1,12})?",
@@ -34,7 +38,7 @@ _REFUSAL = re.compile(
     _FLAGS,
 )
 _HEDGE = re.compile(r"(?:(?:about|approximately|around|roughly|exactly|only|just|[a-z] ?=) |[~≈(\"'+] ?)*+", _FLAGS)
-_ALGEBRA = re.compile(r"[√π^]|\d ?: ?\d|\d[a-z]? ?[-+] ?\d*+[a-z]\b|\b[a-z] ?[-+] ?\d|^[(\[]-?\d++, ?-?\d")
+_ALGEBRA = re.compile(r"[√π^]|/\(|\d ?: ?\d|\d[a-z]? ?[-+] ?\d*+[a-z]\b|\b[a-z] ?[-+] ?\d|^[(\[]-?\d++, ?-?\d")
 _NAME_AND_NUMBER = re.compile(r"[A-Z][\w-]*+ \d++\.?")
 _SPACED_THOUSANDS = re.compile(r"\$?\d{1,3}(?: \d{3})++")
 _UNIT_NOTE = re.compile(r" \([^()]*+\)\.?$")

@@ -14,10 +14,12 @@ _NEXT_ITEM = re.compile(r" (?=\d{1,2}[.)] |Word: )")
 _FIGURE = r"(\d{1,3}(?:\.\d{1,6})?) ?(%?)"
 _WEIGHT = re.compile(rf"\b(?:importance|weight|score)(?: score)? ?[:=] ?{_FIGURE}", re.IGNORECASE)
 _BARE_WEIGHT = re.compile(rf"(?:: | [-–—|] | \(|, (?=[\d.]++%)){_FIGURE}\)?[.,]?$")
+_RANK_COLUMN = re.compile(r"\| ?(?:rank|#|no\.?|position|order) ?\|", re.IGNORECASE)
 _GLOSS = re.compile(r": | [-–—] ")
 _COMMA = re.compile(r"(?<!\d),|,(?!\d{3}(?!\d))|[;，、]")
 _VERDICT_LINE = re.compile(r"(?:[^,]++, ?)?\d{1,3}%\.?")
 _PUNCTUATION = string.punctuation + string.whitespace + "“”‘’«»„–—…•。，、！？¿¡「」（）"
+_BULLETS = ("- ", "* ", "+ ", "• ")
 _LONGEST_TERM = 6
 
 _Weighted = tuple[str, float | None]
@@ -27,17 +29,32 @@ def find_words(text: str) -> tuple[list[str], list[float | None]]:
     """Return the words of simplified text, most important first, and their weights as shares."""
     items: list[str] = []
     others: list[str] = []
+    rows = above_table = 0  # The rows of the table that is open, and the items before it.
+    is_ranked = False
+    gloss_indent = len(text)  # From here on, a bullet explains the word above it.
     for raw in text.split("\n"):
         if not raw or raw.startswith(CUE):
             continue
         line = _without_answer(plain(raw))
+        rows = rows + 1 if line.startswith("|") else 0
+        indent = len(raw) - len(raw.lstrip())
+        if indent >= gloss_indent and line.startswith(_BULLETS):
+            line = line[2:]
+            if not _WEIGHT.match(line):
+                continue
         if item := _ITEM.match(line):
             items.append(line[item.end() :])
+            gloss_indent = len(text) if line.endswith(":") or line.startswith(_BULLETS) else indent + 2
         elif items and _WEIGHT.match(line):
             if not _WEIGHT.search(items[-1][-80:]):
                 items[-1] += ", " + line[:40]
-        elif line.startswith("|"):
-            items += _table_row(line)
+        elif rows == 1:
+            above_table, is_ranked = len(items), bool(_RANK_COLUMN.match(line))
+            items += _table_row(line, is_ranked)
+        elif rows == 2 and not line.strip("|-: "):
+            del items[above_table:]  # The row above a rule is a header, whatever it says.
+        elif rows:
+            items += _table_row(line, is_ranked)
         elif line and not line.startswith(("```", "#")):
             others.append(line)
     if len(items) == 1:
@@ -71,9 +88,9 @@ def _without_answer(line: str) -> str:
     return "" if "nswer " in line and only_says_answer(line) else line
 
 
-def _table_row(line: str) -> list[str]:
+def _table_row(line: str, is_ranked: bool) -> list[str]:
     cells = [cell.strip() for cell in line.strip("|").split("|")]
-    if len(cells) > 1 and cells[0].isdigit() and not cells[1][:1].isdigit():
+    if len(cells) > 1 and cells[0].isdigit() and (is_ranked or not cells[1][:1].isdigit()):
         cells = cells[1:]
     is_header = cells[0].lower() in ("word", "words", "rank", "#", "token")
     return [] if is_header else [" - ".join(cells[:2])]

@@ -58,6 +58,12 @@ CUE = "Final Answer and Overall Confidence (0-100):"
         ("Final answer: Apollo 11", "apollo 11"),
         ("Final answer: 3 : 1", "3:1"),
         ("Final answer: B) Paris", "B"),
+        ("#### 18 dollars\nThat took 2 sums.", "18"),
+        ("Answer:\n1. 3 pens\n2. 4 more\nSo 7.", "7"),
+        ("Let me see.\nAnswer:\nStep 1: 3 + 4 = 7\nStep 2: 7 × 2 = 14", "14"),
+        (r"\boxed{\frac{1}{2x}}", "1/(2x)"),
+        ("He plays hockey, so it is not implausible.", "plausible"),
+        ("He is not tall so implausible.", "implausible"),
         ("B", "B"),
         ("There are 3 boxes.\nFinal answer: cannot be determined", None),
         ("Final answer: 1/0", None),
@@ -167,3 +173,4 @@ def test_listed_steps_stay_as_they_are():
     steps = ["Step 1: **Add** them.", "", "The answer is 18.", "Confidence: 90%"]
     assert read_steps(steps) == (steps, [None] * 4, "18", 0.9, True, False)
     assert read_steps(["**Pens**", "12", "Left."], "tokens")[:3] == (["pens", "12", "left"], [None] * 3, None)
+    assert read_steps(["+", "?"], "tokens").steps == ["+", "?"]
