@@ -3,6 +3,7 @@
 from typing import Any
 
 from holdwater.cli.console import say, show_table
+from holdwater.errors import InputError
 from holdwater.runs.counts import LEFT_OUT, NOTES, in_words
 from holdwater.runs.result import Run
 
@@ -31,6 +32,8 @@ def show_ending(run: Run) -> None:
     if not run.stats["complete"]:
         say(f"So far {run.stats['rows']:,} of {run.manifest['rows']:,} rows are done; the rest are other parts' work.")
     say(f"Results: {run.path}")
+    if run.stats["rejects"] and run.stats["rejects"] == run.manifest["rows"]:  # a script must not take this for success
+        raise InputError(f"every input row was rejected; the causes are in {run.path}/rejects")
 
 
 def _show_profile(profile: dict[str, Any]) -> None:

@@ -8,6 +8,7 @@ import pytest
 import holdwater as library
 from holdwater.cli.main import app
 from tests.cli.command import MODEL_LIBRARIES, command, holdwater
+from tests.perception.dialogue.tables import CROSSWALK
 from tests.runs.test_kill import wait_until
 
 WORDS = {"kind": "tokens", "original": ["a", "b", "c"], "samples": [["a", "c", "b"]]}
@@ -69,6 +70,15 @@ def test_the_summary_shows_scores_rejects_and_the_profile(tmp_path):
     assert result.returncode == 0, result.stderr
     for expected in ("[red]\ufffd[2J?", "0.33", "1 questions, 2 explanations, 0 NLI pairs", "line 2", "token_rank"):
         assert expected in result.stdout
+
+
+@pytest.mark.parametrize("job", [["score"], ["grade", "--table", CROSSWALK]], ids=["score", "grade"])
+def test_a_job_that_rejects_every_row_fails(tmp_path, job):
+    write(tmp_path / "rows.jsonl", *[{"original": 5, "question": "Why?", "answer": {"not": "text"}}] * 2)
+    result = holdwater(*job, "rows.jsonl", "-o", "out", cwd=tmp_path)
+    assert result.returncode == 1
+    assert result.stderr.startswith("error: every input row was rejected")
+    assert len(library.open_run(tmp_path / "out").rejects) == 2
 
 
 def test_the_summary_survives_a_log_that_is_not_utf8(tmp_path):
