@@ -37,6 +37,10 @@ def test_defaults_give_fp32s_scores_from_few_pairs(data):
 
 def test_the_default_precision_keeps_fp32s_decisions(data):
     report = holdwater.bench(data / "bench" / "steps.jsonl", stage="end_to_end", pairs=5000, limit=1, repeats=1)
-    details = report["results"][0]["details"]
-    print(json.dumps(report["results"]))
-    assert details.get("decisions_unlike_fp32", 0) <= 0.002 * details.get("pairs", 0)
+    result = report["results"][0]
+    print(json.dumps(result))
+    if result["variant"].endswith("fp32"):
+        pytest.skip("this machine's default is fp32")
+    details = result["details"]
+    assert details["pairs"] > 4000
+    assert details["decisions_unlike_fp32"] <= 0.002 * details["pairs"]
