@@ -22,7 +22,7 @@ _MOVE = cue(
     r"|(?P<up>ris(?:e|es|ing)|rose|increas\w+|rais\w+|boost\w*|climb\w*|jump\w*|grow(?:s|ing)?(?! less)|improv\w+"
     r"|strengthen\w*|lift\w*|soar\w*|adds?(?= (?:about )?(?:PTS|PCT))|surg\w+|gains?|doubl\w+|higher|stronger"
     rf"|positive(?:ly| (?:effect|impact|influence))|helps?|towards?|up|more {SURE}"
-    r"|support(?:s|ed|ing)?|favou?r(?:s|ing)?|reinforc\w+)"
+    r"|support(?:s|ed|ing)?|favou?r(?:s|ing)?|reinforc\w+|back(?:s|ed)? (?:it|this|that) up)"
 )
 _NO_MOVE_AFTER = cue(
     rf"^(?:{SCORE}|{FILLER}{ITEM}|for you|next|you|with|than|clues?|cues?|evidence|features?|influence|role"
@@ -76,7 +76,7 @@ def _way_without(clause: Clause, first: int, last: int, found: re.Match[str]) ->
     if not subject and after.startswith(("to ", "from ")):  # "and falls to 2%" is said of the probability
         acts = False
     if acts and clause.removal != "clause":
-        needs_object = not found[0].startswith(("positive", "negative"))
+        needs_object = not found[0].startswith(("positive", "negative", "back"))
         if (needs_object and not (_ACTS_ON.search(after) or _MAKES.search(before))) or (
             clause.removal and "PCT" in after
         ):
@@ -96,7 +96,7 @@ def _way_without(clause: Clause, first: int, last: int, found: re.Match[str]) ->
 
 
 def _is_about_the_removal(clause: Clause, word: str, before: str, after: str) -> bool:
-    if word.startswith(("support", "reinforc", "toward")):
+    if word.startswith(("support", "reinforc", "toward", "back")):
         return False
     if word in ("up", "down"):
         return bool(_CARRIES.search(before) or after.startswith(("to ", "by ", "from ")))

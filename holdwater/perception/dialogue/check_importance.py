@@ -15,7 +15,7 @@ _WEIGHTY = (
 )
 _WEIGHT = (
     rf"(?:{SCORE}|impact|influence|effect|role|part|contributions?|contributors?|factors?|clues?|cues?|indicators?"
-    r"|features?|reasons?|evidence|drivers?|signs?|signals?|causes?|ones?|giveaways?|hints?|say|bearing)"
+    r"|features?|reasons?|evidence|drivers?|signs?|signals?|causes?|ones?|giveaways?|hints?|predictors?|say|bearing)"
 )
 _COUNTS = (
     r"(?:matter\w*|count\w*|contribut\w+|weigh\w*|help\w*|influenc\w+|rel(?:y|ies|ied)|depend\w*|lean\w*|scor\w+"
@@ -165,9 +165,16 @@ def _check_degree(
         clause.before(last + 2)
     )
     for_all = len(predictions) == 2 and cue(rf"(?:for|in|to) both|^both (?:\w+ )?{LABEL}").search(clause.text)
-    for token in findings.features(subjects):
-        fits = [_fits(each, token.name, degree, is_one, of_effect, findings.mentioned) for each in predictions]
-        holds = all(fits) if for_all else any(fits)
+    features = findings.features(subjects)
+
+    def fit(prediction: Prediction, token: Token) -> bool:
+        return _fits(prediction, token.name, degree, is_one, of_effect, findings.mentioned)
+
+    if not for_all:  # one label must hold for the whole list
+        predictions = [max(predictions, key=lambda each: sum(fit(each, token) for token in features))]
+    for token in features:
+        fits = [fit(each, token) for each in predictions]
+        holds = all(fits)
         shown = predictions[fits.index(holds)]
         findings.checked(importance_cell(shown, token.name))
         if not holds:

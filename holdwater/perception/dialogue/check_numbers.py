@@ -56,7 +56,8 @@ def _check(clause: Clause, group: Group, place: int, paired: Token | None, findi
     if paired:
         items, labels = ([paired], labels) if paired.symbol in ("FEAT", "THING") else (items, [paired.name])
     if (SCORELINE.search(clause.text) and not (paired or FORWARD_LABEL.search(after))) or after.startswith("there"):
-        labels = [*labels, *(each.label for each in findings.table.predictions if each.label in findings.mentioned)]
+        in_play = {*findings.mentioned, *findings.asked.labels}
+        labels = [*labels, *(each.label for each in findings.table.predictions if each.label in in_play)]
     stated = stated_at(clause, place, sort)
     roles = roles_of(clause, place, sort, before, after)
     predictions = findings.predictions(labels)

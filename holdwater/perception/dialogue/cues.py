@@ -34,7 +34,7 @@ REMOVAL = cue(
     r"(?:\S+ ){0,3}?(?:away|out)(?! of NUM)|(?:if|with|were|had|imagine|suppose) (?:\w+ ){0,3}?no "
     rf"(?:more )?{ITEM}|(?:^|- |: )no {ITEM}|minus {FILLER}{ITEM}|not "
     r"(?:there|here|present|visible|around|in (?:the|view|sight))|(?:if|had) (?:\w+ ){1,2}?not "
-    rf"(?:\w+ )?{FILLER}{ITEM}|(?:^|if you |if we )(?:drop|dropping|cover|covering) {FILLER}{ITEM}|rid of|lack of FEAT"
+    rf"(?:\w+ )?{FILLER}{ITEM}|(?:^|if you |if we )(?:drop\w*|cover\w*) {FILLER}{ITEM}|rid of|lack of FEAT"
 )
 SUPPOSES = cue(r"would|will|becomes?|makes?|gets?|then|takes?|in that case")
 CONDITIONAL = cue(r"if|would|could|might|may|were there|suppose|imagine|unless|when|whether")

@@ -14,6 +14,7 @@ from holdwater.perception.dialogue.findings import Cell, Findings, Problem
 from holdwater.perception.dialogue.names import Names
 from holdwater.perception.dialogue.questions import Asked, read_question
 from holdwater.perception.dialogue.terms import Terms
+from holdwater.perception.dialogue.tokens import Token
 from holdwater.perception.dialogue.unlisted import mark_unlisted
 from holdwater.perception.knowledge import KnowledgeTable
 
@@ -67,7 +68,7 @@ class Checker:
         check_inventions(clauses, self.terms, findings)
         check_asides(clauses, findings)
         note_mentions(clauses, findings)
-        if asked.turn == "out_of_scope":
+        if asked.turn == "out_of_scope" and not (asked.unfamiliar and _keeps_to_the_table(sentences, findings)):
             findings.checked()
             if not any(clause.declines or _REFUSES.search(clause.text) for clause in clauses):
                 message = "the table can't answer this question, and the answer does not say so"
@@ -81,6 +82,13 @@ class Checker:
             _causes(clauses, self.subject(asked), findings.discounted),
             tuple(dict.fromkeys(labels)),
         )
+
+
+def _keeps_to_the_table(sentences: list[list[Token]], findings: Findings) -> bool:
+    """It gives right figures, and each sentence longer than an interjection names something of the table's."""
+    if len(findings.quoted) < 2 or sentences[0][0].symbol in ("yes", "no"):
+        return False
+    return all(len(each) < 3 or any(token.symbol in ("FEAT", "SCENE") for token in each) for each in sentences)
 
 
 def _causes(clauses: list[Clause], label: str, discounted: set[int]) -> tuple[str, ...]:

@@ -11,6 +11,7 @@ _SCALE_BEFORE = cue(
 )
 _SCALE_AFTER = cue(r"^(?:(?:to|-) NUM )?scale|^(?:being|is the (?:highest|max\w*|most))|^- NUM \)")
 _RANGE_END = cue(r"\( NUM - $")
+_BOUND_AFTER = cue(r"^or (?:(?P<ceiling>less|lower|below|under)|more|higher|above|over)")
 _OUT_OF = cue(r"^(?:out of|/|of|in) NUM")
 _COUNTS_THINGS = cue(
     rf"^(?:or NUM )?(?:(?!(?:for|and|or|in|to|on|with|without|if|is|of|the|at|like|than|while)\b)[a-z]+ )?{ITEM}"
@@ -23,7 +24,7 @@ _COUNTS_IDEAS = cue(
 )
 _MEASURES = cue(
     r"^(?:mph|kmh|km|kph|miles?|kilomet\w+|met(?:er|re)s?|m|feet|ft|yards?|degrees?|°|o|am|pm|years?|hours?|minutes?"
-    r"|seconds?|stor(?:ey|ie)s|floors|dollars|euros|kg|cm|mm)"
+    r"|seconds?|days?|weeks?|months?|stor(?:ey|ie)s|floors|dollars|euros|kg|cm|mm)"
 )
 _IS_SCORE, _IS_LIKELIHOOD = cue(rf"{SCORE}|important"), cue(rf"{LIKELIHOOD}|likely|confident|sure|certain")
 _NAMES_SCORE = cue(rf"{SCORE} (?:(?:values?|level|of|is|at|:|\() )*{_SOFT}$")
@@ -124,6 +125,8 @@ def _sort_of_bare(clause: Clause, token: Token, before: str, after: str) -> str 
 def stated_at(clause: Clause, place: int, sort: str) -> Stated:
     """On the table's scale, so that 0.52 is 52 percent and 8/10 is 8."""
     token, before = clause.tokens[place], clause.before(place)
+    if bound := _BOUND_AFTER.search(clause.after(place)):
+        before += "at most " if bound["ceiling"] else "at least "
     full = 10 if sort == "score" else 100
     if whole := _out_of(clause, place):
         is_rough = whole < full and not is_bound(before)  # "one in four"

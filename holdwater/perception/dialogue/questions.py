@@ -25,7 +25,10 @@ _ALTERNATIVES = cue(
     r"|runners? up|second (?:\w+ )?(?:guess|choice|best|likely)|next "
     r"(?:best|most)|(?:could|might) (?:it|this|that) (?:\w+ )?(?:be|have been)|if it (?:was|were|is) not"
 )
-_IF_IT_MATTERS = cue(r"^(?:do|does|is|are) (?:the )?FEAT (?:matter|count|important|crucial)(?: here| much)?(?: \?)?$")
+_IF_IT_MATTERS = cue(
+    r"^(?:do|does|is|are) (?:the )?FEAT (?:matter|count|important|crucial|significant"
+    r"|an? (?:big|major|key|strong|important) (?:factor|feature|clue|cue))(?: here| much)?(?: \?)?$"
+)
 _WHY = cue(r"why|how come|reasons?|explain")
 _ABOUT_THE_MODEL = cue(
     r"why|predict\w*|classif\w+|model|system|display|screen|panel|confiden\w+|sure|certain|probab\w+|likel\w+|chances?"
@@ -45,6 +48,8 @@ class Asked:
     removes: bool = False
     asks_if_it_matters: bool = False
     """So that a bare yes or no is a claim."""
+    unfamiliar: bool = False
+    """Out of scope only because no word of it was known, so it may be the table's business in other words."""
 
 
 def read_question(question: str, names: Names, turn: str | None = None, earlier: Asked | None = None) -> Asked:
@@ -56,14 +61,15 @@ def read_question(question: str, names: Names, turn: str | None = None, earlier:
         features = earlier.features
     if earlier and features and cue("^(?:and|(?:what|how) about)").search(text):
         removes = removes or earlier.removes
-    turn = turn or _turn(tokens, text, bool(features), removes)
+    inferred = _turn(tokens, text, bool(features), removes)
     return Asked(
-        turn,
+        turn or inferred,
         features,
         _named(tokens, "SCENE"),
         _named(tokens, "THING", "PLACE"),
         removes,
         bool(_IF_IT_MATTERS.search(text)),
+        not turn and inferred == "out_of_scope" and not (_UNKNOWABLE.search(text) or "THING" in text),
     )
 
 

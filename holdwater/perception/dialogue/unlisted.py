@@ -32,6 +32,7 @@ _FEATURE_SLOTS = (
     rf"{_STARTS}{_NOUN}(?= (?:\( (?:importance |score )?NUM \)|(?:has|have|with) (?:an? |the )?(?:\w+ )?importance))",
     rf"{_STARTS}{_NOUN}(?= (?:is|are) (?:also )?(?:an? |the )?(?:most |very )?{_WEIGHTY}(?! to (?!the)))",
     rf"{_WEIGHTY} (?:feature|clue|factor|cue)s? (?:here )?(?:is|are) (?:the )?{_NOUN}{_ENDS}",
+    rf"(?:with|and) the (?:X )?{_NOUN}(?= as (?:an?|the|another) (?:\w+ ){{0,2}}(?:sign|clue|cue|factor|reason))",
     rf"{SCORE} of the {_NOUN}(?= is)",
     rf"(?:strong|high) importance (?:for|of) {_THE}{_NOUN}{_ENDS}",
     rf"the {_NOUN}(?= (?:also )?(?:helps?|matters?|contributes?|supports?)(?!\S))",

@@ -28,6 +28,7 @@ The importance is 10 for the road and 8 for pedestrians.
 The road scores 10 out of 10, while trees score zero.
 The road has an importance of 10/10 on a scale of 0 to 10.
 Sky and poles both have an importance of 3.
+The sky, trees and cars all score 3 or less, and the road and pedestrians 8 or more.
 The three main features are the road, pedestrians and the pavement.
 The road is the most important feature, followed by pedestrians and the pavement.
 Pedestrians are one of the most important clues.
@@ -158,6 +159,10 @@ invented_feature If we took out the [dishwasher], it would fall to 12%.
 invented_feature The road is key, and the [lighthouse] helps too.
 wrong_importance Strong: road, [poles]
 wrong_importance The [sky] has a strong bearing on it.
+reversed_effect The road is key, and the trees [back it up].
+wrong_importance The [sky] was a strong predictor.
+invented_feature The road is key, with the old [bell foundry] as a second strong clue.
+unknowable Without the road, resurfaced [three days] ago, it falls to 12%.
 wrong_comparison The [closest rival] is a plaza.
 """
 
@@ -191,6 +196,14 @@ def test_an_error_is_named_and_marked(case):
         ("Is there a dog?", "Sorry, I have no information about a dog.", True),
         ("Is there a dog?", "Yes, on the left.", False),
         ("What colour is the car?", "The table doesn't say whether the car is red.", True),
+        ("What if we covered the sidewalk?", "Crosswalk would fall to 27%.", True),
+        ("Are the poles a big factor?", "Yes. They score 3.", False),
+        ("Why was a street considered?", "It trails crosswalk, 23% to 46%.", True),
+        ("Was it a near thing?", "Not really. Crosswalk got 46% and street 23%.", True),
+        ("Is it rush hour?", "Yes. Crosswalk got 46% and street 23%.", False),
+        ("Is it rush hour?", "It is about to start. Crosswalk got 46% and street 23%.", False),
+        ("Why was a street considered?", "Buildings and cars are key.", True),
+        ("Why was a street considered?", "Buildings and pedestrians are key.", False),
         ("Why?", "", False),
     ],
 )
