@@ -39,6 +39,11 @@ _MAKES = cue(
 )
 _CREDITS = cue(rf"(?:because of|due to|thanks to|owing to|supported by) (?:the presence of )?{FILLER}(?={ITEM})\S+")
 _DOUBTS = cue(r"not|less|low\w*|only|uncertain\w*|unsure|unlikely|doubt|lack|PLACE|against|behind|differ\w*")
+_IN_PART = cue(r"part\w*|slight\w*|bit|little|small\w*|somewhat|minor|lesser|weak\w*")
+_AGAINST_THE_START = cue(
+    r"which is (?:(?:\w+ly|much|far) )?(?:(?P<up>higher|more)|lower|less) than "
+    rf"(?:before|the (?:(?:original|initial|current) )?{LIKELIHOOD}(?! (?:of|for) (?!PCT)))"
+)
 _STANDS_FOR_IT = cue(r"which|they|these|^(?:, )?(?:and|but) $")
 _CARRIES = cue(
     r"(?:go|goes|going|went|push\w*|bring\w*|is|be|it|SCENE|probability|confidence|PCT|^,) (?:\w+ly |way )?$"
@@ -54,7 +59,9 @@ _SMALL_POINTS, _SMALL_SHARE = 0.035, 0.1
 
 def check_effects(clauses: list[Clause], findings: Findings) -> None:
     for clause in clauses:
-        if not compares_labels(clause):
+        if _AGAINST_THE_START.search(clause.text):
+            _check_against_the_start(clause, findings)
+        elif not compares_labels(clause):
             _check_moves(clause, findings)
         _check_credits(clause, findings)
 
@@ -167,3 +174,18 @@ def _check_credits(clause: Clause, findings: Findings) -> None:
             findings.checked(probability_cell(shown), without_cell(shown, name))
             if not right:
                 findings.flag("reversed_effect", _truth(shown, name), token)
+            elif all(_is_idle(each, name) for each in predictions) and not _IN_PART.search(clause.text):
+                truth = f"{spoken(name)} has importance {shown.importance[name]}, and {_truth(shown, name)}"
+                findings.flag("wrong_importance", f"{truth}, so it is no reason", token)
+
+
+def _is_idle(prediction: Prediction, feature: str) -> bool:
+    is_weak = prediction.importance[feature] <= WEAK_UP_TO
+    return is_weak and (is_small(prediction, feature) or prediction.effect(feature) < 0)
+
+
+def _check_against_the_start(clause: Clause, findings: Findings) -> None:
+    """As in "without cars it is 12%, which is higher than before"."""
+    for first, last, found in clause.find(_AGAINST_THE_START):
+        for token in findings.features(clause.items_at(first)) if clause.removal else ():
+            _compare_move(clause, first, last, token, "up" if found["up"] else "down", findings)

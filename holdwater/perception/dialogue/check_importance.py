@@ -41,7 +41,7 @@ _DEGREE = cue(
     rf"(?:{_COUNTS}|support\w*|suggest\w*|indicat\w+|points?)"
     rf"|(?P<ahead>{_MAINLY} (?:because of|due to|thanks to|based on|on|from|by)|driven by|followed by|focus\w* on"
     r"|hinges on"
-    r"|(?:rel(?:y|ies)|depends|rests) on)|(?:driv(?:e|es|ing)|carry|carries|decides?|determines?) "
+    r"|(?:rel(?:y|ies)|depends|rests|leans|draws) on)|(?:driv(?:e|es|ing)|carry|carries|decides?|determines?) "
     rf"(?:the|this) {LIKELIHOOD}|(?:is|are) "
     r"(?:very |quite )?strong|^strong(?= :))"
 )

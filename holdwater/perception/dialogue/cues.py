@@ -30,7 +30,7 @@ NEGATION = cue(r"not(?! only| just)|no|never|neither|nor|none|nothing|hardly|bar
 REMOVAL = cue(
     r"without(?! (?:a )?doubt)|remov\w+|absent|absence|gone|missing|disappear\w*|vanish\w*|mask(?:s|ed|ing)?"
     r"|hid(?:e|es|ing|den)?|eras\w+|delet\w+|exclud\w+|omit\w*|eliminat\w+|ignor(?:e|ed|ing)|los(?:e|ing|t) "
-    r"(?:the )?FEAT|(?:tak\w+|took|leav\w+|left|block\w*|black\w*|blank\w*|strip\w*|cut\w*|went|go) "
+    r"(?:the )?FEAT|(?:tak\w+|took|leav\w+|left|block\w*|black\w*|blank\w*|strip\w*|cut\w*|edit\w*|crop\w*|went|go) "
     r"(?:\S+ ){0,3}?(?:away|out)(?! of NUM)|(?:if|with|were|had|imagine|suppose) (?:\w+ ){0,3}?no "
     rf"(?:more )?{ITEM}|(?:^|- |: )no {ITEM}|minus {FILLER}{ITEM}|not "
     r"(?:there|here|present|visible|around|in (?:the|view|sight))|(?:if|had) (?:\w+ ){1,2}?not "

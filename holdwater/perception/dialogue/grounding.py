@@ -85,8 +85,8 @@ class Checker:
 
 
 def _keeps_to_the_table(sentences: list[list[Token]], findings: Findings) -> bool:
-    """It gives right figures, and each sentence longer than an interjection names something of the table's."""
-    if len(findings.quoted) < 2 or sentences[0][0].symbol in ("yes", "no"):
+    """It makes several claims, and each sentence longer than an interjection names something of the table's."""
+    if findings.claims < 2 or sentences[0][0].symbol in ("yes", "no"):
         return False
     return all(len(each) < 3 or any(token.symbol in ("FEAT", "SCENE") for token in each) for each in sentences)
 

@@ -12,6 +12,7 @@ _SCALE_BEFORE = cue(
 _SCALE_AFTER = cue(r"^(?:(?:to|-) NUM )?scale|^(?:being|is the (?:highest|max\w*|most))|^- NUM \)")
 _RANGE_END = cue(r"\( NUM - $")
 _BOUND_AFTER = cue(r"^or (?:(?P<ceiling>less|lower|below|under)|more|higher|above|over)")
+_NONE_ABOVE = cue(r"(?:none|neither|not) (?:\w+ ){0,4}(?:above|over|more than|higher than) $")
 _OUT_OF = cue(r"^(?:out of|/|of|in) NUM")
 _COUNTS_THINGS = cue(
     rf"^(?:or NUM )?(?:(?!(?:for|and|or|in|to|on|with|without|if|is|of|the|at|like|than|while)\b)[a-z]+ )?{ITEM}"
@@ -125,6 +126,8 @@ def _sort_of_bare(clause: Clause, token: Token, before: str, after: str) -> str 
 def stated_at(clause: Clause, place: int, sort: str) -> Stated:
     """On the table's scale, so that 0.52 is 52 percent and 8/10 is 8."""
     token, before = clause.tokens[place], clause.before(place)
+    if _NONE_ABOVE.search(before):
+        before += "at most "
     if bound := _BOUND_AFTER.search(clause.after(place)):
         before += "at most " if bound["ceiling"] else "at least "
     full = 10 if sort == "score" else 100

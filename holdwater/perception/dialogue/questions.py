@@ -10,7 +10,8 @@ _CLOSING = cue(r"thanks?|thx|bye|goodbye|cheers|that is all|see you|got it|appre
 _ASKS = cue(r"\?|why|what|how|which|tell|explain")
 _UNKNOWABLE = cue(
     r"how many(?! (?:\w+ )?(?:features|alternatives|points|PTS|classes|labels|options|factors))|colou?rs?|weather"
-    r"|how (?:fast|far|old|tall|big|long|wide|hot|cold|warm|heavy|busy|deep)|speed|temperature|what (?:time|day|year)"
+    r"|how far(?! (?:behind|ahead) (?:is|was) (?:the )?(?:SCENE|second|runner|next)| would it)"
+    r"|how (?:fast|old|tall|big|long|wide|hot|cold|warm|heavy|busy|deep)|speed|temperature|what (?:time|day|year)"
     r"|brand|what make|licen[cs]e|who|whose|raining|sunny|name of|what (?:kind|type|sort|species)s? of FEAT"
     rf"|where (?:is|are) (?:the )?(?:\w+ )?(?:{ITEM}|PLACE)|(?:which|what) (?:city|town|country|side|direction)|cost"
     rf"|price|^(?:is|are) (?:the|that|those|any) FEAT (?:moving|parked|open|closed|empty|wet|safe)|number of {ITEM}"
@@ -32,9 +33,9 @@ _IF_IT_MATTERS = cue(
 _WHY = cue(r"why|how come|reasons?|explain")
 _ABOUT_THE_MODEL = cue(
     r"why|predict\w*|classif\w+|model|system|display|screen|panel|confiden\w+|sure|certain|probab\w+|likel\w+|chances?"
-    r"|features?|importan\w+|matter\w*|influen\w+|factors?|clues?|cues?|reasons?|explain|evidence|decid\w+|decision"
+    r"|features?|importan\w+|matter\w*|influen\w+|factors?|clues?|cues?|reason\w*|explain|evidence|decid\w+|decision"
     r"|think|scene|where are we|see|seeing|detect\w*|identif\w+|label\w*|summar\w+|details?|mean\w*|scores?|numbers"
-    r"|figures|result|outcome|table|cause\w*|image|picture|elaborate|simpl\w+|SCENE"
+    r"|figures|g[ai]ves? it away|result|outcome|table|cause\w*|image|picture|elaborate|simpl\w+|SCENE"
 )
 
 

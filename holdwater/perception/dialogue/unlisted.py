@@ -26,7 +26,7 @@ _FEATURE_SLOTS = (
     # Taken away, or given as the reason.
     rf"(?:without|removing|remove|removed|masking|(?:take|took|taking) (?:out|away)) {_THE}{_NOUN}{_ENDS}",
     rf"(?:presence of|absence of|features like|features such as) {_THE}{_NOUN}{_ENDS}",
-    rf"(?:because of|thanks to|due to|driven by) the {_NOUN}{_ENDS}",
+    rf"(?:because of|thanks to|due to|driven by|(?:relies|depends|leans|draws) on) the {_NOUN}{_ENDS}",
     rf"if (?:the|there (?:were|was) no) {_NOUN}(?= (?:is|are|was|were) (?:removed|gone|absent|missing)| ,)",
     # Given an importance.
     rf"{_STARTS}{_NOUN}(?= (?:\( (?:importance |score )?NUM \)|(?:has|have|with) (?:an? |the )?(?:\w+ )?importance))",
@@ -35,7 +35,7 @@ _FEATURE_SLOTS = (
     rf"(?:with|and) the (?:X )?{_NOUN}(?= as (?:an?|the|another) (?:\w+ ){{0,2}}(?:sign|clue|cue|factor|reason))",
     rf"{SCORE} of the {_NOUN}(?= is)",
     rf"(?:strong|high) importance (?:for|of) {_THE}{_NOUN}{_ENDS}",
-    rf"the {_NOUN}(?= (?:also )?(?:helps?|matters?|contributes?|supports?)(?!\S))",
+    rf"(?:the|your) {_NOUN}(?= (?:also )?(?:help(?:s|ed)?|matters?|contributes?|supports?|backs it up)(?!\S))",
 )
 _LABEL_SLOTS = (
     rf"(?:option|alternative|possibility|candidate|guess|runner up) (?:is|would be) an? {_NOUN}{_ENDS}",

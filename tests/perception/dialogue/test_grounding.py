@@ -28,6 +28,10 @@ The importance is 10 for the road and 8 for pedestrians.
 The road scores 10 out of 10, while trees score zero.
 The road has an importance of 10/10 on a scale of 0 to 10.
 Sky and poles both have an importance of 3.
+The sky and poles are minor. Neither scores above 3.
+It's a crosswalk because of the road, and partly thanks to the poles.
+Without the road it is 12%, which is lower than before.
+If the road were edited out, it would be 12%.
 The sky, trees and cars all score 3 or less, and the road and pedestrians 8 or more.
 The three main features are the road, pedestrians and the pavement.
 The road is the most important feature, followed by pedestrians and the pavement.
@@ -163,6 +167,10 @@ reversed_effect The road is key, and the trees [back it up].
 wrong_importance The [sky] was a strong predictor.
 invented_feature The road is key, with the old [bell foundry] as a second strong clue.
 unknowable Without the road, resurfaced [three days] ago, it falls to 12%.
+wrong_importance It's a crosswalk because of the road and the [poles].
+wrong_importance The prediction leans on the [sky].
+invented_feature The prediction depends on the [cliffs].
+reversed_effect Without the road it is 12%, [which is higher than the original prediction].
 wrong_comparison The [closest rival] is a plaza.
 """
 
@@ -204,6 +212,8 @@ def test_an_error_is_named_and_marked(case):
         ("Is it rush hour?", "It is about to start. Crosswalk got 46% and street 23%.", False),
         ("Why was a street considered?", "Buildings and cars are key.", True),
         ("Why was a street considered?", "Buildings and pedestrians are key.", False),
+        ("What gave it away?", "The road, above all.", True),
+        ("How far behind is the second choice?", "Street has 23%.", True),
         ("Why?", "", False),
     ],
 )
