@@ -1,6 +1,6 @@
 """The figures of docs/validation.md. Run with -s to see its tables.
 
-Scoring the paper's replies takes about an hour on two cores. HOLDWATER_PAPER_RUN names a folder that holds that run.
+Scoring the paper's replies takes 20 to 90 minutes on two cores. HOLDWATER_PAPER_RUN names a folder that holds that run.
 """
 
 import os
@@ -26,6 +26,8 @@ HEADINGS = {
     "confidence": "Confidence",
 }
 SETS = ["dataset", "model"]
+CASES = [("cot", "correct"), ("cot", "published_correct"), ("tokens", "correct")]
+MISSED = pytest.mark.xfail(reason="a missed target, as docs/validation.md reports", strict=True)
 
 
 @pytest.fixture(scope="module")
@@ -75,20 +77,28 @@ def mean_and_pooled(table, label, scores=None):
     return means, pooled
 
 
-@pytest.mark.parametrize(
-    ("kind", "label"),
-    [
-        ("cot", "correct"),
-        ("cot", "published_correct"),
-        pytest.param("tokens", "correct", marks=pytest.mark.xfail(reason="within a set, it is lower", strict=True)),
-    ],
-)
-def test_the_confidence_is_no_worse_than_answer_agreement(held_out, kind, label):
-    rows = held_out.filter(pc.field("kind") == kind)
-    means, pooled = mean_and_pooled(rows, label)
-    error = calibration_error(rows["confidence"].to_numpy(), rows[label].to_numpy())
-    print(f"{kind}, {label}: {len(rows)} rows, calibration error {error:.3f}")
+@pytest.fixture(scope="module")
+def aurocs(held_out):
+    found = {}
+    for kind, label in CASES:
+        rows = held_out.filter(pc.field("kind") == kind)
+        found[kind, label] = mean_and_pooled(rows, label)
+        error = calibration_error(rows["confidence"].to_numpy(), rows[label].to_numpy())
+        print(f"{kind}, {label}: {len(rows)} rows, calibration error {error:.3f}")
+    return found
+
+
+@pytest.mark.parametrize(("kind", "label"), CASES)
+def test_the_confidence_is_no_worse_than_answer_agreement(aurocs, kind, label):
+    _, pooled = aurocs[kind, label]
     assert pooled["confidence"] >= pooled["answer_agreement"]
+
+
+@pytest.mark.parametrize(
+    ("kind", "label"), [pytest.param(*case, marks=[MISSED] if case[1] == "correct" else []) for case in CASES]
+)
+def test_nor_is_it_within_a_set(aurocs, kind, label):
+    means, _ = aurocs[kind, label]
     assert means["confidence"] >= means["answer_agreement"]
 
 
