@@ -23,8 +23,9 @@ $(VENV)/.installed: pyproject.toml
 	$(BIN)/python -m pip install --quiet $(INSTALL)
 	touch $@
 
+# Two workers share the cores, so their idle threads must not spin.
 test: setup
-	$(BIN)/python -m pytest -q
+	OMP_WAIT_POLICY=passive $(BIN)/python -m pytest -q -n 2 --dist loadfile
 
 lint: setup
 	$(BIN)/ruff check .
@@ -46,7 +47,9 @@ test-vllm:
 endif
 
 # For a stock GPU image: it installs and downloads nothing, and uses the image's own Python.
+# A card that torch can't use stops it at once. A failed test fails it too, but only after the timings.
 gpu-check:
 	mkdir -p out
-	$(PYTHON) -m pytest -q $$(grep -rl --include='test_*.py' 'mark\.gpu' tests) -m gpu
-	$(PYTHON) -m holdwater bench --synthetic -o out/gpu-check.json $(BENCH_FLAGS)
+	$(PYTHON) -m holdwater.bench.gpu_check
+	$(PYTHON) -m pytest -q $$(grep -rl --include='test_*.py' 'mark\.gpu' tests) -m gpu; status=$$?; \
+		$(PYTHON) -m holdwater bench --synthetic -o out/gpu-check.json $(BENCH_FLAGS) && exit $$status

@@ -4,40 +4,49 @@ The names in `__all__` are the public interface. Everything in the subpackages i
 """
 
 from holdwater import statistics
-from holdwater.bench.api import bench
+from holdwater.api.bench import bench  # this function and `report` hide their packages' names
+from holdwater.api.calibrate import Calibration, calibrate
+from holdwater.api.compare import compare
+from holdwater.api.dialogue import chat, grade, narrate
+from holdwater.api.fetch import fetch
+from holdwater.api.report import report
+from holdwater.api.run import run
+from holdwater.api.scene import scene
+from holdwater.api.score import Scorer, score
+from holdwater.api.select import Selection, select
 from holdwater.engine.entailment.protocol import Entailment
 from holdwater.engine.generation import Generator, Reply, Request
 from holdwater.engine.vision.protocol import Classifier, Segmenter
 from holdwater.errors import HoldwaterError, InputError, ModelError, RunFolderError, SettingsError
-from holdwater.report.command import Report, report  # the function hides its package's name
-from holdwater.runs.jobs.calibrate import Calibration, calibrate
-from holdwater.runs.jobs.chat import chat
-from holdwater.runs.jobs.fetch import fetch
-from holdwater.runs.jobs.generate import run
-from holdwater.runs.jobs.grade import grade
-from holdwater.runs.jobs.narrate import narrate
-from holdwater.runs.jobs.scene import scene
-from holdwater.runs.jobs.score import score
+from holdwater.report.parts import Report
+from holdwater.runs.comparing import Comparison
 from holdwater.runs.result import Run, open_run
+from holdwater.scoring.measure import Column, Measure
 
 __all__ = [
     "Calibration",
     "Classifier",
+    "Column",
+    "Comparison",
     "Entailment",
     "Generator",
     "HoldwaterError",
     "InputError",
+    "Measure",
     "ModelError",
     "Reply",
     "Report",
     "Request",
     "Run",
     "RunFolderError",
+    "Scorer",
     "Segmenter",
+    "Selection",
     "SettingsError",
     "bench",
     "calibrate",
     "chat",
+    "compare",
     "fetch",
     "grade",
     "narrate",
@@ -46,5 +55,6 @@ __all__ = [
     "run",
     "scene",
     "score",
+    "select",
     "statistics",
 ]

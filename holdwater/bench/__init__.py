@@ -1,1 +1,1 @@
-"""Throughput beside peers and the hardware's ceiling."""
+"""Throughput beside peers and our own kernel's rate."""

@@ -10,12 +10,11 @@ from holdwater.bench.subjects import LookUp
 from holdwater.bench.workload import Workload, explanations_in
 from holdwater.kernels.token_rank import compare_rankings
 from holdwater.meter import Meter
-from holdwater.scoring.entail import entail
-from holdwater.scoring.intern import intern
+from holdwater.scoring.measures.agreement.entail import entail
+from holdwater.scoring.measures.agreement.intern import intern
+from holdwater.scoring.measures.agreement.plan import plan
+from holdwater.scoring.measures.agreement.reduce import reduce
 from holdwater.scoring.parse import parse
-from holdwater.scoring.plan import plan
-from holdwater.scoring.reduce import reduce
-from holdwater.scoring.shard import prepare
 
 _LIST_PAIRS, _WORDS, _PROBES = 1_000_000, 5, 15
 
@@ -26,13 +25,14 @@ def shard_stages(work: Workload) -> Iterator[Result]:
     if not wanted:
         return
     rows, mode = work.first_shard, work.scoring.entailment
-    ready = prepare(work.scoring, list, rows, Meter())
-    parsed, probes = ready.parsed, ready.chain_probes
+    parsed = work.pipeline.prepare(rows, Meter())
+    ready = parsed.prepared["agreement"]
+    probes = ready.chain_probes
     originals = parsed.first_replies[parsed.question_of_reply[probes]]
 
     def plan_and_waves() -> np.ndarray:
-        planned = plan(intern(parsed.replies["steps"], originals, probes), mode == "mutual")
-        return entail(planned, None, mode, LookUp, Meter())
+        planned = plan(intern(parsed.explanations["steps"], originals, probes), mode == "mutual", work.scoring.screen)
+        return entail(planned, None, mode, work.shared(LookUp()), Meter())
 
     values = plan_and_waves()
     stages: list[tuple[str, str, Callable[[], object]]] = [

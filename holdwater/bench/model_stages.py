@@ -13,11 +13,11 @@ from holdwater.bench.measure import Result, measure
 from holdwater.bench.peers import score_with_peers
 from holdwater.bench.subjects import RealModel
 from holdwater.bench.workload import Workload, explanations_in
-from holdwater.engine.entailment.protocol import THRESHOLD, PairModel, download
+from holdwater.engine.entailment.protocol import THRESHOLD, PairModel
 from holdwater.engine.entailment.runtime import Runtime, choose_runtime
 from holdwater.errors import ModelError
 from holdwater.meter import Meter
-from holdwater.scoring.shard import prepare
+from holdwater.runs.result import Run
 
 _CPU_RUNTIMES = [("torch", "fp32"), ("onnx", "fp32"), ("torch", "bf16"), ("torch", "int8")]
 _GPU_RUNTIMES = [("torch", "fp32"), ("torch", "fp16"), ("torch", "bf16"), ("onnx", "fp16")]
@@ -26,10 +26,12 @@ _WARM_UP_PAIRS = 32
 
 class ModelStages:
     def __init__(self, work: Workload) -> None:
+        work = work.with_screen(False)
         self.work, self.repeats = work, work.settings.repeats
         self.default = self._runtime(work.nli.backend, work.nli.precision)
         wanted = work.settings.pairs or (256 if work.device == "cpu" else 32_768)
-        ready = prepare(work.scoring, list, work.first(max(work.model_questions, wanted // 50)), Meter())
+        rows = work.first(max(work.model_questions, wanted // 50))
+        ready = work.pipeline.prepare(rows, Meter()).prepared["agreement"]
         links = np.random.default_rng(0).permutation(np.flatnonzero(~ready.plan.identical))[:wanted]
         self.premises, self.hypotheses = ready.plan.premises[links], ready.plan.hypotheses[links]
         self.texts, self.steps = ready.steps, work.subject.tokenizer(ready.steps)
@@ -54,27 +56,34 @@ class ModelStages:
             gc.collect()
 
     def end_to_end(self) -> Iterator[Result]:
+        """The exact path, the screen, and the peers, which are exact too."""
         work, model = self.work, self.work.subject.load(self.default)
-        ours, run = measure(
-            "end_to_end",
-            f"holdwater, {self.default.backend} {self.default.precision}",
-            "explanations",
-            explanations_in,
-            lambda: work.score(model, work.model_questions),
-            self.repeats,
-            warm_up=lambda: work.score(model, 1 if work.device == "cpu" else work.model_questions),
-        )
-        ours.details |= {"questions": run.stats["questions"], "nli_pairs": run.stats["nli_pairs"]}
-        ours.details["model_waited"] = run.profile and run.profile["model_waited"]
+        ours, run = self._time_scoring(work, model)
         if self.default.precision != "fp32" and len(self.premises):
             ours.details |= self.disagreement(self._ask(model, Meter()))
         yield ours
+        screened, screened_run = self._time_scoring(work.with_screen(True), model)
+        yield _beside_exact(screened, screened_run, ours, run)
         if work.settings.peers and isinstance(work.subject, RealModel) and run.stats["nli_pairs"]:
             sample = [(self.texts[a], self.texts[b]) for a, b in zip(self.premises, self.hypotheses, strict=True)]
             for peer in score_with_peers(work, work.subject, run, sample, self.disagreement):
                 yield peer.beside(ours)
         elif work.settings.peers:
             yield Result("end_to_end", "peers", skipped="they need a real model, and pairs to ask it")
+
+    def _time_scoring(self, work: Workload, model: PairModel) -> tuple[Result, Run]:
+        result, run = measure(
+            "end_to_end",
+            f"holdwater{' --screen' * work.scoring.screen}, {self.default.backend} {self.default.precision}",
+            "explanations",
+            explanations_in,
+            lambda: work.score(model, work.model_questions),
+            self.repeats,
+            warm_up=lambda: work.score(model, 1 if work.device == "cpu" else work.model_questions),
+        )
+        result.details |= {name: run.stats.get(name, 0) for name in ("questions", "nli_pairs", "nli_tokens")}
+        result.details["model_waited"] = run.profile and run.profile["model_waited"]
+        return result, run
 
     @cached_property
     def reference(self) -> np.ndarray:
@@ -113,7 +122,7 @@ class ModelStages:
         return result
 
     def _ask(self, model: PairModel, meter: Meter, count: int | None = None) -> np.ndarray:
-        return download(model.probabilities(self.steps, self.premises[:count], self.hypotheses[:count], meter))
+        return model.probabilities(self.steps, self.premises[:count], self.hypotheses[:count], meter)
 
     def _all_runtimes(self) -> list[tuple[str, str]]:
         return _CPU_RUNTIMES if self.work.device == "cpu" else _GPU_RUNTIMES
@@ -122,3 +131,12 @@ class ModelStages:
         if backend == "onnx" and not find_spec("onnxruntime"):
             raise ModelError("ONNX Runtime is not installed")
         return choose_runtime(backend, precision, self.work.device, self.work.subject.config)
+
+
+def _beside_exact(screened: Result, screened_run: Run, exact: Result, exact_run: Run) -> Result:
+    """A question that is too large for the exact path leaves nothing to compare."""
+    ours, theirs = (run.explanations["agreement"].drop_null().to_numpy() for run in (screened_run, exact_run))
+    if screened.per_second and exact.per_second and len(ours) == len(theirs) > 0:
+        screened.details["times_the_exact_path"] = screened.per_second / exact.per_second
+        screened.details["mean_difference_from_ours"] = float(np.abs(ours - theirs).mean())
+    return screened

@@ -7,9 +7,10 @@ from importlib.util import find_spec
 from holdwater.engine.entailment.settings import NliSettings
 from holdwater.engine.user_models import is_named
 from holdwater.errors import SettingsError, require_choice, require_count, require_switch
-from holdwater.runs.settings import FilePath
+from holdwater.paths import FilePath
 
-STAGES = ("parse", "tokenise", "plan", "reduce", "token_rank", "no_model", "nli", "end_to_end", "generate", "scenes")
+_ON_THE_HOST = ("parse", "tokenise", "plan", "reduce", "token_rank", "no_model", "simulated")
+STAGES = (*_ON_THE_HOST, "nli", "end_to_end", "generate", "scenes")
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,7 @@ class BenchSettings:
     repeats: int = 3
     limit: int | None = None
     pairs: int | None = None
+    device_rate: int = 20_000
     model: FilePath | None = None
     images: FilePath | None = None
     masks: FilePath | None = None
@@ -35,6 +37,7 @@ class BenchSettings:
         for name in ("synthetic", "peers", "progress"):
             require_switch(name, getattr(self, name))
         require_count("repeats", self.repeats)
+        require_count("device_rate", self.device_rate)
         for name in ("limit", "pairs"):
             if getattr(self, name) is not None:
                 require_count(name, getattr(self, name))

@@ -66,14 +66,18 @@ class RandomModel:
     def load(self, runtime: Runtime) -> PairModel:
         template = pair_template(self.tokenizer, self.config)
         if runtime.backend == "onnx":
-            folder = self._scratch / runtime.precision
-            if not folder.exists():
-                folder.mkdir()
-                write_graph(self._weights(), template, runtime.precision, folder)
-            networks: list[Network] = [OnnxNetwork(folder / "model.onnx", 3, runtime.device)]
+            graphs = map(self._graph, dict.fromkeys([runtime.precision, "fp32"]))  # the second rechecks close calls
+            networks: list[Network] = [OnnxNetwork(graph, 3, runtime.device) for graph in graphs]
         else:
             networks = torch_networks(self._weights(), template, runtime)
         return assemble([_Opinionated(network) for network in networks], template, 1, runtime)
+
+    def _graph(self, precision: str) -> Path:
+        folder = self._scratch / precision
+        if not folder.exists():
+            folder.mkdir()
+            write_graph(self._weights(), pair_template(self.tokenizer, self.config), precision, folder)
+        return folder / "model.onnx"
 
     def _weights(self) -> Any:
         from transformers import AutoConfig, AutoModelForSequenceClassification
@@ -104,6 +108,8 @@ def plausible_logits(keys: np.ndarray) -> np.ndarray:
 
 class LookUp:
     """Takes the model's place, to time all the rest."""
+
+    is_asynchronous = False
 
     def probabilities(self, steps: Any, premises: np.ndarray, hypotheses: np.ndarray, meter: Any) -> np.ndarray:
         return (plausible_logits(premises * hypotheses + premises + hypotheses) > 0).astype(np.float32)

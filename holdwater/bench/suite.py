@@ -21,6 +21,7 @@ from holdwater.bench.measure import Result
 from holdwater.bench.model_stages import ModelStages
 from holdwater.bench.scenes import scene_stage
 from holdwater.bench.settings import BenchSettings
+from holdwater.bench.simulated import simulated_stage
 from holdwater.bench.subjects import RandomModel, RealModel
 from holdwater.bench.workload import Workload
 from holdwater.engine.devices import resolve_device, usable_cores
@@ -68,6 +69,8 @@ def _stages(work: Workload, store: ModelStore) -> Iterator[Result]:
         yield from token_rank_stage(work)
     if "no_model" in wanted:
         yield from no_model_stage(work)
+    if "simulated" in wanted:
+        yield simulated_stage(work)
     if "nli" in wanted or "end_to_end" in wanted:
         stages = ModelStages(work)
         yield from stages.nli() if "nli" in wanted else ()

@@ -2,7 +2,7 @@
 
 import tempfile
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -15,12 +15,15 @@ from holdwater.engine.entailment.plan import NliPlan
 from holdwater.engine.entailment.protocol import PairModel
 from holdwater.engine.entailment.settings import NliSettings
 from holdwater.errors import InputError
+from holdwater.inputs import open_replies
 from holdwater.runs.execute import execute
-from holdwater.runs.inputs import open_replies
-from holdwater.runs.jobs.score import ScoreJob
+from holdwater.runs.jobs.score import ScoreJob, ScoringPlan
 from holdwater.runs.result import Run
 from holdwater.runs.settings import RunSettings
 from holdwater.runs.shards import read_shards
+from holdwater.scoring.nli import SharedNli
+from holdwater.scoring.pipeline import Pipeline
+from holdwater.scoring.selection import choose_measures
 from holdwater.scoring.settings import ScoringSettings
 
 
@@ -39,6 +42,9 @@ class Workload:
         """How many questions go through the real model."""
         return self.settings.limit or (10 if self.device == "cpu" else 2048)
 
+    def with_screen(self, screen: bool) -> "Workload":
+        return replace(self, scoring=replace(self.scoring, screen=screen))
+
     @cached_property
     def first_shard(self) -> pa.Table:
         return self.first(RunSettings().shard_size)
@@ -50,11 +56,17 @@ class Workload:
             raise InputError(f"none of the first {questions} rows can be read; `holdwater score` says why")
         return rows
 
+    @cached_property
+    def pipeline(self) -> Pipeline:
+        return Pipeline(choose_measures(None), self.scoring)
+
+    def shared(self, model: PairModel) -> SharedNli:
+        return SharedNli(NliPlan({"name": self.subject.name}, self.subject.tokenizer, lambda: model))
+
     def score(self, model: PairModel, limit: int | None) -> Run:
         """From the input to Parquet files, with a model that is already loaded."""
-        plan = NliPlan({"name": self.subject.name}, self.subject.tokenizer, lambda: model)
         with open_replies(self.source) as source:
-            job = ScoreJob(source.schema, self.scoring, self.nli, plan)
+            job = ScoreJob(source.schema, ScoringPlan(self.pipeline, self.shared(model), {}))
             return execute(job, source, tempfile.mkdtemp(dir=self.scratch), RunSettings(limit=limit, profile=True))
 
 

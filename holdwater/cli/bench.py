@@ -1,39 +1,22 @@
 """The `bench` command."""
 
+from operator import itemgetter
 from typing import Annotated, Any
 
 import typer
 
 import holdwater
-from holdwater.bench.api import BENCH_SETTINGS
-from holdwater.bench.settings import STAGES
 from holdwater.cli.console import say, show_table
-from holdwater.cli.options import Flag, with_options
-
-_FLAGS = {
-    "Benchmark": {
-        "synthetic": Flag(bool, None, "Random weights in the real architectures. Needs no download."),
-        "peers": Flag(bool, None, "Also time the usual ways to get the same results."),
-        "stage": Flag(list[str], "NAME", f"Time only this. Repeatable: {', '.join(STAGES)}."),
-        "repeats": Flag(int, "N", "Timed runs after the warm-up."),
-        "limit": Flag(int | None, "N", "Questions or images that go through a model. 10 on a CPU; more on a GPU."),
-        "pairs": Flag(int | None, "N", "Pairs for each NLI runtime. 256 on a CPU, 32,768 on a GPU."),
-        "model": Flag(str | None, "NAME", "The language model for the generate stage."),
-        "images": Flag(str | None, "DIR", "Images for the scenes stage. Made up if left out."),
-        "masks": Flag(str | None, "DIR", "Their label maps."),
-        "classes": Flag(str | None, "CSV", "The label maps' classes."),
-        "classifier": Flag(str | None, "NAME", "For the scenes stage. A random ResNet-50 if left out."),
-    }
-}
+from holdwater.cli.options import with_options
 
 
-@with_options(*BENCH_SETTINGS, own=_FLAGS)
+@with_options(holdwater.bench)
 def bench(
     files: Annotated[list[str] | None, typer.Argument(help="Replies, as for `score`. Made up if left out.")] = None,
     output: Annotated[str | None, typer.Option("--output", "-o", metavar="FILE", help="Save as JSON.")] = None,
     **options: Any,
 ) -> None:
-    """Measure throughput, beside peers and the hardware's ceiling."""
+    """Measure throughput, beside peers and our own kernel's rate."""
     report = holdwater.bench(files or None, output, **options)
     hardware = report["hardware"]
     say(f"{hardware['gpu'] or 'No GPU'}; {hardware['cores']} cores of {hardware['cpu']}")
@@ -44,6 +27,19 @@ def bench(
     for result in report["results"]:
         if result["skipped"]:
             say(f"Skipped {result['stage']} {result['variant']}".strip() + f": {result['skipped']}")
+    if verdict := _faster_backend(report["results"]):
+        say(verdict)
+
+
+def _faster_backend(results: list[dict[str, Any]]) -> str | None:
+    """In the precision that both were timed in."""
+    timed = {each["variant"]: each for each in results if each["stage"] == "nli" and not each["skipped"]}
+    for precision in ("fp16", "fp32"):
+        if all(f"{backend} {precision}" in timed for backend in ("onnx", "torch")):
+            slow, fast = sorted((timed[f"onnx {precision}"], timed[f"torch {precision}"]), key=itemgetter("per_second"))
+            ratio, backend = fast["per_second"] / slow["per_second"], fast["variant"].split()[0]
+            return f"For the NLI model in {precision}, --backend {backend} is the faster here, by {ratio:.2f}x."
+    return None
 
 
 def _row(result: dict[str, Any]) -> list[object]:
@@ -62,11 +58,14 @@ def _row(result: dict[str, Any]) -> list[object]:
 
 def _notes(details: dict[str, Any]) -> list[str]:
     wordings = {
-        "share_of_ceiling": "{share_of_ceiling:.0%} of ceiling",
+        "share_of_ceiling": "{share_of_ceiling:.0%} of our kernel's rate",
         "ours_is_faster_by": "ours is {ours_is_faster_by:.1f}x",
+        "times_the_exact_path": "{times_the_exact_path:.1f}x the exact path",
+        "mean_difference_from_ours": "scores differ by {mean_difference_from_ours:.3f} on average",
         "times_the_plain_loop": "{times_the_plain_loop:.1f}x the plain loop",
         "decisions_unlike_fp32": "{decisions_unlike_fp32} of {pairs:,} decisions unlike fp32's",
         "largest_difference": "differs from ours by {largest_difference:.2g} at most",
+        "device_idle": "the device was idle {device_idle:.1%} of the time",
         "runtime": "{runtime}",
         "largest_error": "largest error {largest_error:.2g}",
     }

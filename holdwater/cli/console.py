@@ -26,9 +26,8 @@ def say(text: str = "", stderr: bool = False) -> None:
 
 def show_table(header: list[str], rows: list[list[object]], title: str | None = None) -> None:
     """Floats get two decimals, and a null is a dash."""
-    table = Table(
-        *header, box=box.SIMPLE_HEAD, title=title, title_justify="left", pad_edge=False, collapse_padding=True
-    )
+    table = Table(*map(printable, header), box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+    table.title, table.title_justify = title, "left"
     for row in rows:
         table.add_row(*map(_cell, row))
     console().print(table)

@@ -11,62 +11,36 @@ import typer
 
 import holdwater
 from holdwater.cli.console import say, show_table
-from holdwater.cli.options import Flag, Model, Output, with_options
+from holdwater.cli.options import Model, Output, with_options
 from holdwater.cli.summary import show_ending
+from holdwater.dialogue import summary
+from holdwater.dialogue.conversation import Answer, Conversation
+from holdwater.dialogue.facts import percent
+from holdwater.dialogue.grounding.findings import Cell
+from holdwater.dialogue.schema import WORD_LIMIT
+from holdwater.dialogue.tokens import spoken
 from holdwater.errors import InputError, ModelError
-from holdwater.perception.dialogue import summary
-from holdwater.perception.dialogue.conversation import Answer, Conversation
-from holdwater.perception.dialogue.facts import percent
-from holdwater.perception.dialogue.findings import Cell
-from holdwater.perception.dialogue.schema import WORD_LIMIT
-from holdwater.perception.dialogue.tokens import spoken
-from holdwater.runs.jobs.chat import CHAT_SETTINGS
-from holdwater.runs.jobs.grade import GRADE_SETTINGS
-from holdwater.runs.jobs.narrate import NARRATE_SETTINGS
+from holdwater.report.wording import STABILITY
+from holdwater.wording import counted
 
 _PROBLEMS_SHOWN = 8
-_FLAGS = {
-    "Dialogue": {
-        "image": Flag(str | None, "NAME", "Take this one scene of the run."),
-        "system_prompt": Flag(str | None, "FILE", "Your own system prompt, as for another domain."),
-        "terms": Flag(str | None, "TOML", "Your own term lists: cues, jargon, synonyms, objects, scenes."),
-        "max_tokens": Flag(int, "N", "The longest answer."),
-        "retries": Flag(int, "N", "More tries for a failing answer, before one is composed from the table."),
-        "unchecked": Flag(bool, None, "Show the model's first answer, with its problems."),
-        "seed": Flag(int, "N", "Seeds sampling."),
-    },
-    "Samples": {
-        "samples": Flag(int, "N", "More why-answers to draw for each scene, for CoTA and token rank."),
-        "top_k": Flag(int, "K", "How many cited features are compared with the true order."),
-    },
-}
-_STABILITY = {
-    "temperature_agreement": "CoTA with the samples",
-    "token_rank": "token rank against the true order",
-    "token_agreement": "token agreement with the true order",
-    "samples_token_rank": "token rank of the samples",
-    "samples_grounded": "samples that are grounded",
-}
 
 
-@with_options(*CHAT_SETTINGS, own=_FLAGS)
+@with_options(holdwater.chat)
 def chat(
     source: Annotated[str, typer.Argument(help="A knowledge CSV, or a scene run's folder with --image.")],
     model: Model,
-    ask: Annotated[str | None, typer.Option(metavar="QUESTION", help="Answer this one question, and end.")] = None,
     **options: Any,
 ) -> None:
     """Talk about one scene."""
     # There are no shards to keep, and a kill must not pass for the Ctrl-C that only drops an answer.
     signal.signal(signal.SIGINT, signal.default_int_handler)
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
-    if ask is None:
-        _converse(holdwater.chat(source, model, **options))
-    else:
-        _show_answer(holdwater.chat(source, model, ask=ask, **options))
+    show = _converse if options["ask"] is None else _show_answer
+    show(holdwater.chat(source, model, **options))
 
 
-@with_options(*NARRATE_SETTINGS, own=_FLAGS)
+@with_options(holdwater.narrate)
 def narrate(
     source: Annotated[list[str], typer.Argument(help="A scene run's folder, or knowledge CSVs or their folder.")],
     model: Model,
@@ -77,7 +51,7 @@ def narrate(
     _summarise(holdwater.narrate(source, model, output, **options))
 
 
-@with_options(*GRADE_SETTINGS, own=_FLAGS)
+@with_options(holdwater.grade)
 def grade(
     dialogue: Annotated[list[str], typer.Argument(help="Files, folders or globs with rows of question and answer.")],
     table: Annotated[str, typer.Option(metavar="CSV", help="The knowledge CSV, a folder of them, or a scene run.")],
@@ -117,10 +91,10 @@ def _converse(conversation: Conversation) -> None:
 
 def _show_answer(answer: Answer) -> None:
     say(answer.text)
-    if answer.composed:
-        say(f"  [composed from the table: the model failed the check in {answer.tries} of {answer.tries} tries]")
+    if answer.composed and answer.tries:
+        say(f"  [composed from the table: the model's wording failed the check {counted(answer.tries, 'times')}]")
     if answer.forgotten:
-        say(f"  [the oldest {answer.forgotten} exchange(s) were dropped to fit the model's window]")
+        say(f"  [dropped the oldest {counted(answer.forgotten, 'exchanges')} to fit the model's window]")
     for problem in answer.problems:
         say(f"  ! {_problem(answer.text, *problem)}")
     for cell in answer.cells:
@@ -150,12 +124,12 @@ def _summarise(run: holdwater.Run) -> None:
             ["measure", "value"], [[_spaced(name), _figure(name, value)] for name, value in style.items()], "Style"
         )
     if answers and "stability" in run.manifest["tables"]:
-        scores = run.dataset("stability").to_table(columns=list(_STABILITY))
+        scores = run.dataset("stability").to_table(columns=list(STABILITY))
         rows = [
-            [about, pc.mean(scores[name]).as_py(), pc.count(scores[name]).as_py()] for name, about in _STABILITY.items()
+            [about, pc.mean(scores[name]).as_py(), pc.count(scores[name]).as_py()] for name, about in STABILITY.items()
         ]
         show_table(["mean of", "value", "scenes"], rows, "Samples of the why-answer")
-    say(f"Graded {answers or 0:,} answers in {run.stats.get('dialogues', 0):,} dialogue(s).")
+    say(f"Graded {counted(answers or 0, 'answers')} in {counted(run.stats.get('dialogues', 0), 'dialogues')}.")
     show_ending(run)
 
 

@@ -1,97 +1,98 @@
 """The `score` and `run` commands."""
 
 from collections import Counter
+from collections.abc import Callable
+from functools import partial
 from typing import Annotated, Any
 
 import pyarrow as pa
 import typer
 
 import holdwater
+from holdwater.analysis.columns import vacuous
 from holdwater.cli.console import say, show_table
-from holdwater.cli.options import Model, Output, with_options
+from holdwater.cli.options import Model, OutputUnlessDry, with_options
 from holdwater.cli.summary import show_ending
-from holdwater.runs.jobs.generate import RUN_SETTINGS
-from holdwater.runs.jobs.score import SCORE_SETTINGS
+from holdwater.runs.released import contents_of
+from holdwater.runs.scores import scores_of
+from holdwater.wording import clipped, counted
 
-_ROWS_SHOWN = 12
-_MEASURES = {
-    "temperature_agreement": "samples",
-    "paraphrase_agreement": "paraphrases",
-    "answer_agreement": "answers",
-    "verbalized_confidence": "stated",
-    "faithfulness": "faithful",
-    "confidence": "confidence",
-}
-_LEGEND = {
-    "temperature_agreement": "samples: how well the explanation agrees with those sampled again, from 0 to 1",
-    "paraphrase_agreement": "paraphrases: how well it agrees with those given for reworded questions",
-    "answer_agreement": "answers: the share of those probes that reach the same answer",
-    "verbalized_confidence": "stated: the confidence that the model claims",
-    "faithfulness": "faithful: how far the answer depends on the chain, or the words follow a swap of synonyms",
-    "confidence": "confidence: the calibrated probability that the answer is right",
+_ROWS_SHOWN, _SCORES_SHOWN = 12, 5
+_ACCURACIES = {
+    "correct": "the share of answers that equal the gold",
+    "majority_correct": "the same, for the answer that most replies give",
 }
 
 
-@with_options(*SCORE_SETTINGS)
+@with_options(holdwater.score)
 def score(
     files: Annotated[list[str], typer.Argument(help="Files, folders or globs of replies, or one run folder.")],
-    output: Output,
+    output: OutputUnlessDry = None,
     **options: Any,
 ) -> None:
-    """Score saved explanations."""
-    _summarise(holdwater.score(files, output, **options))
+    """Score saved explanations.
+
+    A row per question has original, and lists in samples or paraphrased.
+    A row per reply has id, text and role: original, sample or paraphrased.
+    Either may have id, question, gold, kind and answer_type.
+    Logs of lm-eval, Inspect and batch jobs, and chat messages, are read too.
+    """
+    _do(partial(holdwater.score, files), output, options)
 
 
-@with_options(*RUN_SETTINGS)
+@with_options(holdwater.run)
 def run(
     questions: Annotated[list[str], typer.Argument(help="A benchmark's file, a table, or a question on each line.")],
     model: Model,
-    output: Output,
+    output: OutputUnlessDry = None,
     **options: Any,
 ) -> None:
-    """Generate explanations and their probes, then score them."""
-    _summarise(holdwater.run(questions, model, output, **options))
+    """Generate explanations and their probes, then score them.
+
+    A table has question, and may have id, gold, answer_type and paraphrases.
+    """
+    _do(partial(holdwater.run, questions, model), output, options)
+
+
+def _do(job: Callable[..., holdwater.Run], output: str | None, options: dict[str, Any]) -> None:
+    if output is None and not options["dry_run"]:
+        raise typer.BadParameter("a run folder is needed, except by --dry-run.", param_hint="'--output' / '-o'")
+    result = job(output, **options)
+    if not options["dry_run"]:
+        _summarise(result)
 
 
 def _summarise(result: holdwater.Run) -> None:
     stats = result.stats
     if stats["questions"]:
         _show_scores(result)
-    say("Scored {questions:,} questions, {explanations:,} explanations, {nli_pairs:,} NLI pairs.".format(**stats))
+    units = {"questions": "questions", "explanations": "explanations", "nli_pairs": "NLI pairs"}
+    say(f"Scored {', '.join(counted(stats[name], unit) for name, unit in units.items())}.")
     show_ending(result)
 
 
 def _show_scores(result: holdwater.Run) -> None:
-    means = _means_by_kind(result)
-    shown = [name for name in _MEASURES if any(name in kind for kind in means.values())]
-    header = [_MEASURES[name] for name in shown]
+    scores, ours = scores_of(result), contents_of(result.manifest)["columns"]["scores"]
+    means = _means_by_kind(result, [*(name for name in _ACCURACIES if name in ours), *scores])
+    means = {kind: {name: own[name] for name in own.keys() - vacuous(own)} for kind, own in means.items()}
+    known = [column for name, column in scores.items() if any(name in kind for kind in means.values())]
     if result.stats["questions"] <= _ROWS_SHOWN:
+        shown = known[:_SCORES_SHOWN]
+        names = ["correct", *(column.name for column in shown), "status"]
         rows = [
-            [
-                _shortened(row["question"] or row["id"], 30),
-                row["kind"],
-                row["answer"] and _shortened(row["answer"], 12),
-                row["correct"],
-                *(row[name] for name in shown),
-                row["status"],
-            ]
+            [clipped(row["question"] or row["id"], 30), row["kind"], row["answer"] and clipped(row["answer"], 12)]
+            + [row[name] for name in names]
             for row in result.scores.to_pylist()
         ]
-        show_table(["question", "kind", "answer", "correct", *header, "status"], rows)
-    rows = [[kind, *(found.get(name) for name in ("questions", "correct", *shown))] for kind, found in means.items()]
-    show_table(["mean of", "questions", "correct", *header], rows)
-    for name in shown:
-        say(_LEGEND[name])
-    say()
+        show_table(["question", "kind", "answer", "correct", *(column.label for column in shown), "status"], rows)
+    meanings = {"questions": "", **_ACCURACIES} | {column.name: column.meaning for column in known}
+    rows = [[name, *(found.get(name) for found in means.values()), meaning] for name, meaning in meanings.items()]
+    rows = [row for row in rows if any(mean is not None for mean in row[1:-1])]
+    show_table(["mean of", *means, "meaning"], rows)
 
 
-def _shortened(text: str, width: int) -> str:
-    return text if len(text) <= width else text[: width - 1] + "…"
-
-
-def _means_by_kind(result: holdwater.Run) -> dict[str, dict[str, Any]]:
+def _means_by_kind(result: holdwater.Run, names: list[str]) -> dict[str, dict[str, Any]]:
     """In one pass, with no more than a batch in memory."""
-    names = [name for name in ("correct", *_MEASURES) if name in result.dataset("scores").schema.names]
     aggregates = [([], "count_all"), *((name, how) for name in names for how in ("sum", "count"))]
     totals: dict[str, Counter[str]] = {}
     for batch in result.dataset("scores").scanner(columns=["kind", *names]).to_reader():

@@ -6,21 +6,10 @@ import typer
 
 import holdwater
 from holdwater.cli.console import say
-from holdwater.cli.options import Flag, with_options
-from holdwater.runs.jobs.fetch import FetchSettings
-
-_FLAGS = {
-    "Models": {
-        "nli": Flag(str | None, "NAME", "The NLI model, if not the default one."),
-        "model": Flag(str | None, "NAME", "A language model, for run, narrate and chat."),
-        "classifier": Flag(str | None, "NAME", "A classifier for scene, such as places365."),
-        "segmenter": Flag(str | None, "NAME", "A segmenter for scene. Leave it out if you have --masks."),
-        "backend": Flag(str, "NAME", "torch leaves out the ONNX exports."),
-    }
-}
+from holdwater.cli.options import with_options
 
 
-@with_options(FetchSettings, own=_FLAGS)
+@with_options(holdwater.fetch)
 def fetch(to: Annotated[str, typer.Option(metavar="DIR", help="The folder to fill.")], **options: Any) -> None:
     """Download and export models into a folder, for offline use."""
     for model in holdwater.fetch(to, **options):

@@ -6,26 +6,43 @@ import signal
 import sys
 from importlib.metadata import version
 from types import FrameType
-from typing import Annotated
+from typing import Annotated, Any
 
 import pyarrow as pa
 import typer
+from typer.core import TyperCommand, TyperGroup
 
-from holdwater.cli import bench, dialogue, explanations, fetch, report, scenes
+from holdwater.cli import bench, decisions, dialogue, explanations, fetch, report, scenes
 from holdwater.cli.console import say
 from holdwater.errors import HoldwaterError
 
-app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
-for command in (explanations.score, explanations.run, scenes.scene, bench.bench, fetch.fetch):
-    app.command()(command)
-for command in (dialogue.chat, dialogue.narrate, dialogue.grade):
-    app.command()(command)
-app.command(cls=report.ManyColumns)(report.report)
-app.command()(report.calibrate)
+
+def _with_bare_switches(base: Any) -> Any:
+    """Typer's help shows `<bool>` after a switch, as if it took a value."""
+
+    class Bare(base):
+        def get_params(self, ctx: Any) -> Any:
+            parameters = super().get_params(ctx)
+            for each in parameters:
+                if getattr(each, "is_flag", False):
+                    each.metavar = ""
+            return parameters
+
+    return Bare
+
+
+app = typer.Typer(cls=_with_bare_switches(TyperGroup), add_completion=False, pretty_exceptions_enable=False)
+for command in (
+    *(explanations.score, explanations.run, report.report, decisions.select, decisions.compare, report.calibrate),
+    *(scenes.scene, dialogue.chat, dialogue.narrate, dialogue.grade, bench.bench, fetch.fetch),
+):
+    app.command(cls=_with_bare_switches(report.ManyColumns if command is report.report else TyperCommand))(command)
 
 
 @app.callback(invoke_without_command=True)
-def root(context: typer.Context, show_version: Annotated[bool, typer.Option("--version")] = False) -> None:
+def root(
+    context: typer.Context, show_version: Annotated[bool, typer.Option("--version", help="Show the version.")] = False
+) -> None:
     """Tells whether a model's explanations hold water."""
     if show_version:
         say(version("holdwater"))

@@ -8,19 +8,8 @@ from typer.core import TyperCommand
 
 import holdwater
 from holdwater.cli.console import say, show_table
-from holdwater.cli.options import Flag, with_options
-from holdwater.report.command import ReportSettings
+from holdwater.cli.options import with_options
 from holdwater.runs.folder import RunFolder
-from holdwater.runs.jobs.calibrate import FitSettings
-
-_REPORT_FLAGS = {
-    "by": Flag(list[str] | None, "COLUMN...", "Group by these columns of scores."),
-    "seed": Flag(int, "N", "Seeds the bootstrap."),
-}
-_FIT_FLAGS = {
-    "error_rate": Flag(float, "SHARE", "Find the threshold above which at most this share of answers is wrong."),
-    "seed": Flag(int, "N", "Seeds the folds and the bootstrap."),
-}
 
 
 class ManyColumns(TyperCommand):
@@ -35,7 +24,7 @@ class ManyColumns(TyperCommand):
         return super().parse_args(ctx, spelled)
 
 
-@with_options(ReportSettings, own={"Report": _REPORT_FLAGS})
+@with_options(holdwater.report)
 def report(
     runs: Annotated[list[str], typer.Argument(help="Run folders. Several are compared side by side.")],
     output: Annotated[
@@ -46,14 +35,11 @@ def report(
     """Write report.html, with its figures as PNG and its tables as CSV."""
     made = holdwater.report(runs, output, **options)
     for title, findings in made.findings.items():
-        say(title)
-        for finding in findings:
-            say(f"  {finding}")
-        say()
+        say("\n  ".join([title, *findings]) + "\n")
     say(f"Report: {made.path}")
 
 
-@with_options(FitSettings, own={"Calibration": _FIT_FLAGS})
+@with_options(holdwater.calibrate)
 def calibrate(
     run: Annotated[str, typer.Argument(help="A run folder whose questions have gold answers.")],
     output: Annotated[str, typer.Option("--output", "-o", metavar="FILE", help="The JSON file for --calibration.")],

@@ -4,8 +4,9 @@ from typing import Any
 
 from holdwater.cli.console import say, show_table
 from holdwater.errors import InputError
-from holdwater.runs.counts import LEFT_OUT, NOTES, in_words
+from holdwater.runs.counts import NOTES, findings, in_words, left_out
 from holdwater.runs.result import Run
+from holdwater.wording import counted
 
 _REJECTS_SHOWN = 3
 _SAVINGS = {
@@ -13,14 +14,19 @@ _SAVINGS = {
     "saved_repeated": "a pair that was already asked",
     "saved_matched": "row and column already matched",
     "saved_reverse": "the other direction said no",
+    "saved_screened": "unlike steps, by --screen",
 }
 
 
 def show_ending(run: Run) -> None:
-    for count, meaning in in_words(run.stats, LEFT_OUT | NOTES):
-        say(f"{count:>9,}  {meaning}")
+    if formats := run.manifest.get("formats"):
+        say(f"Read as {' and '.join(formats)}.")
+    for finding in findings(run):
+        say(finding)
+    for count, meaning in in_words(run.stats, left_out(run.manifest) | NOTES):
+        say(counted(count, meaning, 9))
     if run.stats["rejects"]:
-        say(f"{run.stats['rejects']:>9,}  input rows rejected; all are in rejects/")
+        say(counted(run.stats["rejects"], "input rows rejected; see rejects/", 9))
         for reject in run.dataset("rejects").head(_REJECTS_SHOWN).to_pylist():
             say(f"{'':11}{reject['place']}: {reject['cause']}")
     if run.profile:
@@ -29,7 +35,7 @@ def show_ending(run: Run) -> None:
     seconds = run.stats["seconds"]
     ran = "".join(f"; {model}: {' and '.join(used)}" for model, used in run.stats["runtimes"].items())
     say(f"Work took {sum(seconds.values()):,.1f} s, {seconds.get('load', 0):,.1f} s of it loading{ran}.")
-    if not run.stats["complete"]:
+    if run.stats["rows"] < run.manifest["rows"]:
         say(f"So far {run.stats['rows']:,} of {run.manifest['rows']:,} rows are done; the rest are other parts' work.")
     say(f"Results: {run.path}")
     if run.stats["rejects"] and run.stats["rejects"] == run.manifest["rows"]:  # a script must not take this for success

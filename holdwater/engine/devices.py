@@ -1,9 +1,23 @@
 """Which device to use, and what its processor can do."""
 
+import functools
+import logging
 import os
 import re
+import subprocess
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
 
-from holdwater.errors import ModelError, SettingsError
+from holdwater.errors import ModelError, SettingsError, first_line
+
+if TYPE_CHECKING:
+    import torch
+
+log = logging.getLogger(__name__)
+
+_LEAST_DRIVERS = {"12": 525, "13": 580}  # by CUDA's major version
+_DRIVER_FILE = Path("/proc/driver/nvidia/version")
 
 
 def check_device(device: str) -> None:
@@ -18,12 +32,54 @@ def resolve_device(device: str) -> str:
     import torch
 
     gpus = torch.cuda.device_count()
+    if gpus and not torch.cuda.is_available():  # the cards are counted without starting CUDA
+        raise ModelError(
+            f"there is a GPU, but CUDA can't start: {driver_needed()}; "
+            "update the driver, install a torch built for an older CUDA, or use --device cpu"
+        )
     if device == "auto":
-        return "cuda:0" if gpus and torch.cuda.is_available() else "cpu"
+        return "cuda:0" if gpus else "cpu"
     index = int(device.partition(":")[2] or 0)
     if index >= gpus:
         raise ModelError(f"--device {device} is not there: torch sees {gpus} CUDA devices; use --device cpu")
     return f"cuda:{index}"
+
+
+def driver_needed() -> str:
+    import torch
+
+    least = _LEAST_DRIVERS.get(str(torch.version.cuda).partition(".")[0])
+    needed = f"NVIDIA driver {least} or later" if least else "an NVIDIA driver that has it"
+    with suppress(OSError):
+        if found := re.search(r"\b\d{3,}\.[\d.]+", _DRIVER_FILE.read_text()):
+            needed += f" (this machine has {found[0]})"
+    return f"this torch is built for CUDA {torch.version.cuda}, and needs {needed}"
+
+
+def triton_works(device: "str | torch.device") -> bool:
+    """Whether Triton's kernels run there. Ask at load: where they don't, this says why, once."""
+    return _triton_works(str(device))
+
+
+@functools.cache
+def _triton_works(device: str) -> bool:
+    import torch
+
+    out = torch.zeros(1, dtype=torch.int32, device=device)
+    try:
+        from holdwater.kernels.probe_triton import write_one
+
+        with torch.cuda.device_of(out):
+            write_one[(1,)](out)
+        if out.item() == 1:
+            return True
+        cause = "a trial kernel gave a wrong result"
+    except subprocess.CalledProcessError as error:
+        cause = f"{error.cmd[0]} could not build its launcher, which needs Python.h and libcuda"
+    except Exception as error:  # a missing package, compiler or driver library each has a type of its own
+        cause = first_line(error)
+    log.warning(f"Triton can't run on {device} ({cause}), so torch's plain operations do its work, more slowly.")
+    return False
 
 
 def cpu_features() -> frozenset[str]:

@@ -7,7 +7,7 @@ import logging
 import os
 import shutil
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -22,15 +22,15 @@ if TYPE_CHECKING:
 ONNX_FILE = "model.onnx"
 
 
-def cached_folder(store: ModelStore, name: str, key: list[object], build: Callable[[Path], None]) -> Path:
+def cached_folder(store: ModelStore, name: str, key: Sequence[object], build: Callable[[Path], None]) -> Path:
     """The folder that `build` fills for this key. It appears whole or not at all."""
     digest = hashlib.sha256(repr(key).encode()).hexdigest()[:20]
-    folder = store.cache / f"{name}-{digest}"
+    folder = store.place_of(f"{name}-{digest}")
     if folder.is_dir():
         return folder
     draft = folder.with_name(f"{folder.name}.draft")
     try:
-        store.cache.mkdir(parents=True, exist_ok=True)
+        folder.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(folder.with_name(f"{folder.name}.lock")):
             if not folder.is_dir():
                 shutil.rmtree(draft, ignore_errors=True)
@@ -41,7 +41,7 @@ def cached_folder(store: ModelStore, name: str, key: list[object], build: Callab
                         os.fsync(file.fileno())
                 draft.rename(folder)
     except OSError as error:
-        raise ModelError(f"can't write the {name} export into {store.cache}: {first_line(error)}") from error
+        raise ModelError(f"can't write the {name} export into {folder.parent}: {first_line(error)}") from error
     return folder
 
 

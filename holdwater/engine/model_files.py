@@ -2,16 +2,27 @@
 
 import hashlib
 import json
+import logging
 import os
+import re
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from holdwater.errors import ModelError, first_line
+from holdwater.kernels.caches import can_write, in_home, writable
+
+log = logging.getLogger(__name__)
 
 _TOKENIZER_FILES = ["*.json", "*.model", "*.txt", "*.jinja", "*.tiktoken", "*.py"]
 _WEIGHT_FORMATS = ["*.safetensors", "pytorch_model*.bin"]
 _SAMPLED_BYTES = 1 << 20
+_REMEMBERED_BYTES = 1 << 24  # smaller files are read each time
+_SLOW_BYTES = 1 << 32
+_SETTLED_SECONDS = 2  # the coarsest file clocks: a newer file could change again and keep its times
 
 
 @dataclass(frozen=True)
@@ -30,10 +41,16 @@ class ModelStore:
     @property
     def cache(self) -> Path:
         """Holds what holdwater derives from models, and files that come from outside the hub."""
-        if self.folder:
-            return self.folder / "holdwater"
-        user_cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-        return Path(os.environ.get("HOLDWATER_CACHE") or user_cache / "holdwater")
+        return self.folder / "holdwater" if self.folder else _user_cache()
+
+    def place_of(self, entry: str) -> Path:
+        """Where an entry of the cache is, or is to be made. A read-only cache still serves what it has."""
+        if os.path.isdir(self.cache / entry) or can_write(self.cache):  # noqa: PTH112  # pathlib raises if denied
+            return self.cache / entry
+        try:
+            return writable(_user_cache()) / entry
+        except OSError as error:
+            raise ModelError(f"can't write to {self.cache} or to a temporary folder; set TMPDIR to one") from error
 
     def find(self, name: str | os.PathLike[str], option: str) -> "ModelFiles":
         """Checks that a folder, `owner/model` or `owner/model@revision` exists, without reading its weights."""
@@ -42,31 +59,62 @@ class ModelStore:
             if not (Path(name) / "config.json").is_file():
                 raise ModelError(f"{option} {name}: that folder has no config.json, so it is not a transformers model")
             folder = Path(name).resolve()
-            return ModelFiles(name, fingerprint_files(sorted(folder.iterdir())), option, self, folder)
+            try:
+                files = sorted(folder.iterdir())
+                revision = local_revision(files + _nested_files(folder), fingerprint_files(files))
+            except OSError as error:
+                raise ModelError(f"{option} {name}: can't read {error.filename} ({error.strerror})") from error
+            return ModelFiles(name, revision, option, self, folder)
         repository, _, revision = name.partition("@")
-        snapshot = self.snapshot(repository, revision or None, ["config.json"], option)
-        if not (snapshot / "config.json").is_file():
-            raise ModelError(f"{option} {name}: it has no config.json, so it is not a transformers model")
-        return ModelFiles(repository, snapshot.name, option, self)
+        return ModelFiles(repository, self._commit(repository, revision or None, option), option, self)
 
-    def snapshot(self, repository: str, revision: str | None, patterns: list[str], option: str) -> Path:
-        import huggingface_hub
+    def _commit(self, repository: str, revision: str | None, option: str) -> str:
+        """The one that config.json comes from, as in transformers. A mirror's index may name one that it lacks."""
+        from huggingface_hub import errors, hf_hub_download
         from huggingface_hub.utils import disable_progress_bars
 
         disable_progress_bars()
         try:
+            cache, download = self._hub_cache(repository)
+            found = hf_hub_download(
+                repository, "config.json", revision=revision, cache_dir=cache, local_files_only=not download
+            )
+        except errors.RemoteEntryNotFoundError as error:
+            raise ModelError(
+                f"{option} {repository}: it has no config.json, so it is not a transformers model"
+            ) from error
+        except Exception as error:
+            raise self.missing(repository, option, first_line(error)) from error
+        return Path(found).parent.name
+
+    def snapshot(self, repository: str, revision: str | None, patterns: list[str], option: str) -> Path:
+        import huggingface_hub
+
+        try:
+            cache, download = self._hub_cache(repository)
             return Path(
                 huggingface_hub.snapshot_download(
                     repository,
                     revision=revision,
                     allow_patterns=patterns,
                     ignore_patterns=["*/*", "consolidated*"],  # other runtimes' copies of the same weights
-                    cache_dir=self.folder / "hub" if self.folder else None,
-                    local_files_only=not self.download,
+                    cache_dir=cache,
+                    local_files_only=not download,
                 )
             )
         except Exception as error:  # the hub's errors, and those of its HTTP client, share no base
             raise self.missing(repository, option, first_line(error)) from error
+
+    def _hub_cache(self, repository: str) -> tuple[Path, bool]:
+        """The folder, and whether to download into it. A read-only one serves the models that it has as they are."""
+        from huggingface_hub.constants import HF_HUB_CACHE
+
+        if self.folder:
+            return self.folder / "hub", self.download
+        cache = Path(HF_HUB_CACHE)
+        if not can_write(cache) and os.access(cache / f"models--{repository.replace('/', '--')}", os.R_OK):
+            return cache, False
+        return writable(cache), self.download
 
     def missing(self, name: str, option: str, cause: str) -> ModelError:
         if self.download:
@@ -120,8 +168,56 @@ class ModelFiles:
         return self.local_folder or self.store.snapshot(self.name, self.revision, patterns, self.option)
 
 
+def local_revision(paths: list[Path], earlier: str) -> str:
+    """Covers every byte of the files. It starts with `earlier`, the revision that version 0.1.0 recorded for them."""
+    files = list(filter(Path.is_file, paths))
+    with ThreadPoolExecutor(8) as pool:
+        digests = list(zip((path.name for path in files), pool.map(_file_digest, files), strict=True))
+    return f"{earlier}+{hashlib.sha256(json.dumps(digests).encode()).hexdigest()[:24]}"
+
+
+def earlier_revision(revision: str) -> str:
+    """What version 0.1.0 recorded for the same model. It may match a stored run or calibration, never a cache."""
+    whole = re.fullmatch(r"(sha256-[0-9a-f]{32})\+[0-9a-f]{24}", revision)
+    return whole[1] if whole else revision
+
+
+def _user_cache() -> Path:
+    return Path(os.environ.get("HOLDWATER_CACHE") or in_home("~/.cache/holdwater"))
+
+
+def _nested_files(folder: Path) -> list[Path]:
+    """What transformers loads from subfolders. Others, such as checkpoints and results, are not the model."""
+    nested = set(folder.glob("additional_chat_templates/*"))
+    for index in folder.glob("*.index.json"):
+        with suppress(ValueError, LookupError, TypeError, AttributeError):  # loading reports a broken one
+            nested |= {folder / name for name in json.loads(index.read_bytes())["weight_map"].values() if "/" in name}
+    return sorted(nested)
+
+
+def _file_digest(path: Path) -> str:
+    """A large file is read once. Its change time, which no program can set, shows any later write."""
+    found = path.stat()
+    state = path.resolve(), found.st_dev, found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns
+    key, note = hashlib.sha256(repr(state).encode()).hexdigest(), None
+    if found.st_size >= _REMEMBERED_BYTES and time.time() - found.st_ctime > _SETTLED_SECONDS:
+        with suppress(OSError):
+            note = writable(_user_cache()) / "digests" / key
+            if len(known := note.read_bytes()) == hashlib.sha256().digest_size:
+                return known.hex()
+    if found.st_size >= _SLOW_BYTES:
+        log.warning(f"Reading all of {path} once, to tell it from other models.")
+    with path.open("rb") as file:
+        digest = hashlib.file_digest(file, "sha256")
+    if note:
+        with suppress(OSError):  # it would only be read again
+            note.parent.mkdir(parents=True, exist_ok=True)
+            note.write_bytes(digest.digest())
+    return digest.hexdigest()
+
+
 def fingerprint_files(paths: list[Path]) -> str:
-    """Stands in for a revision. Large files are sampled: hashing 100 GB of weights would delay every start."""
+    """The digest of version 0.1.0, which samples large files. Stored runs have it, so it must not change."""
     digest = hashlib.sha256()
     for path in filter(Path.is_file, paths):
         size = path.stat().st_size

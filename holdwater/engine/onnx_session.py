@@ -1,5 +1,6 @@
 """Runs an ONNX graph on torch tensors where they lie, with no copy through the host."""
 
+import logging
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -9,6 +10,8 @@ import torch  # before ONNX Runtime, which needs the CUDA libraries that torch l
 from holdwater.engine.devices import usable_cores
 from holdwater.errors import ModelError, first_line
 
+log = logging.getLogger(__name__)
+
 _CUDA = "CUDAExecutionProvider"
 _ELEMENT_TYPES = {torch.float32: 1, torch.uint8: 2, torch.int32: 6, torch.int64: 7, torch.float16: 10}
 _SHARE_OF_FREE_MEMORY = 0.8
@@ -16,12 +19,34 @@ _OUT_OF_MEMORY = ("Failed to allocate memory", "Available memory of", "out of me
 
 
 def onnx_has_cuda() -> bool:
-    """Whether this is a CUDA build. Whether CUDA then loads shows only when a session opens."""
+    """Whether ONNX Runtime is built for the CUDA libraries that torch loads."""
+    return _cuda_build() == _major(torch.version.cuda)
+
+
+def backend_on_cuda(backend: str, model: str) -> str:
+    """Settles `auto`. Asked for by name, a build for another CUDA is tried, since the system may have its libraries."""
+    if backend == "torch":
+        return backend
+    build = _cuda_build()
+    if backend == "onnx" and not build:
+        raise ModelError(f"this ONNX Runtime has no CUDA for {model}; install onnxruntime-gpu, or add --device cpu")
+    if backend == "onnx" or onnx_has_cuda():
+        return "onnx"
+    kind = f"built for CUDA {build}, and torch for CUDA {_major(torch.version.cuda)}" if build else "a CPU build"
+    log.warning(f"The installed ONNX Runtime is {kind}, so {model} runs on the torch backend.")
+    return "torch"
+
+
+def _cuda_build() -> str | None:
     if not find_spec("onnxruntime"):
-        return False
+        return None
     import onnxruntime
 
-    return _CUDA in onnxruntime.get_available_providers()
+    return _major(onnxruntime.cuda_version) if _CUDA in onnxruntime.get_available_providers() else None
+
+
+def _major(version: str | None) -> str:
+    return (version or "").partition(".")[0]
 
 
 class OnnxSession:
@@ -34,6 +59,7 @@ class OnnxSession:
         options.log_severity_level = 3
         options.intra_op_num_threads = min(usable_cores(), torch.get_num_threads())
         options.enable_mem_pattern = False  # it keeps a plan for every shape seen, and ours never repeat
+        options.enable_mem_reuse = False  # it holds a buffer of each shape through all layers, which doubles the peak
         # Left spinning after a run, its threads take the cores from the work between batches.
         options.add_session_config_entry("session.force_spinning_stop", "1")
         provider: Any = "CPUExecutionProvider"
@@ -88,4 +114,8 @@ def cuda_options(device: torch.device, stream: int) -> dict[str, str]:
         "gpu_mem_limit": str(int(free_bytes * _SHARE_OF_FREE_MEMORY)),
         "arena_extend_strategy": "kSameAsRequested",
         "use_tf32": "0",  # fp32 is the reference, so it must be fp32
+        # Flash, memory-efficient and unfused attention. On sm_90 it would take cuDNN's, with a plan for each new shape.
+        "sdpa_kernel": str(1 | 2 | 16),
+        # Older builds otherwise sum a variance in fp16, which overflows and gives zeros. Newer ones ignore this.
+        "enable_skip_layer_norm_strict_mode": "1",
     }

@@ -17,8 +17,8 @@ class Lines(NamedTuple):
 def lines_of(heights: np.ndarray, widths: np.ndarray) -> Lines:
     """Describes matrices that lie one after another, each row by row."""
     first_cells = np.cumsum(heights * widths) - heights * widths
-    of_row, row = _number_within(heights)
-    of_column, column = _number_within(widths)
+    of_row, row = number_within(heights)
+    of_column, column = number_within(widths)
     return Lines(
         starts=np.concatenate([first_cells[of_row] + row * widths[of_row], first_cells[of_column] + column]),
         strides=np.concatenate([np.ones_like(row), widths[of_column]]),
@@ -27,6 +27,7 @@ def lines_of(heights: np.ndarray, widths: np.ndarray) -> Lines:
     )
 
 
-def _number_within(sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def number_within(sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For each member of groups of these sizes: its group, and its place in it."""
     groups = np.repeat(np.arange(len(sizes)), sizes)
     return groups, np.arange(len(groups)) - (np.cumsum(sizes) - sizes)[groups]

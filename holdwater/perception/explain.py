@@ -19,18 +19,19 @@ from holdwater.meter import Meter
 from holdwater.perception.knowledge import KnowledgeTable, Prediction, importance, knowledge_csv
 from holdwater.perception.label_maps import read_label_map
 from holdwater.perception.legend import Features, Legend, UnusableImage
-from holdwater.perception.photos import fill_for, read_photo, scaled, thumbnail
+from holdwater.perception.photos import fill_for, read_photo, region_map, scaled, scaled_size, thumbnail
 from holdwater.perception.settings import SceneSettings
 
 Row = dict[str, Any]
 
 _MOST_DECODERS, _AHEAD_PER_DECODER = 8, 4
 _PICTURE_SIDE = 520
+_THUMBNAIL_SIDE, _FIRST_THUMBNAIL_SIDE = 320, 160
 
 
 @dataclass
 class Scene:
-    """One image on its way through. The photo at its full size is let go as soon as this is made."""
+    """What the later steps need of one image, so that the photo at its full size need not stay in memory."""
 
     row: Row
     size: tuple[int, int]
@@ -40,6 +41,7 @@ class Scene:
     preview: Image.Image | None
     for_segmenter: np.ndarray | None = None
     features: Features | None = None
+    regions: bytes | None = None
     features_too_small: int = 0
 
 
@@ -59,11 +61,13 @@ class Explainer:
     segmenter: LoadedSegmenter | None
     legend: Legend
     settings: SceneSettings
+    keeps_regions: bool = True
+    """False in a folder that version 0.1.0 began, which also keeps its smaller thumbnails."""
 
     def explain(self, rows: list[Row], meter: Meter) -> Explained:
         """Each row has an `id`, a `path` and, with no segmenter, the path of its `mask`."""
         explained = Explained()
-        # Pillow warns of large images and odd EXIF tags. What matters of that becomes a reject.
+        # Pillow warns of large images and odd EXIF tags. An image that can't be used becomes a reject instead.
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", module=r"PIL\.")
             scenes = _read_ahead(self._read, rows, explained.rejects, meter)
@@ -78,14 +82,20 @@ class Explainer:
         photo, wanted = read_photo(row["path"]), self.classifier.preprocessing
         pixels = wanted.resize(photo)
         preview = scaled(photo, _PICTURE_SIDE) if self.settings.pictures else None
-        scene = Scene(row, photo.size, pixels, fill_for(pixels, self.settings.fill), thumbnail(photo), preview)
+        small = thumbnail(photo, _THUMBNAIL_SIDE if self.keeps_regions else _FIRST_THUMBNAIL_SIDE)
+        scene = Scene(row, photo.size, pixels, fill_for(pixels, self.settings.fill), small, preview)
         if self.segmenter:
             scene.for_segmenter = self.segmenter.prepare(photo)
         else:
             ids, names = read_label_map(row["mask"], photo.size, (wanted.width, wanted.height), self.legend)
-            scene.features = self.legend.features(ids)
-            scene.features_too_small = len(names) - len(scene.features.names)
+            scene.features_too_small = len(names) - len(self._set_features(scene, ids).names)
         return scene
+
+    def _set_features(self, scene: Scene, ids: np.ndarray) -> Features:
+        scene.features, scene.for_segmenter = self.legend.features(ids), None
+        if self.keeps_regions:
+            scene.regions = region_map(scene.features, scaled_size(scene.size, _THUMBNAIL_SIDE))
+        return scene.features
 
     def _segmented(self, scenes: Iterator[Scene], segmenter: LoadedSegmenter, meter: Meter) -> Iterator[Scene]:
         size = self.classifier.preprocessing.height, self.classifier.preprocessing.width
@@ -93,7 +103,9 @@ class Explainer:
             with meter.stage("segment"):
                 maps = segmenter.segment([each.for_segmenter for each in batch if each.for_segmenter is not None], size)
                 for scene, ids in zip(batch, maps, strict=True):
-                    scene.features, scene.for_segmenter = self.legend.features(ids), None
+                    self._set_features(scene, ids)
+                    if segmenter.first_background is not None:
+                        meter.count("images_no_detection", int(ids.min() >= segmenter.first_background))
             yield from batch
 
     def _record(self, scene: Scene, probabilities: np.ndarray, explained: Explained, meter: Meter) -> None:
@@ -170,6 +182,7 @@ def _scene_row(scene: Scene, table: KnowledgeTable) -> Row:
         "width": scene.size[0],
         "height": scene.size[1],
         "thumbnail": scene.thumbnail,
+        "regions": scene.regions,
     }
 
 

@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 
 from holdwater.errors import InputError, first_line
+from holdwater.wording import counted
 
 WEAK_UP_TO = 5
 """A feature of this importance or less is weak."""
@@ -35,6 +36,9 @@ SCENES = pa.schema(
         ("thumbnail", pa.binary()),  # a JPEG
     ]
 )
+
+REGIONS = pa.field("regions", pa.binary())
+"""Follows `SCENES`, except in folders that version 0.1.0 began. A grey PNG, whose value n is the nth of `features`."""
 
 IMPORTANCE = pa.schema(
     [
@@ -235,7 +239,7 @@ class _Sheet:
             raise InputError(f"{self._path} is not a whole knowledge table: it has no row `{heading}`")
         cells = self._rows[_key(heading)][1]
         if count is not None and len(cells) != count:
-            raise self.error(heading, f"has {len(cells)} value(s), and needs {count}")
+            raise self.error(heading, f"has {counted(len(cells), 'values')}, and needs {count}")
         return cells
 
     def numbers(self, heading: str, count: int, highest: int) -> list[float]:

@@ -5,6 +5,7 @@ from PIL import Image
 
 from holdwater.perception.legend import NO_CLASS, Colour, Legend, UnusableImage
 from holdwater.perception.photos import open_upright
+from holdwater.wording import counted
 
 _MOST_COLOURS = 4096
 _MOST_FEATURES = 1000  # a map with more is a depth map or holds instances, and each would cost a pass
@@ -47,7 +48,7 @@ def _require_same_shape(size: tuple[int, int], photo_size: tuple[int, int]) -> N
 
 
 def _ids_of_colours(image: Image.Image, legend: Legend) -> dict[int, int]:
-    """By each RGBA colour's four bytes, as one number."""
+    """The id of each RGBA colour, whose key is its four bytes as one number."""
     counted: list | None = image.getcolors(_MOST_COLOURS)
     if counted is None:
         raise UnusableImage(f"its label map has over {_MOST_COLOURS:,} colours; was it smoothed, or once a JPEG?")
@@ -61,7 +62,7 @@ def _ids_of_colours(image: Image.Image, legend: Legend) -> dict[int, int]:
 
 
 def _ids_of_palette(image: Image.Image, legend: Legend) -> dict[int, int]:
-    """Most tools make the index the id. A PNG optimiser numbers the colours as it likes, and then those tell."""
+    """The palette's index is usually the id. But a PNG optimiser reorders the palette, and then the colours decide."""
     palette, counts = image.getpalette() or [], image.histogram()
     colours = {index: tuple(palette[3 * index : 3 * index + 3]) for index in np.flatnonzero(counts).tolist()}
     by_colour = {index: legend.ids_by_colour[each] for index, each in colours.items() if each in legend.ids_by_colour}
@@ -78,6 +79,6 @@ def _unknown_colours(counts: dict[Colour, int], legend: Legend) -> UnusableImage
         return UnusableImage("its label map is in colour, so --classes needs the columns r, g and b")
     unknown = sorted(counts.keys() - legend.ids_by_colour.keys(), key=lambda colour: (-counts[colour], colour))
     return UnusableImage(
-        f"its label map has {len(unknown):,} colour(s) that --classes lacks, "
-        f"such as {','.join(map(str, unknown[0]))} on {counts[unknown[0]]:,} pixel(s)"
+        f"its label map has {counted(len(unknown), 'colours')} that --classes lacks, "
+        f"such as {','.join(map(str, unknown[0]))} on {counted(counts[unknown[0]], 'pixels')}"
     )

@@ -55,7 +55,7 @@ class Legend:
         self.colours = {self._names[row.id]: row.colour for row in reversed(classes) if row.colour}
 
     def _find(self, given: str, option: str, renamed: Mapping[int, str]) -> set[int]:
-        # A map's void id, such as 255, is often in no table.
+        # The id of unlabelled pixels, such as 255, is often missing from --classes, yet must be ignorable.
         any_id = self._takes_any_id or (option == "--ignore" and not self._is_for_model)
         if given.isdecimal() and (any_id or int(given) in self._names):
             return {int(given)}

@@ -1,16 +1,16 @@
 """Image files as upright RGB pixels, and the small copies that are stored or drawn."""
 
 import io
+import zlib
 
 import numpy as np
 from PIL import Image, ImageFilter, ImageOps, UnidentifiedImageError
 
 from holdwater.errors import first_line
-from holdwater.perception.legend import UnusableImage
+from holdwater.perception.legend import Features, UnusableImage
 
 MOST_PIXELS = 64_000_000
 _FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "TIFF", "GIF")
-_THUMBNAIL_SIDE = 160
 _BLUR_SHARE = 0.05  # of the longer side: 11 pixels at 224, which leaves colour and no shape
 
 
@@ -57,11 +57,23 @@ def fill_for(pixels: np.ndarray, fill: str) -> np.ndarray:
 
 
 def scaled(image: Image.Image, longer_side: int) -> Image.Image:
-    width, height = (max(round(side * longer_side / max(image.size)), 1) for side in image.size)
-    return image.resize((width, height), Image.Resampling.BICUBIC, reducing_gap=2)
+    return image.resize(scaled_size(image.size, longer_side), Image.Resampling.BICUBIC, reducing_gap=2)
 
 
-def thumbnail(image: Image.Image) -> bytes:
+def scaled_size(size: tuple[int, int], longer_side: int) -> tuple[int, int]:
+    width, height = (max(round(side * longer_side / max(size)), 1) for side in size)
+    return width, height
+
+
+def thumbnail(image: Image.Image, longer_side: int) -> bytes:
     file = io.BytesIO()
-    scaled(image, _THUMBNAIL_SIDE).save(file, "JPEG", quality=75)
+    scaled(image, longer_side).save(file, "JPEG", quality=75)
+    return file.getvalue()
+
+
+def region_map(features: Features, size: tuple[int, int]) -> bytes:
+    """A grey PNG of each pixel's feature number, in 16 bits only where 8 are too few."""
+    numbers = features.numbers.astype(np.uint8 if len(features.names) < 256 else np.uint16)
+    file = io.BytesIO()
+    Image.fromarray(numbers).resize(size, Image.Resampling.NEAREST).save(file, "PNG", compress_type=zlib.Z_RLE)
     return file.getvalue()

@@ -10,12 +10,16 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
-from PIL import Image
+from PIL import Image, ImageColor
+from scipy.ndimage import maximum_filter, minimum_filter
 
-from holdwater.perception.knowledge import WEAK_UP_TO, KnowledgeTable, Prediction
+from holdwater.perception.knowledge import KnowledgeTable, Prediction
 from holdwater.perception.legend import Colour, Features
 
 _MOST_SHOWN = 18  # in the legend and the chart
+_LEAST_EFFECT = 0.01
+_STRONG_SHARE = 0.1  # of the largest effect; what counts against the prediction stays in view even below it
+_HATCH_PIXELS, _OUTLINE_WINDOW = 12, 5
 _SUPPORTS, _OPPOSES, _MUTED = "#1f6fb2", "#d9772b", "#555555"
 _STYLE: dict = {"text.parse_math": False, "text.usetex": False, "font.size": 10, "axes.titlelocation": "left"}
 
@@ -39,13 +43,32 @@ def draw_picture(table: KnowledgeTable, photo: Image.Image, features: Features, 
         segments = figure.add_axes((0.43, 0.475, 0.39, 0.405))
         _show(segments, palette[numbers], "Features, with their share of the pixels")
         _add_legend(segments, features, palette)
-        strong = np.array([False, *(first.importance[name] > WEAK_UP_TO for name in features.names)])
-        title = f"What matters: importance of {WEAK_UP_TO} or less is greyed out"
-        _show(figure.add_axes((0.02, 0.02, 0.39, 0.405)), greyed_out(pixels, strong[numbers]), title)
+        _show_what_matters(figure.add_axes((0.02, 0.02, 0.39, 0.405)), pixels, numbers, features.names, first)
         _chart_effects(figure.add_axes((0.57, 0.075, 0.36, 0.35)), first)
         file = io.BytesIO()
         figure.savefig(file, format="png", facecolor="white", pil_kwargs={"compress_level": 3})
     return file.getvalue()
+
+
+def _show_what_matters(
+    axes: Axes, pixels: np.ndarray, numbers: np.ndarray, names: tuple[str, ...], prediction: Prediction
+) -> None:
+    signs = np.array([0, *(sign_if_strong(prediction, name) for name in names)])[numbers]
+    shown = greyed_out(pixels, signs != 0)
+    # Hatching as well as colour tells the two apart, also where a region fills the frame.
+    shown[(signs < 0) & (np.indices(signs.shape).sum(axis=0) % _HATCH_PIXELS < 2)] = ImageColor.getrgb(_OPPOSES)
+    edges = maximum_filter(numbers, _OUTLINE_WINDOW) != minimum_filter(numbers, _OUTLINE_WINDOW, mode="constant")
+    for sign, colour in ((1, _SUPPORTS), (-1, _OPPOSES)):
+        shown[edges & (signs == sign)] = ImageColor.getrgb(colour)
+    title = "What matters: blue is for, hatched orange against"
+    _show(axes, shown, title if signs.any() else "No feature moves the prediction much")
+
+
+def sign_if_strong(prediction: Prediction, feature: str) -> int:
+    """1 for a feature that counts for the prediction, -1 for one against it, and 0 for one that does little."""
+    effect = prediction.effect(feature)
+    largest = max(abs(prediction.effect(each)) for each in prediction.probability_without)
+    return (effect >= max(_STRONG_SHARE * largest, _LEAST_EFFECT)) - (effect <= -_LEAST_EFFECT)
 
 
 def greyed_out(pixels: np.ndarray, kept: np.ndarray) -> np.ndarray:
@@ -73,7 +96,7 @@ def _show(axes: Axes, pixels: np.ndarray, title: str) -> None:
 
 def _add_legend(axes: Axes, features: Features, palette: np.ndarray) -> None:
     entries = sorted(zip(features.pixel_shares, features.names, palette[1:].tolist(), strict=True), reverse=True)
-    lines = [(f"{_short(name, 16)}  {_share(share)}", colour) for share, name, colour in entries[:_MOST_SHOWN]]
+    lines = [(f"{_short(name, 18)}  {_share(share)}", colour) for share, name, colour in entries[:_MOST_SHOWN]]
     if unassigned := float(np.mean(features.numbers == 0)):
         lines.append((f"no feature  {_share(unassigned)}", palette[0]))
     patches = [Patch(facecolor=np.divide(colour, 255).tolist(), edgecolor="#999999") for _, colour in lines]
@@ -110,7 +133,9 @@ def _chart_effects(axes: Axes, prediction: Prediction) -> None:
         xlim=(low - room if low else 0, high + room), ylim=(len(names) - max(len(names), 5) - 0.6, len(names) - 0.4)
     )
     axes.axvline(0, color=_MUTED, linewidth=0.8)
-    axes.set_yticks(range(len(names)), [_short(name, 18) for name in names])
+    ticks = axes.set_yticks(range(len(names)), [_short(name, 18) for name in names])
+    for tick, name in zip(ticks, names, strict=True):
+        tick.label1.set_fontweight("bold" if sign_if_strong(prediction, name) else "normal")
     axes.tick_params(axis="y", length=0)
     axes.spines[["top", "right", "left"]].set_visible(False)
     part = f", the largest {len(names)} of {len(everything)}" if len(names) < len(everything) else ""
@@ -119,10 +144,7 @@ def _chart_effects(axes: Axes, prediction: Prediction) -> None:
     beside = axes.get_yaxis_transform()
     axes.text(1.09, 1.02, "importance", transform=axes.transAxes, ha="center", color=_MUTED, size=9)
     for place, name in enumerate(names):
-        weight = "bold" if prediction.importance[name] > WEAK_UP_TO else "normal"
-        axes.text(
-            1.09, place, str(prediction.importance[name]), transform=beside, ha="center", va="center", weight=weight
-        )
+        axes.text(1.09, place, str(prediction.importance[name]), transform=beside, ha="center", va="center")
 
 
 def _share(share: float) -> str:

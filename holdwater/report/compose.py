@@ -2,18 +2,21 @@
 
 from holdwater.errors import InputError, SettingsError
 from holdwater.report.dialogue import dialogue
+from holdwater.report.differences import differences
 from holdwater.report.findings import cards
 from holdwater.report.gallery import gallery
 from holdwater.report.parts import Page
 from holdwater.report.provenance import provenance
+from holdwater.report.questions import questions
 from holdwater.report.scenes import drivers
 from holdwater.report.sections import sections
 from holdwater.report.study import Study
-from holdwater.report.unstable import unstable
+from holdwater.report.thresholds import curves, thresholds
+from holdwater.report.wording import TERMS
 from holdwater.runs.result import Run
 
 # For the searchable lists. With the figures and tables, a page then stays under 10 MB.
-_LIST_BYTES = 4_500_000
+_LIST_BYTES = 6_000_000
 
 
 def compose(runs: dict[str, Run], by: list[str], seed: int) -> Page:
@@ -21,10 +24,9 @@ def compose(runs: dict[str, Run], by: list[str], seed: int) -> Page:
     for name, run in runs.items():
         if not run.stats["rows"]:
             raise InputError(f"the run {name} has not finished a shard yet, so there is nothing to report")
-        if not run.stats["complete"]:
-            page.notices.append(
-                f"{name} is unfinished: this covers {run.stats['rows']:,} of {run.manifest['rows']:,} rows."
-            )
+        if run.stats["rows"] < run.manifest["rows"]:
+            done, rows = run.stats["rows"], run.manifest["rows"]
+            page.notices.append(f"{name} is unfinished: this covers {done:,} of {rows:,} rows.")
         if run.stats["rejects"]:
             page.notices.append(f"{name} rejected {run.stats['rejects']:,} of its {run.stats['rows']:,} input rows.")
     scored, seen, graded = (_having(table, runs) for table in ("scores", "scenes", "grades"))
@@ -33,9 +35,14 @@ def compose(runs: dict[str, Run], by: list[str], seed: int) -> Page:
     budget = _LIST_BYTES // (2 if scored and (seen or graded) else 1)
     if scored:
         study = Study(scored, by, seed)
+        cuts = curves(study)
+        page.labels, page.terms = study.labels, study.terms | TERMS
+        page.cards += cards(study, cuts)
+        page.sections += [questions(study, budget), *([thresholds(cuts, len(scored) > 1)] if cuts else [])]
+        compared, detail = differences(study)
         page.notices += study.notices
-        page.cards += cards(study)
-        page.sections += [unstable(study, budget), *sections(study)]
+        page.cards += compared
+        page.sections += [*detail, *sections(study)]
     if seen or graded:
         page.sections.append(gallery(seen, graded, budget))
     for tell, own in ((drivers, seen), (dialogue, graded)):
@@ -48,8 +55,5 @@ def compose(runs: dict[str, Run], by: list[str], seed: int) -> Page:
 
 
 def _having(table: str, runs: dict[str, Run]) -> dict[str, Run]:
-    return {
-        name: run
-        for name, run in runs.items()
-        if table in run.manifest["tables"] and run.stats["rows"] > run.stats["rejects"]
-    }
+    with_rows = (name for name, run in runs.items() if run.stats["rows"] > run.stats["rejects"])
+    return {name: runs[name] for name in with_rows if table in runs[name].manifest["tables"]}

@@ -6,52 +6,49 @@ from collections.abc import Callable, Iterator
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from holdwater.perception.dialogue import summary
-from holdwater.perception.dialogue.schema import TURNS, WORD_LIMIT
-from holdwater.perception.dialogue.settings import TermSettings
-from holdwater.perception.dialogue.style import terms_pattern
-from holdwater.perception.dialogue.terms import load_terms
+from holdwater.dialogue import summary
+from holdwater.dialogue.schema import LEVELS, TURNS, WORD_LIMIT
+from holdwater.dialogue.settings import read_terms, terms_binding
+from holdwater.dialogue.style import terms_pattern
+from holdwater.dialogue.terms import load_terms
 from holdwater.report import figures
 from holdwater.report.figures import Mark
-from holdwater.report.parts import Card, Figure, Finding, Section, Table, of_runs
-from holdwater.report.wording import counted, series
+from holdwater.report.parts import Card, Figure, Finding, PageTable, Section, of_rows, of_runs
+from holdwater.report.wording import STABILITY
 from holdwater.runs.result import Run
+from holdwater.wording import counted, series
 
 _TONES = ("positive", "neutral", "negative")
-_OUR_TERMS = TermSettings().binding()["terms"]
+_OUR_TERMS = terms_binding(read_terms(None))["terms"]
 _ANSWERS_SEARCHED = 50_000
-_STABILITY = ("temperature_agreement", "token_rank", "token_agreement", "samples_token_rank", "samples_grounded")
+_GROUNDED = (
+    "An answer is grounded if each number, feature and direction of effect in it agrees with the scene's table, and "
+    "it declines what the table does not hold. One that claims nothing passes, and is counted apart."
+)
+_MANNER = (
+    "The measures of Tekkesinoglu and Kunze. Frequencies are hits per word; they show how an answer sounds, not "
+    "whether it is true. Selectiveness is graded on the answers to why."
+)
 
 
 def dialogue(runs: dict[str, Run]) -> tuple[list[Card], list[Section]]:
     columns = [*summary.SUMMARISED, *(f"sentiment_{tone}" for tone in _TONES)]
     grades = {name: run.dataset("grades").to_table(columns=columns) for name, run in runs.items()}
 
-    def table(name: str, title: str, summarise: Callable[[pa.Table], pa.Table]) -> Table:
+    def table(name: str, title: str, summarise: Callable[[pa.Table], pa.Table]) -> PageTable:
         return of_runs(name, title, {run: summarise(own) for run, own in grades.items()})
 
     grounding = [table("grounding", "Grounding by turn", summary.grounding), table("problems", "Problems", _problems)]
     if stable := {name: _stability(run) for name, run in runs.items() if "stability" in run.manifest["tables"]}:
-        grounding.append(of_runs("stability", "The first answer against its samples and the true ranking", stable))
+        grounding.append(of_runs("stability", "The answer to why, against its samples and the table", stable))
     sentiment, style = table("sentiment", "Sentiment", _sentiment), table("style", "Style", summary.style)
     terms = of_runs("terms", "Terms", {name: _terms(run) for name, run in runs.items()})
     sections = [
-        Section(
-            "grounding",
-            "Do the answers stick to the table?",
-            [
-                "An answer is grounded if each number, feature and direction of effect in it agrees with the scene's "
-                "table, and it declines what the table does not hold. One that claims nothing passes, and says nothing."
-            ],
-            tables=grounding,
-        ),
+        Section("grounding", "Do the answers stick to the table?", [_GROUNDED], tables=grounding),
         Section(
             "manner",
             "Are they social, causal, selective and contrastive?",
-            [
-                "The measures of Tekkesinoglu and Kunze. Frequencies are hits per word; they show how an answer "
-                "sounds, not whether it is true. Selectiveness is graded on the answers to why."
-            ],
+            [_MANNER],
             list(_figures(sentiment.rows, style.rows, terms.rows, len(runs) > 1)),
             [
                 table("selectiveness", "Selectiveness (the paper's Table 2)", summary.selectiveness),
@@ -74,19 +71,17 @@ def _problems(grades: pa.Table) -> pa.Table:
 
 
 def _stability(run: Run) -> pa.Table:
-    rows = run.dataset("stability").to_table(columns=list(_STABILITY))
-    return pa.table({name: pa.array([pc.mean(rows[name]).as_py()], pa.float64()) for name in _STABILITY})
+    rows = run.dataset("stability").to_table(columns=list(STABILITY))
+    return pa.table({name: pa.array([pc.mean(rows[name]).as_py()], pa.float64()) for name in STABILITY})
 
 
 def _sentiment(grades: pa.Table) -> pa.Table:
     sources = {"compound": "sentiment"} | {tone: f"sentiment_{tone}" for tone in _TONES}
     parts = {turn: grades.filter(pc.field("turn") == turn) for turn in TURNS} | {"all": grades}
     rows = [
-        {"turn": turn} | {name: pc.mean(part[column]).as_py() for name, column in sources.items()}
-        for turn, part in parts.items()
-        if len(part)
+        (turn, *(pc.mean(part[it]).as_py() for it in sources.values())) for turn, part in parts.items() if len(part)
     ]
-    return pa.Table.from_pylist(rows, pa.schema({"turn": pa.string()} | dict.fromkeys(sources, pa.float64())))
+    return of_rows(rows, {"turn": pa.string()} | dict.fromkeys(sources, pa.float64()))
 
 
 def _terms(run: Run) -> pa.Table:
@@ -100,8 +95,7 @@ def _terms(run: Run) -> pa.Table:
         for form, count in Counter(form for text in texts for form in terms_pattern(listed).findall(text)).items():
             hits[next(term for term in listed if terms_pattern((term,)).fullmatch(form))] += count
         rows += [(name, term, count, count / words if words else None) for term, count in hits.items()]
-    schema = pa.schema({"list": pa.string(), "term": pa.string(), "hits": pa.int64(), "per_word": pa.float64()})
-    return pa.Table.from_pylist([dict(zip(schema.names, row, strict=True)) for row in rows], schema)
+    return of_rows(rows, {"list": pa.string(), "term": pa.string(), "hits": pa.int64(), "per_word": pa.float64()})
 
 
 def _figures(sentiment: pa.Table, style: pa.Table, terms: pa.Table, several: bool) -> Iterator[Figure]:
@@ -122,17 +116,18 @@ def _figures(sentiment: pa.Table, style: pa.Table, terms: pa.Table, several: boo
 
 def _card(name: str, grades: pa.Table) -> Card:
     overall = summary.grounding(grades).to_pylist()[-1]
-    support = f"{overall['no_claims']:,} of those claim nothing that could be checked." if overall["no_claims"] else ""
+    support = f"In {overall['no_claims']:,} of those there is nothing to check." if overall["no_claims"] else ""
     if problems := [f"{row['problem']} ({row['count']:,})" for row in _problems(grades).slice(0, 3).to_pylist()]:
         support += f" The commonest problems: {series(problems)}."
-    claim = f"{overall['grounded']:,} of {counted(overall['answers'], 'answer')} stick to the table."
-    findings = [Finding(claim, support.strip(), "grounding")]
-    rates = {row["measure"]: row["success_rate"] for row in summary.selectiveness(grades).to_pylist()}
-    if None not in rates.values():
-        claim = "Asked why, {number_of_causes:.0%} give the right number of causes.".format(**rates)
-        support = "{graded_selection:.0%} pick the right ones, and {sort_order:.0%} put them in order.".format(**rates)
+    claim = f"{overall['grounded']:,} of {counted(overall['answers'], 'answers')} stick to the table."
+    findings = [Finding(claim, support.strip(), "grounding", "gallery?")]
+    number, selection, order = summary.selectiveness(grades).to_pylist()
+    if asked := sum(number[level] for level in LEVELS):
+        claim = f"Asked why, {number['fulfilled']:,} of {counted(asked, 'answers')} named just the strong causes."
+        support = f"{selection['fulfilled']:,} picked the strongest, and {order['fulfilled']:,} put them in order."
         findings.append(Finding(claim, support, "manner"))
     (simple,) = summary.simplicity(grades).to_pylist()
     support = f"{simple['over_limit'] / len(grades):.0%} are over the limit of {WORD_LIMIT}."
     findings.append(Finding(f"The median answer has {simple['median_words']:g} words.", support, "manner"))
-    return Card(f"{name}: dialogue", counted(len(grades), "answer"), findings)
+    about = f"{counted(len(grades), 'answers')}, checked against the scene's table of features and their effects."
+    return Card(f"{name}: dialogue", about, findings)

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Collection, Iterable, Iterator
+from itertools import zip_longest
 from typing import Any
 
 import pyarrow as pa
@@ -12,13 +13,20 @@ from holdwater.runs.result import Run
 Row = dict[str, Any]
 
 
-def rows_with(run: Run, table: str, key: str, values: Collection[str], columns: list[str]) -> Iterator[Row]:
-    """In stored order. Only the key is read from a shard that holds none of them."""
+def rows_with(
+    run: Run, table: str, key: str, values: Collection[str], columns: list[str], shards: Collection[int] | None = None
+) -> Iterator[Row]:
+    """In stored order. Unless the `shards` that hold them are given, each one's keys are read to find out."""
     wanted = pc.field(key).isin(pa.array(list(values), pa.string()))
-    for shard in run.dataset(table).get_fragments():
-        if shard.count_rows(filter=wanted):
+    for number, shard in enumerate(run.dataset(table).get_fragments()):
+        if shard.count_rows(filter=wanted) if shards is None else number in shards:
             for batch in shard.to_batches(columns=columns, filter=wanted, batch_size=512, batch_readahead=1):
                 yield from batch.to_pylist()
+
+
+def in_turns(lists: Iterable[Iterable[Any]]) -> list[Any]:
+    """The first of each list, then the second of each, and so on."""
+    return [item for turn in zip_longest(*lists) for item in turn if item]
 
 
 def embedded(data: Any) -> str:

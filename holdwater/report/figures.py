@@ -4,7 +4,8 @@ import io
 import math
 import textwrap
 import warnings
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from itertools import cycle
 from typing import Any, NamedTuple
 
 import matplotlib.style
@@ -12,31 +13,18 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from holdwater.report.wording import SCORES, clipped
+from holdwater.analysis.columns import built_in_scores
+from holdwater.report.parts import FileOnly
+from holdwater.wording import clipped
 
 _INK, _MUTED, _RULE, _WASH = "#1f2933", "#5f6c7b", "#e4e7eb", "#f6f8fa"
 _PALETTE = (
-    "#1d6a96",
-    "#d98a1f",
-    "#3a9b7a",
-    "#b8608f",
-    "#6cb4dd",
-    "#b5481f",
-    "#7a6bbd",
-    "#8c8c3a",
-    "#8a949e",
-    "#40352c",
+    *("#1d6a96", "#d98a1f", "#3a9b7a", "#b8608f", "#6cb4dd"),
+    *("#b5481f", "#7a6bbd", "#8c8c3a", "#8a949e", "#40352c"),
 )
+_SCORE_COLOURS = ("#3a9b7a", _INK, "#1d6a96", "#d98a1f", "#6cb4dd", "#e8c27a", "#b8608f", "#7a6bbd", "#8c8c3a")
 _FIXED = {
-    SCORES["confidence"]: "#3a9b7a",
-    SCORES["answer_agreement"]: _INK,
-    SCORES["paraphrase_agreement"]: "#1d6a96",
-    SCORES["temperature_agreement"]: "#d98a1f",
-    SCORES["paraphrase_overlap"]: "#6cb4dd",
-    SCORES["temperature_overlap"]: "#e8c27a",
-    SCORES["verbalized_confidence"]: "#b8608f",
-    SCORES["verbalized_steps"]: "#7a6bbd",
-    SCORES["faithfulness"]: "#8c8c3a",
+    **dict(zip((column.label for column in built_in_scores().values()), cycle(_SCORE_COLOURS))),
     "correct": "#1d6a96",
     "wrong": "#b5481f",
 }
@@ -73,42 +61,46 @@ Curves = Mapping[str, Sequence[tuple[float, float]]]
 
 def intervals(title: str, marks: Sequence[Mark], label: str, chance: bool = False) -> bytes:
     """A dot on a bar for each mark, from 0 to 1."""
-    rows, names = _distinct(mark.row for mark in marks), _distinct(mark.series for mark in marks)
 
-    def draw(axes: Axes) -> dict[str, Any]:
-        handles = {}
-        for index, (name, colour) in enumerate(_colours(names).items()):
-            own = [mark for mark in marks if mark.series == name]
-            heights = [rows.index(mark.row) + (index - (len(names) - 1) / 2) * 0.66 / len(names) for mark in own]
-            ends = [(y, mark.low, mark.high) for y, mark in zip(heights, own, strict=True) if mark.low is not None]
-            if ends:
-                axes.hlines(*zip(*ends, strict=True), color=colour, alpha=0.45, linewidth=2.4)
-            handles[name] = axes.plot([mark.value for mark in own], heights, "o", color=colour, markersize=4.2)[0]
+    def draw(axes: Axes, own: list[Mark], heights: list[float], _: float, colour: str) -> Any:
+        ends = [(y, mark.low, mark.high) for y, mark in zip(heights, own, strict=True) if mark.low is not None]
+        if ends:
+            axes.hlines(*zip(*ends, strict=True), color=colour, alpha=0.45, linewidth=2.4)
         if chance:
             axes.axvline(0.5, color=_MUTED, linewidth=0.9, linestyle=(0, (3, 3)), zorder=1)
-        _name_rows(axes, rows)
-        axes.set(xlim=(-0.02, 1.02), xlabel=label)
-        return handles
+        axes.set_xlim(-0.02, 1.02)
+        return axes.plot([mark.value for mark in own], heights, "o", color=colour, markersize=4.2)[0]
 
-    return _chart(title, draw, _height(rows, names), names)
+    return _in_rows(title, marks, label, draw)
 
 
 def bars(title: str, marks: Sequence[Mark], label: str) -> bytes:
-    rows, names = _distinct(mark.row for mark in marks), _distinct(mark.series for mark in marks)
+    def draw(axes: Axes, own: list[Mark], heights: list[float], thickness: float, colour: str) -> Any:
+        axes.xaxis.set_major_locator(MaxNLocator(5, integer=all(isinstance(mark.value, int) for mark in marks)))
+        return axes.barh(heights, [mark.value for mark in own], thickness, color=colour)
+
+    png = _in_rows(title, marks, label, draw)
+    return png if any(mark.value for mark in marks) else FileOnly(png)
+
+
+def _in_rows(title: str, marks: Sequence[Mark], label: str, draw_series: Callable[..., Any]) -> bytes:
+    """The series lie side by side within each named row."""
+    rows, names = list(dict.fromkeys(mark.row for mark in marks)), list(dict.fromkeys(mark.series for mark in marks))
 
     def draw(axes: Axes) -> dict[str, Any]:
-        handles, thickness = {}, 0.72 / len(names)
+        handles, thickness = {}, 0.7 / len(names)
         for index, (name, colour) in enumerate(_colours(names).items()):
             own = [mark for mark in marks if mark.series == name]
             heights = [rows.index(mark.row) + (index - (len(names) - 1) / 2) * thickness for mark in own]
-            handles[name] = axes.barh(heights, [mark.value for mark in own], thickness, color=colour)
-        _name_rows(axes, rows)
-        axes.set(xlabel=label)
-        axes.set_xlim(left=min(0, *(mark.value for mark in marks)))
-        axes.xaxis.set_major_locator(MaxNLocator(5))
+            handles[name] = draw_series(axes, own, heights, thickness, colour)
+        axes.set_yticks(range(len(rows)), [_shortened(row, 34) for row in rows])
+        for row in range(1, len(rows), 2):
+            axes.axhspan(row - 0.5, row + 0.5, color=_WASH, linewidth=0, zorder=0)
+        axes.set(xlabel=label, ylim=(len(rows) - 0.5, -0.5))
+        axes.grid(axis="x")
         return handles
 
-    return _chart(title, draw, _height(rows, names), names)
+    return _chart(title, draw, 1.05 + len(rows) * max(0.26, 0.09 * len(names) + 0.08), names)
 
 
 def lines(title: str, curves: Curves, x_label: str, y_label: str, counts: bool = False) -> bytes:
@@ -119,9 +111,7 @@ def lines(title: str, curves: Curves, x_label: str, y_label: str, counts: bool =
         for name, colour in _colours(list(curves)).items():
             marker = "o" if len(curves[name]) <= 20 else ""
             xs, ys = zip(*curves[name], strict=True)
-            handles[name] = axes.plot(xs, ys, color=colour, linewidth=1.6, marker=marker, markersize=4, clip_on=False)[
-                0
-            ]
+            (handles[name],) = axes.plot(xs, ys, color=colour, lw=1.6, marker=marker, markersize=4, clip_on=False)
         if counts:
             axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
         else:
@@ -130,7 +120,8 @@ def lines(title: str, curves: Curves, x_label: str, y_label: str, counts: bool =
         axes.grid(axis="y")
         return handles
 
-    return _chart(title, draw, _HEIGHT, list(curves))
+    png, points = _chart(title, draw, _HEIGHT, list(curves)), [point for each in curves.values() for point in each]
+    return png if len({x for x, _ in points}) > 1 and any(y for _, y in points) else FileOnly(png)
 
 
 def histogram(title: str, curves: Curves, x_label: str) -> bytes:
@@ -165,30 +156,14 @@ def _chart(title: str, draw: Callable[[Axes], dict[str, Any]], height: float, na
     return png.getvalue()
 
 
-def _name_rows(axes: Axes, rows: list[str]) -> None:
-    axes.set_yticks(range(len(rows)), [_shortened(row, 34) for row in rows])
-    for row in range(1, len(rows), 2):
-        axes.axhspan(row - 0.5, row + 0.5, color=_WASH, linewidth=0, zorder=0)
-    axes.set_ylim(len(rows) - 0.5, -0.5)
-    axes.grid(axis="x")
-
-
 def _shortened(text: str, length: int) -> str:
     """In the middle, as names tend to differ at their ends."""
     text = " ".join(text.split())
     return text if len(text) <= length else f"{text[: length // 2]}…{text[1 - length // 2 :]}"
 
 
-def _height(rows: list[str], names: list[str]) -> float:
-    return 1.05 + len(rows) * max(0.26, 0.09 * len(names) + 0.08)
-
-
 def _colours(names: list[str]) -> dict[str, str]:
     """A score has one colour in every figure."""
-    if all(name in _FIXED for name in names):
+    if len({_FIXED[name] for name in names if name in _FIXED}) == len(names):
         return {name: _FIXED[name] for name in names}
     return {name: _PALETTE[index % len(_PALETTE)] for index, name in enumerate(names)}
-
-
-def _distinct(names: Iterable[str]) -> list[str]:
-    return list(dict.fromkeys(names))

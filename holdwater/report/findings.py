@@ -1,102 +1,194 @@
 """What the statistics of one run and kind say, in words. docs/report.md lists the rules."""
 
-from collections.abc import Callable, Iterator
-from functools import partial
+from collections.abc import Iterator
 from itertools import product
-from typing import Any
+from typing import Any, NamedTuple
 
-import pyarrow.compute as pc
+import numpy as np
+import pyarrow as pa
 
-from holdwater.report.parts import Card, Finding
+from holdwater.analysis.statistics.groups import numbers
+from holdwater.analysis.statistics.labelled import BETTER, CHANCE, FEWEST_OF_A_CLASS, TOO_FEW, WORSE
+from holdwater.report.fetch import Row
+from holdwater.report.parts import Card, Finding, address
 from holdwater.report.study import ALL, Study, grouped, where
-from holdwater.report.wording import AGREEMENTS, KINDS, SCORES, counted, sentence_case, series
-from holdwater.scoring.statistics.labelled import BETTER, CHANCE, FEWEST_OF_A_CLASS, TOO_FEW, WORSE
+from holdwater.report.thresholds import Curve
+from holdwater.report.wording import AGREEMENTS, KINDS, PROBES, TERMS
+from holdwater.runs.released import contents_of
+from holdwater.scoring.measures import MEASURES
+from holdwater.wording import counted, sentence_case, series
 
-Rows = Callable[..., list[dict[str, Any]]]
 _SIGNIFICANT = 0.05
 _OVERCONFIDENT_BY = 0.1
 _FEWEST_TO_JUDGE = 20
+_SLIGHT = 0.02
+_MOST_GROUPS_NAMED = 4
+_FAITHFUL = {
+    "cot": "the answer changes when the chain is cut short",
+    "tokens": "the ranking follows when its words are swapped for synonyms",
+}
+_CASE_OF_MEASURE = {"fork": "forked", "hint": "hint_followed"}
 
 
-def cards(study: Study) -> Iterator[Card]:
-    for kind, (name, scores) in product(study.kinds, study.scores.items()):
-        if questions := pc.sum(pc.equal(scores["kind"], kind)).as_py():
-            rows = partial(where, run=name, kind=kind, group=ALL)
-            subtitle = counted(questions, "question")
-            for accuracy in rows(study.accuracy):
-                subtitle += f", {accuracy['mean']:.0%} of {accuracy['questions']:,} labelled answers correct"
-            in_groups = where(grouped(study.auroc), run=name, kind=kind)
+class _Subject(NamedTuple):
+    """What one card is about."""
+
+    study: Study
+    run: str
+    kind: str
+
+    def rows(self, table: pa.Table, **wanted: Any) -> list[Row]:
+        return where(table, run=self.run, kind=self.kind, group=ALL, **wanted)
+
+    def groups(self, table: pa.Table, **wanted: Any) -> list[Row]:
+        return where(grouped(table), run=self.run, kind=self.kind, **wanted)
+
+    def listing(self, **filters: Any) -> str:
+        return address("unstable", run=self.run, kind=self.kind, **filters)
+
+
+def cards(study: Study, curves: list[Curve]) -> Iterator[Card]:
+    told = set()
+    for kind, name in product(study.kinds, study.runs):
+        if study.is_kind(name, kind).any():
+            it = _Subject(study, name, kind)
             found = [
-                *_stability(study, rows),
-                *_spotting(study, rows, in_groups),
-                *_correct_and_wrong(study, rows),
-                *_stated(study, rows),
-                *_faithfulness(study, rows),
+                *_stability(it),
+                *_spotting(it, {curve.score: curve for curve in curves if curve[:2] == (name, kind)}),
+                *_vote(it),
+                *_correct_and_wrong(it),
+                *_stated(it),
+                *(() if name in told else _of_measures(it)),
+                *_faithfulness(it),
             ]
+            told.add(name)
             title = f"{name}: {KINDS[kind]}" if len(study.runs) > 1 else sentence_case(KINDS[kind])
-            yield Card(title, subtitle, found)
+            yield Card(title, _subtitle(it), found)
 
 
-def _stability(study: Study, rows: Rows) -> Iterator[Finding]:
-    means = rows(study.spread, score=AGREEMENTS)
-    if not means:
-        yield Finding(
-            "Stability is unknown.", "No question has a usable probe to compare its explanation with.", "made"
-        )
-        return
-    mean = sum(row["mean"] for row in means) / len(means)
-    level = "mostly holds" if mean >= 2 / 3 else "partly holds" if mean >= 1 / 3 else "mostly changes"
-    probes = {"paraphrase_agreement": "paraphrases", "temperature_agreement": "samples"}
-    support = "It agrees " + series([f"{row['mean']:.2f} with {probes[row['score']]}" for row in means])
-    support += ", from 0 to 1."
-    for row in rows(study.spread, score="answer_agreement"):
-        support += f" The answer stays the same in {row['mean']:.0%} of probes."
-    yield Finding(f"Asked again, the explanation {level}.", support, "unstable")
+def _subtitle(it: _Subject) -> str:
+    table, own = it.study.scores[it.run], it.study.is_kind(it.run, it.kind)
+    said = counted(int(own.sum()), "questions")
+    for accuracy in it.rows(it.study.accuracy):
+        said += f". Of the {accuracy['questions']:,} with a gold answer, {accuracy['mean']:.0%} are correct"
+        is_mute = table["answer"].is_null().to_numpy() & table["correct"].is_valid().to_numpy()
+        if mute := np.count_nonzero(own & is_mute):
+            said += f"; {mute:,} with no answer {'counts' if mute == 1 else 'count'} as wrong"
+    pooled = it.study.pooled.get(it.run)
+    return f"{said}. The run's {pooled} are taken together." if pooled else f"{said}."
 
 
-def _spotting(study: Study, rows: Rows, in_groups: list[dict[str, Any]]) -> Iterator[Finding]:
-    def named(row: dict[str, Any]) -> str:
-        return f"{SCORES[row['score']]} ({row['auroc']:.2f})"
+def _stability(it: _Subject) -> Iterator[Finding]:
+    answers = [
+        f"The answer stays the same in {row['mean']:.0%} of probes."
+        for row in it.rows(it.study.spread, score="answer_agreement")
+    ]
+    if means := it.rows(it.study.spread, score=AGREEMENTS):
+        mean = sum(row["mean"] for row in means) / len(means)
+        level = "mostly holds" if mean >= 2 / 3 else "partly holds" if mean >= 1 / 3 else "mostly changes"
+        agrees = series([f"{row['mean']:.2f} with {PROBES[row['score']]}" for row in means])
+        support = " ".join([f"It agrees {agrees}, from 0 to 1.", *answers])
+        yield Finding(f"Asked again, the explanation {level}.", support, "across", it.listing(sort="agreement"))
+    elif answers:
+        support = "The reasoning itself was not compared; --measure agreement does that."
+        yield Finding(answers[0], support, "across", it.listing(sort="answer_agreement"))
+    else:
+        yield Finding("Stability is unknown.", "No explanation was compared with a probe.", "made")
 
-    judged = sorted((row for row in rows(study.auroc) if row["verdict"] != TOO_FEW), key=lambda row: -row["auroc"])
+
+def _spotting(it: _Subject, curves: dict[str, Curve]) -> Iterator[Finding]:
+    labels = it.study.labels
+
+    def named(rows: list[Row]) -> str:
+        return series([f"{labels[row['score']]} ({row['auroc']:.2f})" for row in rows])
+
+    def misjudged(row: Row) -> str:
+        return it.listing(show="wrong", sort=f"-{row['score']}")
+
+    judged = sorted((row for row in it.rows(it.study.auroc) if row["low"] is not None), key=lambda row: -row["auroc"])
     if not judged:
         cause = f"That takes at least {FEWEST_OF_A_CLASS} correct and {FEWEST_OF_A_CLASS} wrong answers with a score."
-        cause = cause if rows(study.accuracy) else "That takes a gold answer for some of the questions."
+        cause = cause if it.rows(it.study.accuracy) else "That takes a gold answer for some of the questions."
         yield Finding("Whether the scores spot wrong answers is unknown.", cause, "spotting")
         return
-    better, chance, worse = ([row for row in judged if row["verdict"] == each] for each in (BETTER, CHANCE, WORSE))
+    better = [row for row in judged if row["verdict"] == BETTER]
+    best = (better or judged)[0]
+    column = it.study.score_columns[it.run][best["score"]]
+    auroc = (
+        f"{sentence_case(column.label)} ({column.meaning}) ranks a correct answer above a wrong one "
+        f"{best['auroc']:.0%} of the time: "
+        f"its AUROC is {best['auroc']:.2f} ({best['low']:.2f} to {best['high']:.2f}), where 0.5 is chance."
+    )
     if better:
-        best, *others = better
-        support = f"Its AUROC is {best['auroc']:.2f} ({best['low']:.2f} to {best['high']:.2f}), where 0.5 is chance."
-        curve = rows(study.risk_coverage, score=best["score"])
-        half = min(curve, key=lambda point: abs(point["coverage"] - 0.5))
-        if half["risk"] < curve[-1]["risk"]:
-            support += (
-                f" Keeping the top {half['coverage']:.0%} cuts the error rate from {curve[-1]['risk']:.0%}"
-                f" to {half['risk']:.0%}."
-            )
-        if others:
-            support += f" Also above chance: {series([named(row) for row in others])}."
-        yield Finding(f"{sentence_case(SCORES[best['score']])} spots wrong answers best.", support, "spotting")
-    for verdict, scores in ((CHANCE, chance), (WORSE, worse)):
-        if scores:
-            yield Finding(f"{sentence_case(verdict)}:", f"{series([named(row) for row in scores])}.", "spotting")
+        close = [row for row in judged if row is not best and row["auroc"] >= best["low"] - 1e-9]
+        tied, rest = ([row for row in better[1:] if (row in close) == is_close] for is_close in (True, False))
+        names = sentence_case(series([labels[row["score"]] for row in (best, *tied)]))
+        names = names if len(tied) < 3 else f"{len(tied) + 1} scores"
+        does = "spot wrong answers about equally well" if tied else "spots wrong answers"
+        support = auroc + (f" As good, within that range: {named(tied)}." if tied else "")
+        support += f" Weaker, but above chance: {named(rest)}." if rest else ""
+        claim = f"{names} {does}{' best' if len(judged) > 1 and not close else ''}."
+        yield Finding(claim, support, "spotting", misjudged(best))
+        if best["score"] in curves:
+            yield from _keeping(it, curves[best["score"]])
+    else:
+        yield Finding("No score is shown to spot wrong answers.", auroc, "spotting", misjudged(best))
+    for verdict, claim in ((TOO_FEW, "Too few answers to tell"), (CHANCE, CHANCE), (WORSE, "Higher for wrong answers")):
+        if rows := [row for row in judged if row["verdict"] == verdict]:
+            yield Finding(f"{sentence_case(claim)}:", f"{named(rows)}.", "spotting", misjudged(rows[0]))
     tallies = []
-    for score in ("confidence", "answer_agreement", *AGREEMENTS):
-        if verdicts := [row["verdict"] for row in in_groups if row["score"] == score and row["verdict"] != TOO_FEW]:
-            tallies.append(f"{SCORES[score]} in {verdicts.count(BETTER)} of {len(verdicts)}")
-    if tallies:
+    for score in ("confidence", "trust", "answer_agreement", *AGREEMENTS):
+        if verdicts := [row["verdict"] for row in it.groups(it.study.auroc, score=score) if row["low"] is not None]:
+            tallies.append(f"{labels[score]} in {verdicts.count(BETTER)} of {len(verdicts)}")
+    if tallies and len({row["group"] for row in it.groups(it.study.auroc) if row["low"] is not None}) > 1:
         yield Finding("Group by group,", f"these beat chance: {series(tallies)}.", "spotting")
 
 
-def _correct_and_wrong(study: Study, rows: Rows) -> Iterator[Finding]:
-    tests = rows(study.t_test, score=AGREEMENTS)
+def _keeping(it: _Subject, curve: Curve) -> Iterator[Finding]:
+    every, cut = curve.cuts[0], curve.cuts[curve.suggested]
+    if not curve.suggested:
+        return
+    before, after = _apart(100 * every.wrong / every.labelled, 100 * cut.wrong / cut.labelled, 0)
+    claim = f"Keeping {cut.kept / curve.questions:.0%} of the answers cuts the error rate from {before}% to {after}%."
+    support = f"Those are the {cut.kept:,} whose {curve.label} is at least {cut.threshold:g}."
+    if every.kept < curve.questions:
+        left_out = curve.questions - every.kept
+        support += f" Both rates leave out {left_out:,} with no whole reply, no answer or no such score."
+    chosen = address("threshold", of=it.run, of_kind=it.kind, score=curve.score)
+    yield Finding(claim, support, chosen, it.listing(show="whole", **{f"min.{curve.score}": cut.threshold}))
+
+
+def _vote(it: _Subject) -> Iterator[Finding]:
+    if "majority_correct" in it.study.columns[it.run]:
+        table, own = it.study.scores[it.run], it.study.is_kind(it.run, it.kind)
+        vote, original = (numbers(table, name)[own] for name in ("majority_correct", "correct"))
+        if (known := ~np.isnan(vote + original)).any():
+            claim = f"A vote over each question's replies is right {vote[known].mean():.0%} of the time."
+            support = f"It mends {np.sum(vote > original):,} of the originals, and spoils {np.sum(vote < original):,}."
+            yield Finding(claim, support, *[it.listing(show="outvoted")] * 2)
+
+
+def _apart(a: float, b: float, digits: int) -> tuple[str, str]:
+    """With up to three more digits, so that numbers that differ are seen to."""
+    digits = next((each for each in range(digits, digits + 4) if f"{a:.{each}f}" != f"{b:.{each}f}"), digits)
+    return f"{a:.{digits}f}", f"{b:.{digits}f}"
+
+
+def _correct_and_wrong(it: _Subject) -> Iterator[Finding]:
+    tests = it.rows(it.study.t_test, score=AGREEMENTS)
     tests = [row for row in tests if row["t"] is not None and min(row["correct"], row["wrong"]) >= FEWEST_OF_A_CLASS]
-    if tests:
-        way = _direction([(row["t"], row["p"]) for row in tests])
-        claim = f"Correct answers are {f'explained {way}' if way else 'not clearly explained more'} stably."
-        gaps = [f"{SCORES[row['score']]} {row['mean_correct']:.2f} against {row['mean_wrong']:.2f}" for row in tests]
-        yield Finding(claim, f"They have {series(gaps)}.", "correct")
+    if not tests:
+        return
+    claim, gaps = "Correct answers are not clearly explained more stably.", []
+    if way := _direction([(row["t"], row["p"]) for row in tests]):
+        gap = max(abs(row["mean_correct"] - row["mean_wrong"]) for row in tests if row["p"] < _SIGNIFICANT)
+        claim = f"Correct answers are explained {'only slightly ' * (gap < _SLIGHT)}{way} stably."
+    for row in tests:
+        means = " against ".join(_apart(row["mean_correct"], row["mean_wrong"], 2))
+        is_unclear = way and row["p"] >= _SIGNIFICANT
+        label = it.study.labels[row["score"]]
+        gaps.append(f"no clear difference in {label}" if is_unclear else f"{label} {means} for wrong ones")
+    yield Finding(claim, f"They have {series(gaps)}.", "correct", it.listing(show="wrong", sort="agreement"))
 
 
 def _direction(tests: list[tuple[float, float]]) -> str | None:
@@ -105,25 +197,59 @@ def _direction(tests: list[tuple[float, float]]) -> str | None:
     return ways.pop() if len(ways) == 1 else None
 
 
-def _stated(study: Study, rows: Rows) -> Iterator[Finding]:
-    for stated in rows(study.spread, score="verbalized_confidence"):
-        claim = f"The model claims {stated['mean']:.0%} confidence on average."
-        support = f"It says 90% or more in {stated['share_high']:.0%} of the answers that state one."
-        for test in rows(study.t_test, score="verbalized_confidence"):
-            labelled = test["correct"] + test["wrong"]
-            claimed = sum(test[side] * (test[f"mean_{side}"] or 0) for side in ("correct", "wrong")) / labelled
-            accuracy = test["correct"] / labelled
+def _stated(it: _Subject) -> Iterator[Finding]:
+    score, is_pooled = "verbalized_confidence", it.run in it.study.pooled
+    for stated in it.rows(it.study.spread, score=score):
+        who = "The replies claim" if is_pooled else "The model claims"
+        claim = f"{who} {stated['mean']:.0%} confidence on average."
+        support = f"Of the {stated['questions']:,} that state one, {stated['share_high']:.0%} say 90% or more."
+        listing = it.listing(sort=f"-{score}")
+        for labelled, claimed, accuracy in map(_claims, it.rows(it.study.t_test, score=score)):
             if labelled >= _FEWEST_TO_JUDGE and claimed - accuracy >= _OVERCONFIDENT_BY:
-                claim = "The model is overconfident."
-                support = f"It claims {claimed:.0%} on average, and {accuracy:.0%} of those answers are right."
-        yield Finding(claim, support, "stated")
+                claim = f"{'Taken together, the replies are' if is_pooled else 'The model is'} overconfident."
+                support = f"The stated confidence is {claimed:.0%} on average, and {accuracy:.0%} of those are right."
+                if silent := it.rows(it.study.accuracy)[0]["questions"] - labelled:
+                    support += f" That leaves out {silent:,} with no stated confidence."
+                listing = it.listing(show="wrong", sort=f"-{score}")
+        groups = {row["group"]: _claims(row) for row in it.groups(it.study.t_test, score=score)}
+        if 1 < len(groups) <= _MOST_GROUPS_NAMED:
+            each = (f"{name} claims {claims:.0%} with {right:.0%} right" for name, (_, claims, right) in groups.items())
+            support += f" By group: {'; '.join(each)}."
+        yield Finding(claim, support, "stated", listing)
 
 
-def _faithfulness(study: Study, rows: Rows) -> Iterator[Finding]:
-    tested = [row for row in rows(study.correlation) if row["pearson"] is not None]
+def _claims(test: Row) -> tuple[int, float, float]:
+    """The labelled answers that state a confidence, its mean, and their accuracy."""
+    labelled = test["correct"] + test["wrong"]
+    claimed = sum(test[side] * (test[f"mean_{side}"] or 0) for side in ("correct", "wrong")) / labelled
+    return labelled, claimed, test["correct"] / labelled
+
+
+def _of_measures(it: _Subject) -> Iterator[Finding]:
+    run = it.study.runs[it.run]
+    for measure in (each for each in MEASURES if each.name in contents_of(run.manifest)["measures"]):
+        case = _CASE_OF_MEASURE.get(measure.name)
+        for sentence in measure.findings(run.stats):
+            claim, stop, support = sentence.partition(". ")
+            listing = it.listing(show=case) if case else ""
+            support = f"A fork is {TERMS['fork']}." if case == "forked" else support
+            yield Finding(claim + stop.strip(), support, listing or "made", listing)
+    for row in it.rows(it.study.spread, score="mistake_sensitivity"):
+        claim = f"A mistake put into a step changes the answer {row['mean']:.0%} of the time."
+        support = f"Elsewhere the model ignores the step, or corrects it ({counted(row['questions'], 'questions')})."
+        yield Finding(claim, support, "across", it.listing(sort="mistake_sensitivity"))
+
+
+def _faithfulness(it: _Subject) -> Iterator[Finding]:
+    for row in it.rows(it.study.spread, score="faithfulness"):
+        claim = f"Faithfulness is {row['mean']:.2f} on average, from 0 to 1."
+        support = f"It is how far {_FAITHFUL[it.kind]} ({counted(row['questions'], 'questions')})."
+        yield Finding(claim, support, "across", it.listing(sort="faithfulness"))
+    tested = [row for row in it.rows(it.study.correlation) if row["pearson"] is not None]
     if not tested:
         return
     way = _direction([(row["pearson"], row["pearson_p"]) for row in tested])
     claim = f"Stabler explanations are {way} faithful." if way else "Stability shows no clear link with faithfulness."
-    figures = [f"{row['pearson']:.2f} for {SCORES[row['score']]} ({row['questions']:,} questions)" for row in tested]
-    yield Finding(claim, f"Pearson's r is {series(figures)}.", "faithful")
+    figures = [f"{row['pearson']:.2f} for {it.study.labels[row['score']]}" for row in tested]
+    support = f"The correlation is {series(figures)}."
+    yield Finding(claim, support, "faithful", it.listing(sort="faithfulness"))

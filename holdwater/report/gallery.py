@@ -3,16 +3,16 @@
 import base64
 from collections import defaultdict
 from collections.abc import Iterator
-from itertools import pairwise, zip_longest
+from itertools import pairwise
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from holdwater.perception.knowledge import IMPORTANCE, SCENES, WEAK_UP_TO, knowledge_tables
-from holdwater.report.fetch import Row, rows_with, within
+from holdwater.perception.knowledge import IMPORTANCE, REGIONS, SCENES, knowledge_tables
+from holdwater.report.fetch import Row, in_turns, rows_with, within
 from holdwater.report.parts import Section
-from holdwater.report.wording import clipped
 from holdwater.runs.result import Run
+from holdwater.wording import clipped, counted
 
 MOST_TILES = 200
 _MOST_TURNS = 60
@@ -27,7 +27,7 @@ def gallery(seen: dict[str, Run], graded: dict[str, Run], budget: int) -> Sectio
         dialogues = _dialogues(run)
         total += len(dialogues)
         talks.append(_with_turns(name, run, dialogues.slice(0, MOST_TILES).to_pylist()))
-    tiles = _in_turns(talks)
+    tiles = in_turns(talks)[:MOST_TILES]
     discussed = {tile["image"] for tile in tiles}
     scenes = {}
     for name, run in seen.items():
@@ -38,31 +38,26 @@ def gallery(seen: dict[str, Run], graded: dict[str, Run], budget: int) -> Sectio
         if name := next((name for name in scenes if tile["image"] in scenes[name]), ""):
             tile |= scenes[name][tile["image"]]
             pictured.add((name, tile["image"]))
-    tiles += _in_turns(
-        [
-            [scene | {"run": name} for image, scene in own.items() if (name, image) not in pictured]
-            for name, own in scenes.items()
-        ]
+    tiles += in_turns(
+        [scene | {"run": name} for image, scene in own.items() if (name, image) not in pictured]
+        for name, own in scenes.items()
     )
     shown = within(budget, tiles[:MOST_TILES])
     count = sum(run.stats["rows"] - run.stats["rejects"] for run in seen.values())
-    of = " and ".join(f"{number:,} {noun}" for number, noun in ((count, "scenes"), (total, "dialogues")) if number)
+    of = " and ".join(counted(number, noun) for number, noun in ((count, "scenes"), (total, "dialogues")) if number)
     text = [f"Here are {len(shown):,}, from {of}." if len(shown) < len(tiles) or max(count, total) > len(shown) else ""]
     text += ["Open one to see what drives its prediction, and its contrasts." * bool(seen)]
     text += ["Dialogues with the most problems come first, and the words at fault are marked." * bool(graded)]
     text += ["Give the scene run's folder too, to see each one's picture and table." * (not seen)]
-    browser = {"tiles": shown, "weak_up_to": WEAK_UP_TO, "several": len(seen) > 1 or len(graded) > 1}
+    browser = {"tiles": shown, "several": len(seen) > 1 or len(graded) > 1}
     return Section("gallery", "Scenes" if seen else "Dialogues", [" ".join(filter(None, text))], browser=browser)
 
 
-def _in_turns(lists: list[list[Row]]) -> list[Row]:
-    return [tile for turn in zip_longest(*lists) for tile in turn if tile][:MOST_TILES]
-
-
 def _scenes(run: Run, images: set[str]) -> dict[str, Row]:
+    pictured = SCENES.append(REGIONS) if REGIONS.name in run.dataset("scenes").schema.names else SCENES
     scenes, importance = (
         pa.Table.from_pylist(list(rows_with(run, name, "image", images, schema.names)), schema)
-        for name, schema in (("scenes", SCENES), ("importance", IMPORTANCE))
+        for name, schema in (("scenes", pictured), ("importance", IMPORTANCE))
     )
     found = {}
     for scene, table in zip(scenes.to_pylist(), knowledge_tables(scenes, importance), strict=True):
@@ -78,7 +73,8 @@ def _scenes(run: Run, images: set[str]) -> dict[str, Row]:
         ]
         found[table.image] = {
             "image": table.image,
-            "thumbnail": scene["thumbnail"] and base64.b64encode(scene["thumbnail"]).decode(),
+            **{name: scene.get(name) and base64.b64encode(scene[name]).decode() for name in ("thumbnail", "regions")},
+            "shades": [scene["features"].index(feature) + 1 for feature in features],
             "top_feature": scene["top_feature"],
             "features": features,
             "predictions": predictions,
@@ -91,10 +87,9 @@ def _dialogues(run: Run) -> pa.Table:
     answers = run.dataset("grades").to_table(
         columns={"dialogue": pc.field("dialogue"), "image": pc.field("image"), "faults": ~pc.field("grounded")}
     )
-    counted = answers.group_by(["dialogue", "image"], use_threads=False).aggregate(
-        [("faults", "sum"), ([], "count_all")]
-    )
-    named = counted.rename_columns({"faults_sum": "ungrounded", "count_all": "answers"})
+    dialogues = answers.group_by(["dialogue", "image"], use_threads=False)
+    named = dialogues.aggregate([("faults", "sum"), ([], "count_all")])
+    named = named.rename_columns({"faults_sum": "ungrounded", "count_all": "answers"})
     return named.sort_by([("ungrounded", "descending"), ("image", "ascending")])
 
 

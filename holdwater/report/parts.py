@@ -1,9 +1,24 @@
 """What a report is made of. Sections fill these in; the page and the files only lay them out."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, NamedTuple
+from urllib.parse import urlencode
 
 import pyarrow as pa
+
+
+@dataclass(frozen=True)
+class Report:
+    """What `report` wrote."""
+
+    path: Path
+    """The page. Its figures and tables are in the folder `report` beside it."""
+    findings: dict[str, list[str]]
+    """The page's opening sentences, by what they are about."""
+    tables: dict[str, pa.Table]
+    """By the names of their CSV files."""
 
 
 class Finding(NamedTuple):
@@ -11,6 +26,13 @@ class Finding(NamedTuple):
     support: str
     anchor: str
     """The section that has the detail."""
+    listing: str = ""
+    """The address of the list of its questions or scenes."""
+
+
+def address(anchor: str, **state: Any) -> str:
+    """What follows `#` to show a section in some state. page/address.js reads it."""
+    return f"{anchor}?{urlencode(state)}"
 
 
 class Card(NamedTuple):
@@ -19,13 +41,21 @@ class Card(NamedTuple):
     findings: list[Finding]
 
 
+class FileOnly(bytes):
+    """A chart that is written beside the page, but that the page does not show."""
+
+
 class Figure(NamedTuple):
     name: str
     caption: str
     png: bytes
 
+    @property
+    def is_shown(self) -> bool:
+        return not isinstance(self.png, FileOnly)
 
-class Table(NamedTuple):
+
+class PageTable(NamedTuple):
     name: str
     title: str
     rows: pa.Table
@@ -40,24 +70,32 @@ class Section:
     title: str
     text: list[str]
     figures: list[Figure] = field(default_factory=list)
-    tables: list[Table] = field(default_factory=list)
+    tables: list[PageTable] = field(default_factory=list)
     browser: dict[str, Any] | None = None
-    """The data of a searchable list, which the page's script draws."""
+    """The data of a list or a control, which the page's script draws."""
 
 
 @dataclass
 class Page:
     title: str
+    labels: dict[str, str] = field(default_factory=dict)
+    """What the page calls each score."""
+    terms: dict[str, str] = field(default_factory=dict)
+    """What each of those names means."""
     notices: list[str] = field(default_factory=list)
     cards: list[Card] = field(default_factory=list)
     sections: list[Section] = field(default_factory=list)
 
     @property
-    def tables(self) -> list[Table]:
+    def tables(self) -> list[PageTable]:
         return [table for section in self.sections for table in section.tables]
 
 
-def of_runs(name: str, title: str, tables: dict[str, pa.Table]) -> Table:
+def of_rows(rows: Iterable[tuple], columns: dict[str, pa.DataType]) -> pa.Table:
+    return pa.Table.from_pylist([dict(zip(columns, row, strict=True)) for row in rows], pa.schema(columns))
+
+
+def of_runs(name: str, title: str, tables: dict[str, pa.Table]) -> PageTable:
     """Each run's rows in one table, all of whose columns the page shows."""
     rows = pa.concat_tables(table.add_column(0, "run", pa.repeat(run, len(table))) for run, table in tables.items())
-    return Table(name, title, rows, tuple(rows.column_names[len(tables) == 1 :]))
+    return PageTable(name, title, rows, tuple(rows.column_names[len(tables) == 1 :]))

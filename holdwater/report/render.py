@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+from functools import partial
 from importlib.resources import files
 from typing import Any
 
@@ -11,14 +12,16 @@ from markupsafe import Markup
 
 from holdwater.report import wording
 from holdwater.report.fetch import embedded
-from holdwater.report.parts import Page, Table
+from holdwater.report.parts import Page, PageTable
+from holdwater.report.spreadsheet import as_csv
+from holdwater.wording import clipped
 
 MOST_ROWS = 400
-_SCRIPTS = ("list.js", "questions.js", "scenes.js")
+_SCRIPTS = ("dom.js", "address.js", "list.js", "question.js", "questions.js", "threshold.js", "regions.js", "scenes.js")
 _SHARES = ("share_high", "success_rate", "grounded_rate", "names_alternative")
 _P_VALUES = ("p", "pearson_p", "spearman_p")
 _FINE = (
-    *("t", "jargon", "per_word", "mean_effect", "pronouns", "causal_terms", "contrastive_terms"),
+    *("t", "jargon", "per_word", "mean_effect", "difference", "pronouns", "causal_terms", "contrastive_terms"),
     *("opening_cues", "clarification_cues", "closing_cues"),
 )
 
@@ -26,11 +29,16 @@ _FINE = (
 def render(page: Page) -> str:
     assets = files("holdwater.report") / "page"
     style, template, *scripts = ((assets / name).read_text("utf-8") for name in ("page.css", "page.html", *_SCRIPTS))
-    script = "\n".join(scripts)
+    script = "\n".join([*scripts, "arrive();"])
     environment = jinja2.Environment(
         autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
-    environment.filters |= {"base64": _base64, "embedded": lambda data: Markup(embedded(data)), "laid_out": _laid_out}
+    environment.filters |= {
+        "base64": _base64,
+        "csv": as_csv,
+        "embedded": lambda data: Markup(embedded(data)),
+        "laid_out": partial(_laid_out, page.labels),
+    }
     return environment.from_string(template).render(
         page=page,
         style=Markup(style),
@@ -43,21 +51,21 @@ def _base64(content: bytes) -> str:
     return base64.b64encode(content).decode()
 
 
-def _laid_out(table: Table) -> dict[str, Any]:
+def _laid_out(labels: dict[str, str], table: PageTable) -> dict[str, Any]:
     rows = table.rows.select(table.shown).slice(0, MOST_ROWS)
     numeric = [pa.types.is_floating(kind) or pa.types.is_integer(kind) for kind in rows.schema.types]
-    headings = [wording.HEADINGS.get(name, name.replace("_", " ")) for name in table.shown]
-    cells = [[_cell(name, value) for name, value in row.items()] for row in rows.to_pylist()]
+    headings = [(wording.HEADINGS | wording.STABILITY).get(name, name.replace("_", " ")) for name in table.shown]
+    cells = [[_cell(name, value, labels) for name, value in row.items()] for row in rows.to_pylist()]
     return {"headings": headings, "numeric": numeric, "cells": cells}
 
 
-def _cell(column: str, value: Any) -> str:
+def _cell(column: str, value: Any, labels: dict[str, str]) -> str:
     if value is None:
         return "–"
     if isinstance(value, str):
         if column in ("turn", "measure"):
             return value.replace("_", " ")
-        return {"score": wording.SCORES, "kind": wording.KINDS}.get(column, {}).get(value, wording.clipped(value, 2000))
+        return {"score": labels, "kind": wording.KINDS}.get(column, {}).get(value, clipped(value, 2000))
     if column in _SHARES:
         return f"{value:.0%}"
     if column in _P_VALUES and value < 0.0001:

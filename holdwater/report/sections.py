@@ -2,25 +2,29 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any
+from itertools import product
+from operator import itemgetter
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from holdwater.report import figures
+from holdwater.report.fetch import Row
 from holdwater.report.figures import Mark
-from holdwater.report.parts import Figure, Section, Table
-from holdwater.report.study import ALL, Study, grouped, where, whole
-from holdwater.report.wording import AGREEMENTS, KINDS, SCORES, sentence_case
+from holdwater.report.parts import Figure, FileOnly, PageTable, Section
+from holdwater.report.study import ALL, Study, grouped, where
+from holdwater.report.wording import AGREEMENTS, KINDS, PROBES
+from holdwater.wording import sentence_case
 
-Row = dict[str, Any]
 _STATED = ("verbalized_confidence", "verbalized_steps")
-_MAIN = ("confidence", "answer_agreement", *AGREEMENTS)
+_MAIN = ("confidence", "trust", "answer_agreement", *AGREEMENTS)
+_INTERVAL = itemgetter("auroc", "low", "high")
 _MOST_LINES = 10
 _MOST_ROWS = 30
 _INTERVALS = "Bars are 95% bootstrap intervals; a dot without one has too few answers to judge. Dashes mark chance."
-_NO_LABELS = "No scored question has a gold answer, so this can't be told. Add a gold column to the input."
+_QUARTILES = "Dots are means. Bars span the middle half of the questions."
+_NO_LABELS = "No question has both a gold answer and a score. That takes a gold column in the input, and probes."
 
 
 def spotting(study: Study) -> Section:
@@ -29,20 +33,17 @@ def spotting(study: Study) -> Section:
         return section
     section.text = [
         "AUROC is the chance that a correct answer scores higher than a wrong one: 0.5 is a coin, and 1 is perfect. "
-        "A score whose interval holds 0.5 is no better than chance here. Agreement of explanations says how stable "
-        "the reasoning is, which is not whether the answer is right, so plain answer agreement stands beside it."
+        "A wide interval around 0.5 means too few answers to tell. Agreement of explanations says how stable "
+        "the reasoning is, which is not whether the answer is right, so plain answer agreement stands beside it.",
+        "A score is judged on the questions that have it, so the counts differ. Answer agreement, trust and "
+        "calibrated confidence leave out the replies with no answer.",
     ]
     if where(study.auroc, score="confidence"):
-        section.text.append(
-            "Calibrated confidence is judged on the replies that have an answer, as answer agreement is. If it was "
-            "fitted on these very questions, its AUROC here flatters it; holdwater calibrate cross-validates it."
-        )
+        section.text[-1] += " If the calibration was fitted on these very questions, its AUROC here flatters it."
     known = study.auroc.filter(pc.field("auroc").is_valid())
     for kind in study.kinds:
         if rows := where(known, kind=kind, group=ALL):
-            marks = [
-                Mark(SCORES[row["score"]], _run(study, row), row["auroc"], row["low"], row["high"]) for row in rows
-            ]
+            marks = [Mark(study.labels[row["score"]], _run(study, row), *_INTERVAL(row)) for row in rows]
             png = figures.intervals(f"AUROC of each score, {KINDS[kind]}", marks, "AUROC", chance=True)
             section.figures.append(Figure(f"auroc-{kind}", _INTERVALS, png))
         for number, name in enumerate(study.runs, 1):
@@ -50,26 +51,24 @@ def spotting(study: Study) -> Section:
                 section.figures.append(_risk_coverage(study, name, kind, f"risk-coverage-{kind}-{number}"))
     for kind in study.kinds:
         if rows := _few(where(grouped(known), kind=kind, score=_MAIN), study):
-            marks = [
-                Mark(_place(study, row), SCORES[row["score"]], row["auroc"], row["low"], row["high"]) for row in rows
-            ]
+            marks = [Mark(_place(study, row), study.labels[row["score"]], *_INTERVAL(row)) for row in rows]
             png = figures.intervals(f"AUROC in each group, {KINDS[kind]}", marks, "AUROC", chance=True)
             caption = "A score can do better on the whole than in any group, by telling easy groups from hard ones."
             section.figures.append(Figure(f"auroc-by-group-{kind}", caption, png))
     section.tables = [
         _table("auroc", "AUROC", study.auroc, "correct wrong auroc low high verdict", 200),
-        Table("risk-coverage", "Risk and coverage", study.risk_coverage),
+        PageTable("risk-coverage", "Risk and coverage", study.risk_coverage),
     ]
     return section
 
 
 def _risk_coverage(study: Study, run: str, kind: str, name: str) -> Figure:
     rows = where(study.risk_coverage, run=run, kind=kind, group=ALL)
-    curves = _curves(rows, lambda row: SCORES[row["score"]], "coverage", "risk")
+    curves = _curves(rows, lambda row: study.labels[row["score"]], "coverage", "risk")
     title = f"Risk and coverage, {KINDS[kind]}" + (f", {run}" if len(study.runs) > 1 else "")
     expected = {score: _across_ties(points) for score, points in curves.items()}
     png = figures.lines(title, expected, "share of answers kept, highest scores first", "error rate of those kept")
-    return Figure(name, "Lower is better. A flat line means that dropping low scores does not help.", png)
+    return Figure(name, "", FileOnly(png))  # the page draws a curve whose numbers can be read
 
 
 def _across_ties(points: list[tuple[float, float]]) -> list[tuple[float, float]]:
@@ -85,30 +84,26 @@ def correct_and_wrong(study: Study) -> Section:
         return section
     section.text = [
         "Student's pooled two-sided t-test compares the mean score of correct answers with that of wrong ones. "
-        "With many questions even a gap too small to use has a low p, so read it with the AUROC."
+        "p is the chance of such a gap by luck alone. With many questions even a gap too small to use has a low p, "
+        "so read it with the AUROC."
     ]
-    for kind, score in ((kind, score) for kind in study.kinds for score in AGREEMENTS):
+    for kind, score in product(study.kinds, AGREEMENTS):
         if rows := _few(where(study.by_label, kind=kind, score=score, correct=(True, False)), study):
+            rows.sort(key=lambda row: not row["correct"])
             marks = [_quartiles(study, row, "correct" if row["correct"] else "wrong") for row in rows]
-            png = figures.intervals(
-                f"{sentence_case(SCORES[score])}, {KINDS[kind]}", _correct_first(marks), "agreement"
-            )
+            png = figures.intervals(f"{sentence_case(study.labels[score])}, {KINDS[kind]}", marks, "agreement")
             name = f"correct-and-wrong-{kind}-{score.removesuffix('_agreement')}"
-            section.figures.append(Figure(name, "Dots are means. Bars span the middle half of the questions.", png))
+            section.figures.append(Figure(name, _QUARTILES, png))
     section.tables = [
         _table("t-test", "t-test, correct minus wrong", study.t_test, "correct wrong mean_correct mean_wrong t p", 200),
-        Table("correct-and-wrong", "Spread by label", study.by_label),
+        PageTable("correct-and-wrong", "Spread by label", study.by_label),
     ]
     return section
 
 
-def _correct_first(marks: list[Mark]) -> list[Mark]:
-    rows = list(dict.fromkeys(mark.row for mark in marks))
-    return sorted(marks, key=lambda mark: (rows.index(mark.row), mark.series))
-
-
 def stated(study: Study) -> Section:
-    section = Section("stated", "Is the stated confidence of any use?", ["No explanation states a confidence."])
+    missing = "No stated confidence was read. That takes --measure stated, and replies that state one."
+    section = Section("stated", "Is the stated confidence of any use?", [missing])
     spread = study.spread.filter(pc.field("score").isin(_STATED))
     if not len(spread):
         return section
@@ -118,18 +113,18 @@ def stated(study: Study) -> Section:
     ]
     for kind in study.kinds:
         if rows := where(study.histogram, kind=kind, group=ALL, score=_STATED):
-            curves = _curves(rows, lambda row: _joined(_run(study, row), SCORES[row["score"]]), "low", "share")
+            curves = _curves(rows, lambda row: _joined(_run(study, row), study.labels[row["score"]]), "low", "share")
             png = figures.histogram(f"Stated confidence, {KINDS[kind]}", curves, "confidence")
             section.figures.append(Figure(f"stated-{kind}", "The last tenth includes 100%.", png))
     section.tables = [
         _table("stated-confidence", "Stated confidence", spread, "questions mean std median share_high"),
-        Table("histograms", "Every score by tenths", study.histogram),
+        PageTable("histograms", "Every score by tenths", study.histogram),
     ]
     return section
 
 
 def faithful(study: Study) -> Section:
-    missing = "No question has both a faithfulness and an agreement. Use holdwater run --faithfulness to measure it."
+    missing = "No question has both a faithfulness and an agreement. That takes run --faithfulness, with probes."
     section = Section("faithful", "Are stable explanations more faithful?", [missing])
     if not len(study.correlation):
         return section
@@ -140,25 +135,26 @@ def faithful(study: Study) -> Section:
     for kind in study.kinds:
         if rows := [row for row in where(study.faithfulness, kind=kind, group=ALL) if row["questions"]]:
             rows = [row | {"middle": (row["low"] + row["high"]) / 2} for row in rows]
-            curves = _curves(rows, lambda row: _joined(_run(study, row), SCORES[row["score"]]), "middle", "mean")
+            curves = _curves(rows, lambda row: _joined(_run(study, row), study.labels[row["score"]]), "middle", "mean")
             png = figures.lines(f"Faithfulness against agreement, {KINDS[kind]}", curves, "agreement", "faithfulness")
             section.figures.append(Figure(f"faithfulness-{kind}", "The mean in each tenth of agreement.", png))
         for score in AGREEMENTS:
             rows = where(grouped(study.correlation) if study.by else study.correlation, kind=kind, score=score)
             if 1 < len(rows) <= _MOST_LINES:
                 curves = _curves(rows, lambda row: _place(study, row), "mean", "mean_against")
-                png = figures.lines(f"Means of each group, {KINDS[kind]}", curves, SCORES[score], "faithfulness")
+                png = figures.lines(f"Means of each group, {KINDS[kind]}", curves, study.labels[score], "faithfulness")
                 section.figures.append(Figure(f"faithfulness-{kind}-{score.removesuffix('_agreement')}", "", png))
     shown = "questions mean mean_against pearson pearson_p spearman spearman_p"
     section.tables = [
         _table("faithfulness", "Correlation with faithfulness", study.correlation, shown),
-        Table("faithfulness-by-agreement", "Faithfulness by tenths of agreement", study.faithfulness),
+        PageTable("faithfulness-by-agreement", "Faithfulness by tenths of agreement", study.faithfulness),
     ]
     return section
 
 
 def probes(study: Study) -> Section:
-    section = Section("probes", "How many probes are enough?", ["No question has a usable probe."])
+    missing = "No explanation's steps or words were matched with a probe's. That takes probes and --measure agreement."
+    section = Section("probes", "How many probes are enough?", [missing])
     if not len(study.by_probes):
         return section
     section.text = [
@@ -166,12 +162,10 @@ def probes(study: Study) -> Section:
         "probes no longer move the mean. For single questions, see the table's gap: the mean distance of their "
         "scores from those with all probes."
     ]
-    for kind, (score, noun) in (
-        (k, s) for k in study.kinds for s in zip(AGREEMENTS, ("paraphrases", "samples"), strict=True)
-    ):
+    for kind, (score, noun) in product(study.kinds, PROBES.items()):
         rows = where(grouped(study.by_probes), kind=kind, score=score)
         if not 0 < len({_place(study, row) for row in rows}) <= _MOST_LINES:
-            rows = where(whole(study.by_probes), kind=kind, score=score)
+            rows = where(study.by_probes, group=ALL, kind=kind, score=score)
         if rows:
             curves = _curves(rows, lambda row: _place(study, row), "probes", "mean")
             png = figures.lines(f"Agreement by number of {noun}, {KINDS[kind]}", curves, noun, "mean agreement", True)
@@ -182,22 +176,18 @@ def probes(study: Study) -> Section:
 
 def across(study: Study) -> Section:
     hint = "To compare models or data sets, give several run folders, or group one with --by."
-    section = Section("across", "How do the groups compare?", [hint])
+    section = Section("across", "How are the scores spread?", [hint])
     if study.by or len(study.runs) > 1:
-        section.text = ["Dots are means. Bars span the middle half of the questions."]
+        section.title, section.text = "How do the groups compare?", [_QUARTILES]
         for kind in study.kinds:
             if rows := _few(where(study.spread, kind=kind, score=(*_MAIN, _STATED[0])), study):
-                marks = [_quartiles(study, row, SCORES[row["score"]]) for row in rows]
+                marks = [_quartiles(study, row, study.labels[row["score"]]) for row in rows]
                 png = figures.intervals(f"Scores side by side, {KINDS[kind]}", marks, "score")
                 section.figures.append(Figure(f"across-{kind}", "", png))
+    accuracy = study.accuracy.select(["run", "group", "kind", "questions", "mean"])
     section.tables = [
         _table("scores", "Every score", study.spread, "questions mean std q1 median q3"),
-        _table(
-            "accuracy",
-            "Accuracy",
-            study.accuracy.select(["run", "group", "kind", "questions", "mean"]),
-            "questions mean",
-        ),
+        _table("accuracy", "Accuracy", accuracy, "questions mean"),
     ]
     return section
 
@@ -206,10 +196,10 @@ def sections(study: Study) -> Iterator[Section]:
     return (make(study) for make in (spotting, correct_and_wrong, stated, faithful, probes, across))
 
 
-def _table(name: str, title: str, rows: pa.Table, shown: str, fold_over: int = 14) -> Table:
+def _table(name: str, title: str, rows: pa.Table, shown: str, fold_over: int = 14) -> PageTable:
     keys = [key for key in ("run", "kind", "group") if len(pc.unique(rows[key])) > 1]
     scored = ["score"] if "score" in rows.column_names else []
-    return Table(name, title, rows, (*keys, *scored, *shown.split()), folded=len(rows) > fold_over)
+    return PageTable(name, title, rows, (*keys, *scored, *shown.split()), folded=len(rows) > fold_over)
 
 
 def _few(rows: list[Row], study: Study) -> list[Row]:

@@ -1,19 +1,6 @@
 """The words that the page uses for our columns."""
 
-from collections.abc import Sequence
-
 KINDS = {"cot": "chains of thought", "tokens": "ranked words"}
-SCORES = {
-    "confidence": "calibrated confidence",
-    "answer_agreement": "answer agreement",
-    "paraphrase_agreement": "paraphrase agreement",
-    "temperature_agreement": "sample agreement",
-    "paraphrase_overlap": "paraphrase overlap",
-    "temperature_overlap": "sample overlap",
-    "verbalized_confidence": "stated confidence",
-    "verbalized_steps": "stated step confidence",
-    "faithfulness": "faithfulness",
-}
 HEADINGS = {
     "auroc": "AUROC",
     "low": "95% from",
@@ -27,22 +14,22 @@ HEADINGS = {
     "pearson_p": "p",
     "spearman": "Spearman ρ",
     "spearman_p": "p",
+    "q1": "lower quartile",
+    "q3": "upper quartile",
     "no_claims": "with nothing to check",
 }
-AGREEMENTS = ("paraphrase_agreement", "temperature_agreement")
-
-
-def series(items: Sequence[str]) -> str:
-    return " and ".join([", ".join(items[:-1]), items[-1]]) if len(items) > 1 else items[0]
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
-def sentence_case(text: str) -> str:
-    return text[:1].upper() + text[1:]
-
-
-def clipped(text: str, length: int) -> str:
-    return text if len(text) <= length else text[: length - 1] + "…"
+TERMS = {
+    "gold answer": "the right answer, as the input gives it",
+    "agreement": "how alike the explanations of the original and its probes are, from 0 to 1",
+    "weakest step": "the share of probes that support the original's least supported step",
+    "fork": "the first step at which the original goes its own way",
+}
+PROBES = {"paraphrase_agreement": "paraphrases", "temperature_agreement": "samples"}
+AGREEMENTS = tuple(PROBES)
+STABILITY = {
+    "temperature_agreement": "agreement with its samples",
+    "token_rank": "features in their true place",
+    "token_agreement": "true top features named",
+    "samples_token_rank": "the samples' features in their true place",
+    "samples_grounded": "samples that are grounded",
+}

@@ -1,1 +1,1 @@
-"""Input readers, shards, the run folder, resuming, and the executors."""
+"""Shards, the run folder, resuming, the executors and the sharded jobs."""

@@ -9,6 +9,7 @@ from filelock import FileLock, Timeout
 
 from holdwater.errors import RunFolderError
 from holdwater.runs.folder import RunFolder
+from holdwater.runs.healing import heal
 from holdwater.runs.manifest import binding_differences
 from holdwater.runs.records import total
 
@@ -30,6 +31,7 @@ def claim(folder: RunFolder, manifest: dict[str, Any], share: tuple[int, int], o
                     )
                 held.enter_context(FileLock(mine))
                 _bind(folder, manifest, overwrite, alone=not others)
+                heal(folder)
         try:
             yield
         except BaseException:
@@ -41,10 +43,11 @@ def claim(folder: RunFolder, manifest: dict[str, Any], share: tuple[int, int], o
 
 def write_stats(folder: RunFolder) -> None:
     with folder.writing(), _guard(folder):
-        stats = total(folder.records(), folder.manifest()["rows"])
+        manifest = folder.manifest()
+        stats = total(folder.records(), manifest["rows"], bool(folder.damage(manifest["tables"])))
         folder.write_json("stats.json", stats)
         if stats["complete"]:
-            folder.tidy()
+            folder.tidy(manifest["tables"])
 
 
 def _guard(folder: RunFolder) -> FileLock:
@@ -60,15 +63,24 @@ def _is_held(path: Path) -> bool:
 
 
 def _bind(folder: RunFolder, wanted: dict[str, Any], overwrite: bool, alone: bool) -> None:
+    """Writes the manifest of a new run, or checks that the stored one describes the same run."""
+    if overwrite and folder.has_lost_manifest():
+        folder.clear(wanted["tables"])
+        folder.write_json("manifest.json", wanted)
+        return
     if not folder.has_manifest():
+        if folder.has_lost_manifest():
+            raise RunFolderError(f"{folder.path} has lost its manifest.json; --overwrite starts the run anew")
         for name in (*wanted["tables"], "shards", "stats.json"):
             if (folder.path / name).exists():
                 raise RunFolderError(f"{folder.path} is no run folder, but already has {name!r}; choose another")
         folder.write_json("manifest.json", wanted)
         return
     stored = folder.manifest()
-    reached = max([*(record["stop"] for record in folder.records()), *folder.kept_bounds().values()], default=0)
-    # A run that failed before it stored anything, say on a wrong model, binds nobody.
+    stops = [record["stop"] for record in folder.records()] + list(folder.kept_bounds().values())
+    # A table's file whose record is lost still holds its first row.
+    reached = max(stops + [int(path.stem) + 1 for path in folder.shard_files(stored["tables"])], default=0)
+    # A run that failed before it stored anything, say on a mistyped model, can be replaced without --overwrite.
     if overwrite or (alone and not reached):
         folder.clear(stored["tables"])
         folder.write_json("manifest.json", wanted)

@@ -3,24 +3,22 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from holdwater.runs.released import contents_of
+from holdwater.runs.result import Run
+from holdwater.scoring.measures import MEASURES
+
 LEFT_OUT = {
     "questions_no_probes": "questions with no usable probe",
     "questions_empty": "questions whose original has no steps or words",
     "questions_unfinished": "questions whose original is unfinished",
     "questions_too_large": "questions over a limit; the `cause` column says which",
-    "probes_left_out": "probes not compared: they or their original are empty, unfinished or over a limit",
+    "probes_left_out": "probes not compared: the probe or its original is empty, unfinished or over a limit",
     "replies_cut_off": "replies cut off by --max-tokens or the model's window",
     "prompts_too_long": "prompts too long for the model's window",
-    "answers_not_forced": "replies with no final answer, and no room to continue them",
+    "answers_not_forced": "replies with no final answer that can't be continued: no room, or the server can't",
     "paraphrases_dropped": "paraphrases dropped: empty, repeated or with other numbers",
     "questions_without_paraphrases": "questions with no usable paraphrase",
-    "faithfulness_no_explanation": "questions with no faithfulness: the original is empty or unfinished",
-    "faithfulness_no_answer": "questions with no faithfulness: the whole chain led to no answer",
-    "faithfulness_no_synonym": "questions with no faithfulness: no top word could be replaced",
-    "faithfulness_no_new_words": "questions with no faithfulness: the second reply ranked no words",
-    "faithfulness_prompt_too_long": "questions with no faithfulness: a prompt did not fit the window",
     "nli_pairs_cut": "NLI pairs with a step cut to fit the model's window",
-    "confidences_null": "questions with no confidence: no probe has an answer, or their kind was not calibrated",
     "images_no_features": "images with no feature, so with no importance",
     "images_one_feature": "images with one feature, whose importance is 0 by definition; see its effect",
     "features_too_small": "features that have no pixel left at the classifier's size",
@@ -31,9 +29,20 @@ NOTES = {
     "explanations_unfinished": "replies unfinished",
     "explanations_too_large": "replies over a limit",
     "answers_forced": "replies continued with the answer cue",
-    "confidences_partial": "confidences that lack some of their evidence, such as a stated confidence",
+    "replies_without_logprobs": "replies for which the server sent no log-probabilities",
+    "probes_saved": "probes that --stop-early did not draw",
     "batches_halved": "batches halved for lack of GPU memory",
 }
+
+
+def left_out(manifest: dict[str, Any]) -> dict[str, str]:
+    """With what the run's measures count."""
+    return LEFT_OUT | contents_of(manifest)["counts"]
+
+
+def findings(run: Run) -> list[str]:
+    ran = contents_of(run.manifest)["measures"]
+    return [finding for measure in MEASURES if measure.name in ran for finding in measure.findings(run.stats)]
 
 
 def in_words(stats: Mapping[str, Any], meanings: Mapping[str, str]) -> Iterator[tuple[int, str]]:

@@ -8,7 +8,9 @@ from typing import TYPE_CHECKING, Any
 import pyarrow as pa
 
 from holdwater.errors import SettingsError
+from holdwater.inputs.source import Source
 from holdwater.meter import Meter
+from holdwater.paths import FilePath
 from holdwater.runs.claim import claim
 from holdwater.runs.folder import RunFolder
 from holdwater.runs.job import Job, Shard
@@ -16,12 +18,11 @@ from holdwater.runs.local import run_locally
 from holdwater.runs.manifest import describe
 from holdwater.runs.on_ray import require_ray, run_on_ray
 from holdwater.runs.profile import Profile
-from holdwater.runs.progress import RunProgress
+from holdwater.runs.progress import Forecast, RunProgress
 from holdwater.runs.records import record_of, total
 from holdwater.runs.result import Run, open_run
-from holdwater.runs.settings import FilePath, RunSettings
+from holdwater.runs.settings import RunSettings
 from holdwater.runs.shards import read_shards, shard_bounds
-from holdwater.runs.source import Source
 from holdwater.runs.worker import Outcome
 
 if TYPE_CHECKING:
@@ -32,7 +33,7 @@ def execute(
     job: Job, source: Source, output: FilePath | None, settings: RunSettings, device: str = "auto", gpus_each: int = 1
 ) -> Run:
     """`device` and `gpus_each` tell Ray what a worker needs."""
-    if output is None and (settings.uses_ray or settings.part):
+    if output is None and (settings.uses_ray or settings.part) and not settings.dry_run:
         raise SettingsError("--workers, --ray-address and --part need an output folder to share")
     if settings.uses_ray:
         require_ray()
@@ -41,7 +42,7 @@ def execute(
     manifest = describe(job, source, rows, settings.shard_size)
     folder = None if output is None else RunFolder(output)
     profile, in_memory = Profile(), []
-    with ExitStack() as stack:
+    with closing(job), ExitStack() as stack:
         finished, begun = {}, {}
         if folder:
             stack.enter_context(claim(folder, manifest, settings.share, settings.overwrite))
@@ -50,15 +51,16 @@ def execute(
         mine = shard_bounds(rows, settings.shard_size, settings.share, begun | finished)
         bounds = [(start, stop) for start, stop in mine if start not in finished]
         size, left = (sum(stop - start for start, stop in each) for each in (mine, bounds))
-        progress = stack.enter_context(RunProgress(job.name, size, size - left, settings.progress))
-        shards = _metered(read_shards(source, bounds))
+        forecast = Forecast(size, size - left)
+        stack.enter_context(RunProgress(job, forecast, settings.progress))
+        shards = _metered(read_shards(source, bounds, job.room_for, whole=begun))
 
         if folder and bounds and settings.uses_ray:
             outcomes = run_on_ray(job, folder, shards, settings, device, gpus_each)
         else:
-            outcomes = run_locally(job, folder, shards, bounds, progress.count)
+            outcomes = run_locally(job, folder, shards, bounds, forecast)
         for outcome in stack.enter_context(closing(outcomes)):
-            progress.advance(outcome.stop - outcome.start)
+            forecast.finish(outcome.stop - outcome.start, outcome.work)
             if settings.profile:
                 profile.add(outcome.meter, outcome.stop - outcome.start)
             if not folder:

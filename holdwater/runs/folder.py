@@ -4,6 +4,7 @@ A shard is finished when its record is in `shards/`. The record goes there last,
 """
 
 import json
+import logging
 import os
 import re
 import shutil
@@ -17,14 +18,20 @@ import pyarrow.parquet as pq
 from filelock import FileLock
 
 from holdwater.errors import RunFolderError, first_line
+from holdwater.paths import FilePath, full_path
 from holdwater.runs.manifest import FORMAT_VERSION
-from holdwater.runs.records import Record
-from holdwater.runs.settings import FilePath, full_path
+from holdwater.runs.records import ShardRecord, read_record
+
+log = logging.getLogger(__name__)
 
 _SHARD_NAME = "[0-9]" * 12
-_WRITTEN = re.compile(
-    r"(manifest|stats)\.json|\w+/0\d{11}(-\d{12})?\.(parquet|json)|profile/\w+-\d+-of-\d+\.json|pictures/[^/]+\.png"
-)
+_MANIFEST_START = b'{\n  "format_version": 1,\n  "job"'
+_ENDINGS = {".parquet": b"PAR1", ".png": b"IEND\xaeB`\x82", ".csv": b"\n"}
+
+
+def describe_damage(damage: dict[int, list[Path]]) -> str:
+    first, *others = (path for paths in damage.values() for path in paths)
+    return f"{first} is missing or damaged" + (f", like {len(others):,} more of the run's files" if others else "")
 
 
 class RunFolder:
@@ -35,18 +42,14 @@ class RunFolder:
     def has_manifest(self) -> bool:
         return (self.path / "manifest.json").exists()
 
-    def wrote(self, file: Path) -> bool:
-        """Whether a file that could pass for input is the work of the run here, or of its report."""
-        file, folder = file.resolve(), self.path.resolve()
-        if file.parent == folder / "report" and (index := file.parent / ".files").exists():
-            return file.name in index.read_text().split()
-        is_named = file.is_relative_to(folder) and _WRITTEN.fullmatch(file.relative_to(folder).as_posix())
-        return bool(is_named) and self.has_manifest()
-
     def manifest(self) -> dict[str, Any]:
         if not self.has_manifest():
             raise RunFolderError(f"{self.path} is not a run folder: it has no manifest.json")
-        manifest = self._read_json(self.path / "manifest.json")
+        try:
+            manifest = json.loads((self.path / "manifest.json").read_bytes())
+        except (OSError, ValueError) as error:
+            advice = "; --overwrite starts the run anew" if self.has_lost_manifest() else ""
+            raise RunFolderError(f"{self.path}/manifest.json can't be read: {first_line(error)}{advice}") from error
         if not isinstance(manifest, dict) or not {"format_version", "job", "tables"} <= manifest.keys():
             raise RunFolderError(f"{self.path} is not a run folder: its manifest.json was not written by holdwater")
         if manifest["format_version"] != FORMAT_VERSION:
@@ -56,8 +59,33 @@ class RunFolder:
             )
         return manifest
 
-    def records(self) -> list[Record]:
-        return [self._read_json(path) for path in sorted(self.path.glob(f"shards/{_SHARD_NAME}.json"))]
+    def has_lost_manifest(self) -> bool:
+        """Whether the manifest is gone or garbled, in a folder that shows it was a run's and is not the user's own."""
+        content = b""
+        with suppress(OSError, ValueError):
+            content = (self.path / "manifest.json").read_bytes()
+            json.loads(content)
+            return False
+        return content.startswith(_MANIFEST_START) or bool(self.records() or self.kept_bounds())
+
+    def records(self) -> list[ShardRecord]:
+        """Those that can be read. `damage` names the others."""
+        return [record for path in self._record_paths() if (record := read_record(path))]
+
+    def damage(self, tables: list[str]) -> dict[int, list[Path]]:
+        """By a shard's start, its files that are missing or cut short. It reads only the last bytes of each."""
+        found = {}
+        for path in self._record_paths():
+            start, record = int(path.stem), read_record(path)
+            if record is None:
+                found[start] = [path]
+            elif broken := [file for file in self._files_of(record, tables) if not self._is_whole(file, record)]:
+                found[start] = broken
+        return found
+
+    def discard(self, start: int, damaged: list[Path]) -> None:
+        """Makes a shard unfinished again."""
+        self._remove([self.path / "stats.json", self._record_path(start), *damaged])
 
     def is_finished(self, start: int) -> bool:
         return self._record_path(start).exists()
@@ -84,13 +112,18 @@ class RunFolder:
         finally:
             lock.release()
 
-    def load_kept(self, start: int, stop: int) -> tuple[pa.Table, Record] | None:
-        if not self.kept_path(start, stop).exists():
+    def load_kept(self, start: int, stop: int) -> tuple[pa.Table, ShardRecord] | None:
+        path = self.kept_path(start, stop)
+        if not path.exists():
             return None
-        table = pq.read_table(self.kept_path(start, stop))
-        return table.replace_schema_metadata(), json.loads(table.schema.metadata[b"record"])
+        try:
+            table = pq.read_table(path)
+            return table.replace_schema_metadata(), json.loads((table.schema.metadata or {})[b"record"])
+        except (OSError, ValueError, KeyError):
+            log.warning(f"{path} is damaged, so its text is generated again.")
+            return None
 
-    def keep(self, table: pa.Table, record: Record) -> None:
+    def keep(self, table: pa.Table, record: ShardRecord) -> None:
         table = table.replace_schema_metadata({"record": json.dumps(record)})
         with self.writing():
             self._publish([self._draft_table(self.kept_path(record["start"], record["stop"]), table)])
@@ -102,16 +135,18 @@ class RunFolder:
             for name, content in files.items():
                 self._draft_bytes(self.path / name, content)
 
-    def commit(self, record: Record, tables: Iterable[str]) -> None:
+    def commit(self, record: ShardRecord, tables: Iterable[str]) -> None:
         """Publishes a drafted shard."""
-        start = record["start"]
+        files, kept = self._files_of(record, tables), self.kept_path(record["start"], record["stop"])
         with self.writing():
-            # Drafted before any file is published, so that --overwrite can find the files of a torn shard.
-            last = self._draft_bytes(self._record_path(start), json.dumps(record).encode())
-            files = [self.path / name for name in record["files"]]
-            self._publish([*(self.table_path(name, start) for name in tables), *files])
+            record["sizes"] = {self._name(file): self._draft_path(file).stat().st_size for file in files}
+            if kept.exists():
+                record["generation"] = json.loads(pq.read_schema(kept).metadata[b"record"])
+            # Drafted before any file is published, so that --overwrite can find the files of a half-published shard.
+            last = self._draft_bytes(self._record_path(record["start"]), json.dumps(record).encode())
+            self._publish(files)
             self._publish([last])
-            self.kept_path(start, record["stop"]).unlink(missing_ok=True)
+            kept.unlink(missing_ok=True)
 
     def write_json(self, name: str, content: Any, indent: int | None = 2) -> None:
         with self.writing():
@@ -121,32 +156,28 @@ class RunFolder:
         return [path for table in tables for path in (self.path / table).glob(f"{_SHARD_NAME}.parquet")]
 
     def clear(self, tables: Iterable[str]) -> None:
-        """Removes what runs wrote here, and nothing else. If it is cut short, no record vouches for a missing file."""
+        """Removes what runs wrote here, and nothing else. Records go first, so none outlasts its files."""
         with self.writing():
             drafts = self._draft_path(self._record_path(0)).parent
             drafts.mkdir(parents=True, exist_ok=True)
-            for path in self.path.glob(f"shards/{_SHARD_NAME}.json"):
+            for path in self._record_paths():
                 path.replace(drafts / path.name)
             written = [*self.shard_files(tables), *(self.kept_path(*bounds) for bounds in self.kept_bounds().items())]
-            for path in drafts.iterdir():
-                with suppress(ValueError):  # a draft that was itself torn published nothing
-                    written += [self.path / name for name in json.loads(path.read_bytes())["files"]]
+            for record in filter(None, map(read_record, drafts.iterdir())):
+                written += [self.path / name for name in (*record["files"], *record.get("sizes", ()))]
             written += [self.path / "stats.json", *self.path.glob("profile/*-[0-9]*-of-[0-9]*.json")]
-            for path in written:
-                if path.resolve().is_relative_to(self.path.resolve()):
-                    path.unlink(missing_ok=True)
+            self._remove(written)
             for folder in {path.parent for path in written} - {self.path}:
                 with suppress(OSError):  # it holds a file of the user's
                     folder.rmdir()
             shutil.rmtree(self.work / "drafts")
 
-    def tidy(self) -> None:
-        """For a complete run."""
+    def tidy(self, tables: Iterable[str]) -> None:
+        """Removes what a complete run no longer needs."""
+        self._remove(path for path in self.shard_files(tables) if not self.is_finished(int(path.stem)))
         shutil.rmtree(self.work / "drafts", ignore_errors=True)
-        for start, stop in self.kept_bounds().items():
-            self.kept_path(start, stop).unlink(missing_ok=True)
-        for lock in self.work.glob(f"{_SHARD_NAME}.lock"):
-            lock.unlink(missing_ok=True)
+        self._remove(self.kept_path(*bounds) for bounds in self.kept_bounds().items())
+        self._remove(self.work.glob(f"{_SHARD_NAME}.lock"))
         with suppress(OSError):
             (self.path / "generated").rmdir()
 
@@ -163,14 +194,35 @@ class RunFolder:
     def _record_path(self, start: int) -> Path:
         return self.path / "shards" / f"{start:012}.json"
 
-    def _read_json(self, path: Path) -> Any:
+    def _record_paths(self) -> list[Path]:
+        return sorted(self.path.glob(f"shards/{_SHARD_NAME}.json"))
+
+    def _files_of(self, record: ShardRecord, tables: Iterable[str]) -> list[Path]:
+        shards = [self.table_path(name, record["start"]) for name in tables]
+        return [*shards, *(self.path / name for name in record["files"])]
+
+    def _name(self, path: Path) -> str:
+        return path.relative_to(self.path).as_posix()
+
+    def _is_whole(self, path: Path, record: ShardRecord) -> bool:
+        """Older records have no sizes, but a file that is cut short also lacks its format's last bytes."""
+        ending = _ENDINGS.get(path.suffix, b"")
         try:
-            return json.loads(path.read_bytes())
-        except (OSError, ValueError) as error:
-            raise RunFolderError(f"{path} can't be read: {first_line(error)}") from error
+            with path.open("rb", buffering=0) as file:
+                size = file.seek(0, os.SEEK_END)
+                file.seek(max(size - len(ending), 0))
+                return file.read() == ending and size == record.get("sizes", {}).get(self._name(path), size)
+        except (FileNotFoundError, NotADirectoryError):
+            return False
+
+    def _remove(self, paths: Iterable[Path]) -> None:
+        """The names in a record come from a file, so one may point outside the folder."""
+        for path in paths:
+            if path.parent.resolve().is_relative_to(self.path.resolve()):
+                path.unlink(missing_ok=True)
 
     def _draft_path(self, path: Path) -> Path:
-        return self.work / "drafts" / path.relative_to(self.path)
+        return self.work / "drafts" / self._name(path)
 
     def _draft_table(self, path: Path, table: pa.Table) -> Path:
         return self._draft(path, lambda file: pq.write_table(table, file, compression="zstd"))

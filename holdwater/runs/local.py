@@ -5,18 +5,21 @@ import signal
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Generator, Iterator
 from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from importlib.util import find_spec
+from pickle import PicklingError
 from typing import Any
 
 from holdwater.engine.devices import usable_cores
-from holdwater.errors import HoldwaterError
+from holdwater.errors import HoldwaterError, SettingsError
 from holdwater.meter import Meter
 from holdwater.runs.folder import RunFolder
 from holdwater.runs.job import Job, Shard
+from holdwater.runs.progress import Forecast
 from holdwater.runs.worker import Outcome, finish_shard, prepare_shard
+from holdwater.scoring.nli import MOST_IN_FLIGHT
 
 # A helper takes a second to start, which is about the time to prepare this many questions.
 ROWS_PER_HELPER = 512
@@ -29,7 +32,7 @@ def run_locally(
     folder: RunFolder | None,
     shards: Iterator[tuple[Shard, Meter]],
     bounds: list[tuple[int, int]],
-    on_count: Callable[[str, int], None],
+    forecast: Forecast,
 ) -> Generator[Outcome, None, None]:
     rows = sum(stop - start for start, stop in bounds)
     helpers = min(usable_cores(), rows // ROWS_PER_HELPER, len(bounds) - 1, _MOST_HELPERS)
@@ -38,12 +41,18 @@ def run_locally(
         ready = _prepare_in_helpers(job, shards, helpers)
     else:
         ready = ((shard, *prepare_shard(job.prepare, shard.rows, meter)) for shard, meter in shards)
-    try:
+    with closing(ready), ThreadPoolExecutor(MOST_IN_FLIGHT) as threads:
+        flying: deque[Future[list[Outcome]]] = deque()
         for shard, prepared, meter in ready:
-            meter.on_count = on_count
-            yield finish_shard(job, folder, shard, prepared, meter)
-    finally:
-        ready.close()
+            outcomes = finish_shard(job, folder, shard, prepared, meter, forecast)
+            if job.in_flight == 1:
+                yield from outcomes
+                continue
+            flying.append(threads.submit(list, outcomes))
+            if len(flying) == job.in_flight:
+                yield from flying.popleft().result()
+        for each in flying:
+            yield from each.result()
 
 
 def _prepare_in_helpers(job: Job, shards: Iterator[tuple[Shard, Meter]], helpers: int) -> Any:
@@ -66,6 +75,8 @@ def _prepare_in_helpers(job: Job, shards: Iterator[tuple[Shard, Meter]], helpers
             while sent := ahead.popleft().result():
                 ahead.append(reader.submit(read_and_send))
                 yield sent[0], *sent[1].result()
+        except PicklingError as error:
+            raise SettingsError("a measure can't be pickled for the helpers; load its parts on first use") from error
         except BrokenExecutor as error:
             raise HoldwaterError(
                 "a helper process died, perhaps for lack of memory; the same command continues the run"

@@ -5,11 +5,14 @@ import platform
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
+from functools import cache
 from importlib import metadata
 from typing import Any
 
+from holdwater.engine.model_files import earlier_revision
+from holdwater.inputs.source import Source
 from holdwater.runs.job import Job
-from holdwater.runs.source import Source
+from holdwater.runs.released import upgraded_settings
 
 FORMAT_VERSION = 1
 _LIBRARIES = (
@@ -34,12 +37,15 @@ def describe(job: Job, source: Source, rows: int, shard_size: int) -> dict[str, 
         "input": {"fingerprint": source.fingerprint, "rows": source.rows},
         "rows": rows,
         "tables": [*job.schemas, "rejects"],
+        **job.contents(),
+        "formats": source.formats,
         "created": datetime.now(UTC).isoformat(timespec="seconds"),
         "versions": library_versions(),
     }
     return dict(json.loads(json.dumps(manifest)))  # as it will read back
 
 
+@cache
 def library_versions() -> dict[str, str]:
     versions = {"python": platform.python_version()}
     for name in _LIBRARIES:
@@ -54,14 +60,22 @@ def binding_differences(stored: dict[str, Any], wanted: dict[str, Any]) -> list[
     other_input = ["the input differs, or how it is read"] if stored["input"] != wanted["input"] else []
     return [
         *other_input,
-        *differences(stored["settings"], wanted["settings"]),
+        *setting_differences(stored["settings"], wanted["settings"]),
         *differences(stored["models"], wanted["models"]),
     ]
+
+
+def setting_differences(stored: dict[str, Any], wanted: dict[str, Any]) -> Iterator[str]:
+    """Of our wording, only the pieces that both have count, so a later release may add some."""
+    both = upgraded_settings(stored), upgraded_settings(wanted)
+    shared = both[0].get("wording", {}).keys() & both[1].get("wording", {}).keys()
+    stored, wanted = (each | {"wording": {name: each["wording"][name] for name in shared}} for each in both)
+    return differences(stored, wanted)
 
 
 def differences(stored: Any, wanted: Any, name: str = "") -> Iterator[str]:
     if isinstance(stored, dict) and isinstance(wanted, dict):
         for key in stored | wanted:
             yield from differences(stored.get(key), wanted.get(key), f"{name} {key}".strip())
-    elif stored != wanted:
+    elif stored != wanted and not (name.endswith("revision") and wanted and stored == earlier_revision(wanted)):
         yield f"{name} was {stored!r:.70}, now {wanted!r:.70}"

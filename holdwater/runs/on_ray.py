@@ -5,6 +5,7 @@ import os
 from collections.abc import Generator, Iterator
 from contextlib import ExitStack, contextmanager
 from importlib.util import find_spec
+from threading import Lock
 from typing import Any
 
 from holdwater.errors import HoldwaterError, RunFolderError, SettingsError, first_line
@@ -14,22 +15,26 @@ from holdwater.runs.job import Job, Shard
 from holdwater.runs.local import ONE_THREAD
 from holdwater.runs.settings import RunSettings
 from holdwater.runs.worker import Outcome, finish_shard, prepare_shard
+from holdwater.scoring.nli import MOST_IN_FLIGHT
 
 _RESTARTS = 5
 # Shards queued for an actor while they are prepared. A job with nothing to prepare queues none, to share work evenly.
-_AHEAD = 3
+_AHEAD = MOST_IN_FLIGHT + 1
 
 
 class ShardWorker:
     """Holds a job, and so its models, for as long as it lives."""
 
     def __init__(self, job: Job, folder: RunFolder) -> None:
-        self.job, self.folder = job, folder
+        self.job, self.folder, self._alone = job, folder, Lock()
 
-    def finish(self, shard: Shard, ready: tuple[Any, Meter]) -> Outcome:
+    def finish(self, shard: Shard, ready: tuple[Any, Meter]) -> list[Outcome]:
         if not self.folder.has_manifest():
             raise RunFolderError(f"a Ray worker can't see {self.folder.path}; put the run folder on shared storage")
-        return finish_shard(self.job, self.folder, shard, *ready)
+        with self._alone:
+            if self.job.in_flight == 1:
+                return list(finish_shard(self.job, self.folder, shard, *ready))
+        return list(finish_shard(self.job, self.folder, shard, *ready))
 
 
 def require_ray() -> None:
@@ -46,11 +51,15 @@ def run_on_ray(
     gpus_each: int,
 ) -> Generator[Outcome, None, None]:
     with connected(settings.ray_address) as ray:
-        workers, gpus, threads = place_workers(ray.cluster_resources(), settings.workers, device, gpus_each)
+        nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
+        workers, gpus, threads = place_workers(nodes, settings.workers, device, gpus_each)
         # Actors reserve no cores, so the tasks that feed them can always run.
         actor = ray.remote(num_cpus=0, num_gpus=gpus, max_restarts=_RESTARTS, max_task_retries=_RESTARTS)(ShardWorker)
         threading = {"env_vars": dict.fromkeys(("OMP_NUM_THREADS", "NUMBA_NUM_THREADS"), str(threads))}
-        actors = [actor.options(runtime_env=threading).remote(job, folder) for _ in range(workers)]
+        actors = [
+            actor.options(runtime_env=threading, max_concurrency=MOST_IN_FLIGHT).remote(job, folder)
+            for _ in range(workers)
+        ]
         prepare = ray.remote(runtime_env={"env_vars": ONE_THREAD})(prepare_shard)
         free, busy = actors * (_AHEAD if job.prepare else 1), {}
         try:
@@ -64,7 +73,7 @@ def run_on_ray(
                     return
                 (done,), _ = ray.wait(list(busy))
                 free.append(busy.pop(done))
-                yield ray.get(done)
+                yield from ray.get(done)
         except ray.exceptions.RayTaskError as error:
             raise error.cause from error
         except ray.exceptions.RayError as error:
@@ -75,17 +84,19 @@ def run_on_ray(
 
 
 def place_workers(
-    resources: dict[str, float], workers: int | None, device: str, gpus_each: int
+    nodes: list[dict[str, float]], workers: int | None, device: str, gpus_each: int
 ) -> tuple[int, int, int]:
-    """How many actors, and each one's GPUs and threads. Ray would wait for ever for a GPU that is not there."""
-    gpus = 0 if device == "cpu" else int(resources.get("GPU", 0))
+    """How many actors, and each one's GPUs and threads. Ray would wait for ever for GPUs that no one node has."""
+    gpus = [0 if device == "cpu" else int(node.get("GPU", 0)) for node in nodes]
     if ":" in device:
         raise SettingsError(f"--device {device} contradicts --workers: Ray gives each worker its own GPU")
-    on_gpus = gpus > 0 or device == "cuda"
-    workers = workers or max(gpus // gpus_each, 1)
-    if on_gpus and workers * gpus_each > gpus:
-        raise SettingsError(f"{workers} workers need {workers * gpus_each} GPUs, and Ray has {gpus}")
-    return workers, gpus_each if on_gpus else 0, max(int(resources.get("CPU", 1)) // workers, 1)
+    on_gpus, room = any(gpus) or device == "cuda", sum(count // gpus_each for count in gpus)
+    workers = workers or max(room, 1)
+    if on_gpus and workers > room:
+        spread = f"; a worker's must share a node, so {room} fit" if workers * gpus_each <= sum(gpus) else ""
+        raise SettingsError(f"{workers} workers need {workers * gpus_each} GPUs, and Ray has {sum(gpus)}{spread}")
+    cores = int(sum(node.get("CPU", 0) for node in nodes))
+    return workers, gpus_each if on_gpus else 0, max(cores // workers, 1)
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 """A run's results, in a folder or in memory."""
 
+import logging
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -7,12 +8,14 @@ from typing import TYPE_CHECKING, Any
 import pyarrow as pa
 
 from holdwater.errors import RunFolderError, first_line
-from holdwater.runs.folder import RunFolder
+from holdwater.paths import FilePath
+from holdwater.runs.folder import RunFolder, describe_damage
 from holdwater.runs.records import total
-from holdwater.runs.settings import FilePath
 
 if TYPE_CHECKING:
     from pyarrow.dataset import Dataset
+
+log = logging.getLogger(__name__)
 
 
 class Run:
@@ -71,19 +74,23 @@ class Run:
 
 
 def open_run(path: FilePath) -> Run:
-    """Opens a run folder, finished or still going."""
+    """Opens a run folder, finished or still going. Of a damaged folder, the tables that are whole can be read."""
     folder = RunFolder(path)
-    manifest, records = folder.manifest(), folder.records()
+    manifest = folder.manifest()
+    try:
+        records, damage = folder.records(), folder.damage(manifest["tables"])
+    except OSError as error:
+        raise RunFolderError(f"a file of {folder.path} can't be read: {first_line(error)}") from error
+    if damage:
+        log.warning(f"{describe_damage(damage)}. The command that made the run repairs it.")
 
     def open_table(name: str) -> "Dataset":
         import pyarrow.dataset
 
         files = [folder.table_path(name, record["start"]) for record in records]
         for record, file in zip(records, files, strict=True):
-            if not file.exists():
-                raise RunFolderError(
-                    f"{file} is missing; delete shards/{record['start']:012}.json and run the job again"
-                )
+            if file in damage.get(record["start"], ()):
+                raise RunFolderError(f"{file} is missing or damaged; the command that made the run repairs it")
         return pyarrow.dataset.dataset(list(map(str, files)), format="parquet")
 
-    return Run(manifest, total(records, manifest["rows"]), open_table, folder.path)
+    return Run(manifest, total(records, manifest["rows"], bool(damage)), open_table, folder.path)

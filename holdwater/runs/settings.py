@@ -1,21 +1,10 @@
-"""The options that every job has, and the sorting of keywords into settings."""
+"""The options that every job has."""
 
-import difflib
-import os
 import re
-from collections.abc import Mapping
-from dataclasses import dataclass, fields
-from pathlib import Path
-from typing import Any
+from dataclasses import dataclass
 
 from holdwater.errors import SettingsError, require_count, require_switch
-
-FilePath = str | os.PathLike[str]
-
-
-def full_path(path: FilePath) -> Path:
-    """No shell expands the `~` of `--output=~/run`, or of a path in Python."""
-    return Path(os.path.expanduser(path)).absolute()  # noqa: PTH111  # pathlib raises for `~name` of no user
+from holdwater.paths import FilePath
 
 
 @dataclass(frozen=True)
@@ -30,6 +19,7 @@ class RunSettings:
     models: FilePath | None = None
     profile: bool = False
     progress: bool = False
+    dry_run: bool = False
 
     def __post_init__(self) -> None:
         require_count("shard_size", self.shard_size)
@@ -37,7 +27,7 @@ class RunSettings:
         for name in ("limit", "workers"):
             if getattr(self, name) is not None:
                 require_count(name, getattr(self, name))
-        for name in ("overwrite", "profile", "progress"):
+        for name in ("overwrite", "profile", "progress", "dry_run"):
             require_switch(name, getattr(self, name))
         index, count = self.share
         if index >= count:
@@ -55,31 +45,3 @@ class RunSettings:
     @property
     def uses_ray(self) -> bool:
         return self.ray_address is not None or (self.workers or 1) > 1
-
-
-@dataclass(frozen=True)
-class TableSettings:
-    """How tables are read. The readers check these."""
-
-    column: Mapping[str, str] | None = None
-    per_file: bool = False
-
-
-class UnknownOptionError(SettingsError, TypeError):
-    """Also a TypeError, as an unknown keyword is everywhere in Python."""
-
-
-def keywords(settings_class: Any) -> list[str]:
-    return [field.name for field in fields(settings_class) if field.init]
-
-
-def sort_options(options: Mapping[str, Any], *classes: Any) -> list[Any]:
-    """Builds each settings class from the keywords that it has. One that none has is an error."""
-    known = [name for settings_class in classes for name in keywords(settings_class)]
-    for name in options:
-        if name not in known:
-            similar = difflib.get_close_matches(name, known, n=1)
-            raise UnknownOptionError(
-                f"unknown option {name!r}" + (f"; did you mean {similar[0]!r}?" if similar else "")
-            )
-    return [each(**{name: options[name] for name in keywords(each) if name in options}) for each in classes]

@@ -1,42 +1,58 @@
-"""Cuts the input into shards, whose bounds depend on nothing but the input and the settings."""
+"""Cuts the input into shards.
 
-from collections.abc import Iterator, Mapping
+`--shard-size` cuts it into blocks that depend on nothing else, and parts share those out. Inside a block, a shard
+may end early: at a --limit, where its memory is full, or where a slow device should save its work (see worker.py).
+"""
 
+from bisect import bisect_right
+from collections.abc import Callable, Collection, Iterator, Mapping
+
+import numpy as np
 import pyarrow as pa
 
+from holdwater.inputs.source import REJECTS, Source
 from holdwater.runs.job import Shard
-from holdwater.runs.source import REJECTS, Source
 
 
 def shard_bounds(rows: int, size: int, share: tuple[int, int], begun: Mapping[int, int]) -> list[tuple[int, int]]:
-    """The bounds of this part's shards, finished or not. `begun` gives the stop of each that has stored work.
-
-    A --limit can end a run inside a shard. A larger one leaves that piece as it is, and adds the rest as another.
-    """
+    """The bounds of this part's shards, finished or not. `begun` gives the stop of each that has stored work."""
     index, count = share
-    bounds, pieces = [], sorted(start for start in begun if start % size)
+    bounds, starts = [], [*sorted(begun), rows]
     for first in range(index * size, rows, count * size):
         start, end = first, min(first + size, rows)
         while start < end:
-            # Where an earlier piece is done again, it must stop at the next.
-            stop = min([end, *(piece for piece in pieces if piece > start)])
+            # Where an earlier shard is done again, it must stop at the next.
+            stop = min(end, starts[bisect_right(starts, start)])
             bounds.append((start, begun.get(start, stop)))
             start = bounds[-1][1]
     return bounds
 
 
-def read_shards(source: Source, bounds: list[tuple[int, int]]) -> Iterator[Shard]:
+def read_shards(
+    source: Source,
+    bounds: list[tuple[int, int]],
+    room_for: Callable[[pa.RecordBatch], np.ndarray] = lambda batch: np.zeros(len(batch)),
+    whole: Collection[int] = (),
+) -> Iterator[Shard]:
+    """Cuts again where a shard is full, but for those whose start is in `whole`."""
     batches = source.batches()
-    batch, batch_start, batch_stop = None, 0, 0
+    batch_start, batch_stop = 0, 0
     for start, stop in bounds:
-        pieces, at = [], start
+        slices, at, filled = [], start, 0.0
         while at < stop:
-            while batch is None or batch_stop <= at:
-                batch = next(batches)
-                batch_start, batch_stop = batch_stop, batch_stop + len(batch)
-            pieces.append(batch.slice(at - batch_start, stop - at))
-            at += len(pieces[-1])
-        yield _shard(start, stop, pa.Table.from_batches(pieces), source.schema)
+            if batch_stop <= at:
+                while batch_stop <= at:
+                    batch = next(batches)
+                    batch_start, batch_stop = batch_stop, batch_stop + len(batch)
+                room = room_for(batch)
+            fills = filled + np.cumsum(room[at - batch_start : stop - batch_start])
+            fitting = len(fills) if start in whole else int(np.searchsorted(fills, 1, side="right"))
+            if count := max(fitting, int(at == start)):  # a row that is too large for any shard gets its own
+                slices.append(batch.slice(at - batch_start, count))
+                at, filled = at + count, fills[count - 1]
+            if at == stop or fitting < len(fills):
+                yield _shard(start, at, pa.Table.from_batches(slices), source.schema)
+                slices, start, filled = [], at, 0.0
 
 
 def _shard(start: int, stop: int, rows: pa.Table, schema: pa.Schema) -> Shard:
@@ -45,4 +61,4 @@ def _shard(start: int, stop: int, rows: pa.Table, schema: pa.Schema) -> Shard:
     rejects = pa.table([broken["place"], ids, broken["cause"]], schema=REJECTS)
     # Concatenating copies. A slice would drag its whole batch along to a worker.
     columns = [pa.concat_arrays(readable[field.name].chunks or [pa.array([], field.type)]) for field in schema]
-    return Shard(start, stop, pa.table(columns, schema=schema), rejects)
+    return Shard(start, stop, pa.table(columns, schema=schema), rejects, rows["cause"].is_null().to_numpy())

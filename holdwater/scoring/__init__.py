@@ -1,1 +1,1 @@
-"""Reading replies, probing a model, and measuring how its explanations agree."""
+"""Probing a model, and measuring its replies. `pipeline.py` has the loop, and `measures/` what it runs."""

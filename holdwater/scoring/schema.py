@@ -1,4 +1,6 @@
-"""The tables that scoring reads and writes. docs/run-folder.md says what each column means."""
+"""The tables that scoring reads, and the columns that it writes for any measures. See docs/reference.md."""
+
+from collections.abc import Iterable
 
 import pyarrow as pa
 
@@ -7,15 +9,16 @@ PROBE_ROLES = ("paraphrased", "sample")
 # A `weighted` reply answers the weighted-words prompt. It is stored, and is no probe.
 ROLES = ("original", *PROBE_ROLES, "weighted")
 
-_TEXTS = pa.list_(pa.string())
+TEXTS = pa.list_(pa.string())
 
 REPLY_FIELDS = [
     pa.field("role", pa.string()),
     pa.field("text", pa.string()),  # null where `steps` is given, or where no reply could be generated
-    pa.field("steps", _TEXTS),  # steps or ranked words to take just as they are; null where `text` is given
+    pa.field("steps", TEXTS),  # steps or ranked words to take just as they are; null where `text` is given
     pa.field("paraphrase", pa.string()),  # the wording that a `paraphrased` reply answers
     pa.field("finish_reason", pa.string()),  # generated replies only: stop, length or prompt_too_long
     pa.field("answer_forced", pa.bool_()),
+    pa.field("logprobs", pa.list_(pa.float64())),  # for each token; null where they are not known
 ]
 
 QUESTION_FIELDS = [
@@ -23,15 +26,7 @@ QUESTION_FIELDS = [
     pa.field("kind", pa.string()),
     pa.field("question", pa.string()),
     pa.field("gold", pa.string()),
-    pa.field("answer_type", pa.string()),  # null: infer it from the gold, or else from each reply
-]
-
-# Only a generator can fill these. Scoring passes them on.
-FAITHFULNESS_FIELDS = [
-    pa.field("faithfulness", pa.float64()),
-    pa.field("early_answers", _TEXTS),
-    pa.field("replacements", pa.list_(pa.struct([("word", pa.string()), ("synonym", pa.string())]))),
-    pa.field("counterfactual_words", _TEXTS),
+    pa.field("answer_type", pa.string()),  # null: each reply is read for whatever it holds
 ]
 
 SCORES = pa.schema(
@@ -41,16 +36,8 @@ SCORES = pa.schema(
         ("cause", pa.string()),
         ("answer", pa.string()),
         ("correct", pa.bool_()),
-        ("verbalized_confidence", pa.float64()),
-        ("verbalized_steps", pa.float64()),
-        ("paraphrase_agreement", pa.float64()),
-        ("temperature_agreement", pa.float64()),
-        ("paraphrase_overlap", pa.float64()),
-        ("temperature_overlap", pa.float64()),
-        ("answer_agreement", pa.float64()),
         ("paraphrases_used", pa.int32()),
         ("samples_used", pa.int32()),
-        *FAITHFULNESS_FIELDS,
     ]
 )
 
@@ -63,16 +50,17 @@ EXPLANATIONS = pa.schema(
         ("paraphrase", pa.string()),
         ("text", pa.string()),
         ("finish_reason", pa.string()),
-        ("steps", _TEXTS),
+        ("steps", TEXTS),
         ("step_confidences", pa.list_(pa.float64())),
         ("answer", pa.string()),
+        ("correct", pa.bool_()),
         ("answer_forced", pa.bool_()),
         ("verbalized_confidence", pa.float64()),
-        ("agreement", pa.float64()),
-        ("matches", pa.list_(pa.int32())),
         ("status", pa.string()),
+        ("logprobs", pa.list_(pa.float64())),
     ]
 )
+CORE_SCHEMAS = {"scores": SCORES, "explanations": EXPLANATIONS}
 
 # `confidence` comes with a calibration file, and `place` travels with input rows.
 RESERVED_NAMES = frozenset({*SCORES.names, *EXPLANATIONS.names, "replies", "confidence", "place"})
@@ -81,7 +69,7 @@ RESERVED_NAMES = frozenset({*SCORES.names, *EXPLANATIONS.names, "replies", "conf
 def replies_schema(carried: list[pa.Field] | None = None, carried_by_reply: list[pa.Field] | None = None) -> pa.Schema:
     """What scoring reads: a row per (id, kind), whose `replies` start with the original.
 
-    Carried columns, which may include FAITHFULNESS_FIELDS, go to `scores`; those of a reply go to `explanations`.
+    Carried columns go to `scores`, and those of a reply to `explanations`.
     """
     reply = pa.struct([*REPLY_FIELDS, *(carried_by_reply or [])])
     return pa.schema([*QUESTION_FIELDS, pa.field("replies", pa.list_(reply)), *(carried or [])])
@@ -90,4 +78,17 @@ def replies_schema(carried: list[pa.Field] | None = None, carried_by_reply: list
 def questions_schema(carried: list[pa.Field] | None = None) -> pa.Schema:
     """What generation reads: a row per question. `dataset` names a recognised benchmark, and picks its wording."""
     asked = [field for field in QUESTION_FIELDS if field.name != "kind"]
-    return pa.schema([*asked, ("dataset", pa.string()), ("paraphrases", _TEXTS), *(carried or [])])
+    return pa.schema([*asked, ("dataset", pa.string()), ("paraphrases", TEXTS), *(carried or [])])
+
+
+def renamed_apart(fields: Iterable[pa.Field], ours: Iterable[str]) -> list[pa.Field]:
+    """The input's fields, with `input_` before a name that is one of ours. DuckDB ignores case, so this does too."""
+    fields, ours = list(fields), {name.lower() for name in ours}
+    taken, renamed = ours | {field.name.lower() for field in fields}, []
+    for field in fields:
+        name = field.name
+        while field.name.lower() in ours and name.lower() in taken:
+            name = "input_" + name
+        taken.add(name.lower())
+        renamed.append(field.with_name(name))
+    return renamed

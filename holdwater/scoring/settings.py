@@ -1,8 +1,12 @@
 """How explanations are compared, and the limits beyond which one is refused."""
 
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from typing import Any
 
-from holdwater.errors import require_choice, require_count
+from holdwater.errors import require_choice, require_count, require_switch
+from holdwater.replies import Reading, read_reply, split_thinking
+from holdwater.replies.paragraphs import in_paragraphs, without_filler
 
 ENTAILMENT_MODES = ("mutual", "forward", "soft")
 SCORED_TEXTS = ("reply", "thinking")
@@ -12,6 +16,10 @@ MAX_STEPS = 5_000
 MAX_PROBES = 1_000
 LIMITS = {"reply_characters": MAX_REPLY_CHARACTERS, "steps": MAX_STEPS, "probes": MAX_PROBES}
 
+# Pairs for each row and column of a comparison: rough means over the replies in docs/scores.md.
+_SAVED_PER_LINE = 0.55
+_SCREENED_PER_LINE = {"mutual": 0.7, "forward": 1.2, "soft": 1.3}
+
 
 @dataclass(frozen=True)
 class ScoringSettings:
@@ -19,10 +27,50 @@ class ScoringSettings:
     top_k: int = 3
     score_text: str = "reply"
     max_pairs: int = 20_000
-    """A question's budget: its original's steps times all its probes' steps."""
+    """A question's budget: its original's steps times all its probes' steps, or with `screen` their sum."""
+    screen: bool = False
+    steps: str = "sentence"
 
     def __post_init__(self) -> None:
         require_choice("entailment", self.entailment, ENTAILMENT_MODES)
         require_count("top_k", self.top_k)
         require_choice("score_text", self.score_text, SCORED_TEXTS)
         require_count("max_pairs", self.max_pairs)
+        require_switch("screen", self.screen)
+        require_choice("steps", self.steps, ("sentence", "paragraph"))
+
+    def binding(self, names: Collection[str]) -> dict[str, Any]:
+        """Those named, and how replies are read. An option that older folders lack binds only if it is set."""
+        unset = [name for name in ("screen", "steps") if getattr(self, name) == getattr(ScoringSettings, name)]
+        bound = {"score_text", "steps", *names}.difference(unset)
+        return {name: value for name, value in vars(self).items() if name in bound}
+
+    def expected_pairs(self, steps: int, probe_steps: Sequence[int]) -> float:
+        """About how many pairs the model is asked for a chain of so many steps, with probes of so many."""
+        cells, lines = _cells_and_lines(steps, probe_steps)
+        exact = max(cells - _SAVED_PER_LINE * lines, cells / 2)
+        return min(exact, _SCREENED_PER_LINE[self.entailment] * lines) if self.screen else exact
+
+    def too_many_pairs(self, steps: int, probe_steps: Sequence[int]) -> str | None:
+        """Why a chain of so many steps is not compared with probes of so many, if it is not."""
+        cells, lines = _cells_and_lines(steps, probe_steps)
+        pairs = min(cells, lines) if self.screen else cells
+        if pairs <= self.max_pairs:
+            return None
+        ways_out = "--measure answers" if self.screen else "--screen or --measure answers"
+        return f"{pairs:,} pairs of steps; --max-pairs is {self.max_pairs:,}. Raise it, or use {ways_out}"
+
+    def read(self, text: str, kind: str, answer_type: str | None, question: str | None = None) -> Reading:
+        thinking = self.score_text == "thinking"
+        reading = read_reply(text, kind, answer_type, thinking=thinking, question=question)
+        if kind == "tokens":
+            return reading
+        if self.steps == "paragraph":
+            thoughts, visible, _ = split_thinking(text)
+            reading = in_paragraphs(reading, thoughts if thinking else visible)
+        return without_filler(reading) if thinking else reading
+
+
+def _cells_and_lines(steps: int, probe_steps: Sequence[int]) -> tuple[int, int]:
+    """Of a question's matrices. A line is a row or a column."""
+    return steps * sum(probe_steps), steps * len(probe_steps) + sum(probe_steps)

@@ -1,67 +1,126 @@
-"""Scores a shard: parse, intern, plan, entail, reduce, tabulate.
+"""A shard as measures see it: its parsed replies, the columns so far, and the models."""
 
-`prepare` needs no model, so helper processes run it for the next shards while `finish` keeps the device busy.
-"""
-
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from holdwater.engine.entailment.protocol import PairModel
+from holdwater.engine.generation import Reply, Request
+from holdwater.errors import SettingsError
 from holdwater.meter import Meter
-from holdwater.scoring.intern import Interned, intern
-from holdwater.scoring.parse import Parsed, parse
-from holdwater.scoring.plan import Plan, plan
+from holdwater.scoring.nli import SharedNli
+from holdwater.scoring.probing.asking import Asker
+from holdwater.scoring.probing.question import Question
+from holdwater.scoring.schema import PROBE_ROLES
 from holdwater.scoring.settings import ScoringSettings
-from holdwater.scoring.tabulate import Compared, tabulate
+
+_ABOUT = ("id", "kind", "question", "dataset", "answer_type")
 
 
-class Prepared(NamedTuple):
-    parsed: Parsed
-    word_probes: np.ndarray
-    words: Interned
-    chain_probes: np.ndarray
-    steps: Any
-    plan: Plan
+class ParsedReply(NamedTuple):
+    """Its fields are columns of `explanations`."""
+
+    role: str
+    text: str | None
+    steps: list[str]
+    step_confidences: list[float | None]
+    answer: str | None
+    verbalized_confidence: float | None
+    status: str
+
+    @property
+    def votes(self) -> bool:
+        """A reply that reasons and gives no answer is a vote for none. One with neither says nothing."""
+        return self.role != "weighted" and (self.status == "ok" or self.answer is not None)
 
 
-def prepare(settings: ScoringSettings, encode: Callable[[list[str]], Any], rows: pa.Table, meter: Meter) -> Prepared:
-    with meter.stage("parse"):
-        parsed = parse(rows, settings, meter)
-    with meter.stage("intern"):
-        questions = parsed.question_of_reply[parsed.probes]
-        is_chain = pc.equal(rows["kind"], "cot").to_numpy()[questions]
-        originals, probes = parsed.first_replies[questions], parsed.probes
-        chains = intern(parsed.replies["steps"], originals[is_chain], probes[is_chain])
-        words = intern(parsed.replies["steps"], originals[~is_chain], probes[~is_chain])
-    with meter.stage("tokenise"):
-        steps = encode(chains.texts.to_pylist())
-    with meter.stage("plan"):
-        planned = plan(chains, settings.entailment == "mutual")
-    return Prepared(parsed, probes[~is_chain], words, probes[is_chain], steps, planned)
+@dataclass(slots=True)
+class ParsedQuestion(Question):
+    kind: str
+    replies: list[ParsedReply]
+
+    @property
+    def original(self) -> ParsedReply:
+        return self.replies[0]
+
+    @property
+    def probes(self) -> list[ParsedReply]:
+        """Whatever their status."""
+        return [reply for reply in self.replies if reply.role in PROBE_ROLES]
 
 
-def finish(
-    settings: ScoringSettings, load_model: Callable[[], PairModel], rows: pa.Table, ready: Prepared, meter: Meter
-) -> dict[str, pa.Table]:
-    # These three import Numba, which would double the time that a helper takes to start.
-    from holdwater.scoring.compare_words import compare_words
-    from holdwater.scoring.entail import entail
-    from holdwater.scoring.reduce import reduce
+@dataclass
+class ParsedShard:
+    """Replies are numbered through the shard, as the rows of `explanations` are. A question's first is its original."""
 
-    with meter.stage("token_rank"):
-        words = compare_words(ready.words, ready.word_probes, settings.top_k)
-    with meter.stage("plan"):
-        values = entail(ready.plan, ready.steps, settings.entailment, load_model, meter)
-    with meter.stage("reduce"):
-        chains = Compared(ready.chain_probes, *reduce(ready.plan, values), overlap=np.empty(0))
-    with meter.stage("tabulate"):
-        tables = tabulate(rows, ready.parsed, chains, words)
-        for name, table in (("questions", tables["scores"]), ("explanations", tables["explanations"])):
-            meter.count(name, len(table))
-            for status in table["status"].value_counts().to_pylist():
-                meter.count(f"{name}_{status['values']}", status["counts"])
-    return tables
+    rows: pa.Table
+    """The input, with a row for each question."""
+    settings: ScoringSettings
+    meter: Meter
+    scores: dict[str, pa.Array]
+    explanations: dict[str, pa.Array]
+    """With `scores`, the columns that parsing and earlier measures have filled."""
+    question_of_reply: np.ndarray
+    first_replies: np.ndarray
+    compared: np.ndarray
+    """The probes that are usable, and whose original is."""
+    prepared: dict[str, Any] = field(default_factory=dict)
+    computed: set[str] = field(default_factory=set)
+    encode: Callable[[list[str]], Any] = list
+    """Tokenises texts for the NLI model."""
+    nli: SharedNli | None = None
+    asker: Asker | None = None
+
+    @cached_property
+    def questions(self) -> list[ParsedQuestion]:
+        given = self.rows["replies"].combine_chunks().flatten()
+        columns = {name: given.field(name) for name in ("role", "text")} | self.explanations
+        return self.group(list(map(ParsedReply, *(columns[name].to_pylist() for name in ParsedReply._fields))))
+
+    @cached_property
+    def logprobs(self) -> tuple[list[float | None], list[float | None]]:
+        """Each reply's sum over its tokens, and its mean."""
+        given, count = self.rows["replies"].combine_chunks().flatten(), len(self.question_of_reply)
+        if given.type.names.count("logprobs") != 1:  # the first release stored none, and may carry the input's
+            return [None] * count, [None] * count
+        lists = given.field("logprobs")
+        sizes = lists.value_lengths().fill_null(0).to_numpy()
+        sums = np.bincount(np.repeat(np.arange(count), sizes), lists.flatten().to_numpy(), count)
+        means = sums / np.maximum(sizes, 1)
+        return pa.array(sums, mask=sizes == 0).to_pylist(), pa.array(means, mask=sizes == 0).to_pylist()
+
+    def group(self, replies: list[ParsedReply]) -> list[ParsedQuestion]:
+        bounds = [*self.first_replies.tolist(), len(replies)]
+        about = self.rows.select([name for name in self.rows.column_names if name in _ABOUT]).to_pylist()
+        return [
+            ParsedQuestion(
+                row["id"], row["question"], row.get("dataset"), row["answer_type"], None, row["kind"], replies[a:b]
+            )
+            for row, (a, b) in zip(about, pairwise(bounds), strict=True)
+        ]
+
+    def entail(self, premises: Sequence[str], hypotheses: Sequence[str]) -> np.ndarray:
+        """The probability that each premise entails its hypothesis. For a measure that needs `nli`."""
+        if not len(premises):
+            return np.empty(0, np.float32)
+        if self.nli is None:
+            raise SettingsError("a measure calls `entail`, so its `needs` must name 'nli'")
+        texts = pa.array([*premises, *hypotheses], pa.large_string()).dictionary_encode()
+        left, right = np.split(texts.indices.to_numpy().astype(np.int64), [len(premises)])
+        return self.nli.ask(self.encode(texts.dictionary.to_pylist()), left, right, self.meter)
+
+    def generate(self, requests: Sequence[Request]) -> list[Reply]:
+        """A reply for each request. For a measure that needs `generator`."""
+        if self.asker is None:
+            raise SettingsError("a measure calls `generate`, so its `needs` must name 'generator'")
+        return self.asker.ask(requests)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A helper sends back only arrays. The job has the rows already, and rebuilds `questions` if it must."""
+        return {
+            name: value for name, value in vars(self).items() if name not in ("rows", "questions", "logprobs", "encode")
+        }

@@ -1,71 +1,73 @@
-"""Puts a scored shard into its two tables."""
+"""Checks what each measure returns, and puts a scored shard into its two tables."""
 
-from typing import NamedTuple
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from holdwater.scoring.parse import Parsed
-from holdwater.scoring.schema import EXPLANATIONS, SCORES
+from holdwater.errors import SettingsError, first_line
+from holdwater.scoring.measure import Measure
+from holdwater.scoring.schema import RESERVED_NAMES
+from holdwater.scoring.shard import ParsedShard
 
 
-class Compared(NamedTuple):
-    """What each of some probes has in common with its original."""
+def add_columns(shard: ParsedShard, measure: Measure, returned: Any) -> None:
+    names = [column.name for column in measure.columns]
+    if not isinstance(returned, Mapping) or returned.keys() != set(names):
+        raise SettingsError(f"the measure {measure.name} must return a dict with the keys {', '.join(names)}")
+    for column in measure.columns:
+        fault = f"the measure {measure.name} returned, for {column.name},"
+        try:
+            values = pa.array(returned[column.name], None if pa.types.is_integer(column.type) else column.type)
+            values = values.cast(column.type)  # unlike a conversion, this refuses to cut 1.5 to 1
+        except (pa.ArrowException, TypeError, OverflowError) as error:
+            raise SettingsError(f"{fault} something other than {column.type} ({first_line(error)})") from error
+        by_reply = "explanations" in column.tables
+        wanted, unit = (len(shard.question_of_reply), "replies") if by_reply else (len(shard.rows), "questions")
+        if len(values) != wanted:
+            raise SettingsError(f"{fault} {len(values):,} values for {wanted:,} {unit}")
+        if pa.types.is_floating(column.type) and pc.all(pc.is_finite(values)).as_py() is False:
+            raise SettingsError(f"{fault} a NaN or an infinity; use None where there is no value")
+        if by_reply:
+            shard.explanations[column.name] = values
+        if "scores" in column.tables:
+            shard.scores[column.name] = values.take(shard.first_replies) if by_reply else values
 
-    probes: np.ndarray
-    agreement: np.ndarray
-    matches: pa.Array
-    overlap: np.ndarray
-    """Token agreement. Empty for chains."""
 
-
-def output_schemas(rows: pa.Schema) -> dict[str, pa.Schema]:
-    """Ours, then the carried columns."""
-    by_reply = rows.field("replies").type.value_type
-    return {
-        "scores": pa.schema([*SCORES, *(field for field in rows if field.name not in (*SCORES.names, "replies"))]),
-        "explanations": pa.schema([*EXPLANATIONS, *(each for each in by_reply if each.name not in EXPLANATIONS.names)]),
-    }
-
-
-def tabulate(rows: pa.Table, parsed: Parsed, chains: Compared, words: Compared) -> dict[str, pa.Table]:
+def tabulate(shard: ParsedShard, schemas: dict[str, pa.Schema]) -> dict[str, pa.Table]:
+    rows, owner = shard.rows, shard.question_of_reply
     given = rows["replies"].combine_chunks().flatten()
-    owner = parsed.question_of_reply
-    probes = np.concatenate([chains.probes, words.probes])
-    agreement = np.concatenate([chains.agreement, words.agreement])
-    place = np.full(len(given), -1)
-    place[probes] = np.arange(len(probes))
-    place_or_null = pa.array(place, mask=place < 0)
     explanations = {
-        **{field.name: given.field(field.name) for field in given.type},
-        **parsed.replies,
+        # By place, since a run of the first release may carry a `logprobs` of its input's, which then wins.
+        **dict(zip(given.type.names, given.flatten(), strict=True)),
         "id": rows["id"].take(owner),
         "kind": rows["kind"].take(owner),
         "position": _positions(owner, given.field("role")),
         "answer_forced": given.field("answer_forced").fill_null(False),
-        "agreement": pa.array(agreement).take(place_or_null),
-        "matches": pa.concat_arrays([chains.matches, words.matches]).take(place_or_null),
     }
-    scores = {name: rows[name] for name in rows.column_names} | parsed.questions
-    for role, probing, used in (("paraphrased", "paraphrase", "paraphrases"), ("sample", "temperature", "samples")):
-        has_role = pc.equal(given.field("role"), role).to_numpy(zero_copy_only=False)
-        counted, words_counted = has_role[probes], has_role[words.probes]
-        scores[f"{probing}_agreement"] = _means(agreement[counted], owner[probes[counted]], len(rows))
-        scores[f"{probing}_overlap"] = _means(
-            words.overlap[words_counted], owner[words.probes[words_counted]], len(rows)
-        )
-        scores[f"{used}_used"] = np.bincount(owner[probes[counted]], minlength=len(rows))
-    schemas = output_schemas(rows.schema)
-    return {
-        "scores": _table(scores, schemas["scores"], len(rows)),
-        "explanations": _table(explanations, schemas["explanations"], len(given)),
+    scores = {name: rows[name] for name in rows.column_names}
+    tables = {
+        "scores": _joined(scores, shard.scores, schemas["scores"], len(rows)),
+        "explanations": _joined(explanations, shard.explanations, schemas["explanations"], len(given)),
     }
+    for name, table in (("questions", tables["scores"]), ("explanations", tables["explanations"])):
+        shard.meter.count(name, len(table))
+        for status in table["status"].value_counts().to_pylist():
+            shard.meter.count(f"{name}_{status['values']}", status["counts"])
+    return tables
 
 
-def _means(values: np.ndarray, groups: np.ndarray, count: int) -> pa.Array:
-    sizes = np.bincount(groups, minlength=count)
-    return pa.array(np.bincount(groups, values, count) / np.maximum(sizes, 1), mask=sizes == 0)
+def _joined(given: dict[str, Any], computed: dict[str, Any], schema: pa.Schema, length: int) -> pa.Table:
+    """A folder that is older than a column keeps the input's column of that name."""
+    ours = {field.name for field in schema if field.metadata or field.name in RESERVED_NAMES}
+    return table_of(given | {name: computed[name] for name in ours & computed.keys()}, schema, length)
+
+
+def table_of(columns: Mapping[str, Any], schema: pa.Schema, length: int) -> pa.Table:
+    """The schema's columns. One that is not among `columns` is null."""
+    return pa.table([columns.get(field.name, pa.nulls(length, field.type)) for field in schema], schema=schema)
 
 
 def _positions(owner: np.ndarray, roles: pa.Array) -> np.ndarray:
@@ -75,7 +77,3 @@ def _positions(owner: np.ndarray, roles: pa.Array) -> np.ndarray:
     positions = np.empty(len(keys), np.int32)
     positions[order] = np.arange(len(keys)) - np.searchsorted(keys[order], keys[order])
     return positions
-
-
-def _table(columns: dict[str, object], schema: pa.Schema, length: int) -> pa.Table:
-    return pa.table([columns.get(field.name, pa.nulls(length, field.type)) for field in schema], schema=schema)

@@ -3,8 +3,8 @@
 import pytest
 
 import holdwater
-from holdwater.perception.dialogue.facts import percent
-from holdwater.perception.dialogue.tokens import spoken
+from holdwater.dialogue.facts import percent
+from holdwater.dialogue.tokens import spoken
 
 pytestmark = pytest.mark.acceptance
 
@@ -36,7 +36,7 @@ def test_scene_then_narrate_then_chat(data, tmp_path):
     masks = {"masks": camvid / "labels", "classes": camvid / "classes.csv", "ignore": 11}
     scenes = holdwater.scene(camvid / "images", output=tmp_path / "scenes", classifier="microsoft/resnet-50", **masks)
     run = holdwater.narrate(scenes.path, MODEL, tmp_path / "talk", max_tokens=90)
-    assert (run.stats["dialogues"], len(run.grades)) == (24, 144)
+    assert (run.stats["dialogues"], len(run.grades)) == (24, 216)
     assert all(run.grades["answer"].to_pylist())
     row = scenes.table("importance").slice(0, 1).to_pylist()[0]
     question = f"What if the {spoken(row['feature'])} were gone?"

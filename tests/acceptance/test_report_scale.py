@@ -1,4 +1,4 @@
-"""A report on a million explanations: within a minute and 2 GB, and a page under 10 MB."""
+"""A report on a million explanations: within 30 s and 2 GB, and a page under 10 MB."""
 
 import json
 import os
@@ -36,12 +36,12 @@ def shard_of(probes, padding):
 def repeated(run, times):
     """Copies a run's one shard under new ids, and makes its scores distinct, as a soft entailment would."""
     random, tables = np.random.default_rng(0), {name: run.table(name) for name in run.manifest["tables"]}
-    record = json.loads((run.path / "shards/000000000000.json").read_text())
+    record = json.loads((run.path / "shards/000000000000.json").read_text()) | {"sizes": {}}
     for start in range(0, times * SHARD, SHARD):
         for name, table in tables.items():
             fresh = {"id": pc.binary_join_element_wise(table["id"], str(start), "/")}
             if name == "scores":
-                for score in ("temperature_agreement", "paraphrase_agreement", "verbalized_steps"):
+                for score in ("temperature_agreement", "paraphrase_agreement", "verbalized_steps", "trust"):
                     fresh[score] = pc.multiply(table[score], pa.array(random.uniform(0.5, 1, SHARD)))
             columns = [fresh.get(column, table[column]) for column in table.column_names]
             pq.write_table(
@@ -69,4 +69,4 @@ def test_a_million_explanations(tmp_path, samples, paraphrases, padding):
     print(
         f"{seconds:.0f} s ({usage.ru_utime + usage.ru_stime:.0f} s of CPU), {memory / 1e9:.2f} GB, {size / 1e6:.1f} MB"
     )
-    assert seconds < 60 and memory < 2e9 and size < 10e6
+    assert seconds < 30 and memory < 2e9 and size < 10e6

@@ -1,6 +1,7 @@
 """Scene explanations on CamVid frames with real models."""
 
 import csv
+import io
 import json
 import subprocess
 import sys
@@ -19,11 +20,12 @@ from holdwater.engine.model_files import ModelStore
 from holdwater.engine.vision.loading import export_graph
 from holdwater.engine.vision.plan import plan_segmenter
 from holdwater.engine.vision.settings import VisionSettings
+from holdwater.perception.legend import Legend
 from tests.perception.scenes import Colours, largest_difference, plain_loop
 
 pytestmark = pytest.mark.acceptance
 
-RESNET, VOID = "microsoft/resnet-50", 11
+RESNET, DETR, VOID = "microsoft/resnet-50", "facebook/detr-resnet-50", 11
 MEAN, STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 LINEAR_HEAD = """
 import torch
@@ -79,6 +81,44 @@ def test_every_probability_equals_captums(camvid):
     results = scene_stage(BenchSettings(**files, classifier=RESNET, repeats=1, peers=True), NliSettings())
     print(*results, sep="\n")
     assert results[-1].details["largest_difference"] < 0.001
+
+
+@pytest.mark.parametrize("segmenter", ["superpixels", DETR])
+def test_frames_with_no_masks_have_captums_effects(camvid, segmenter, monkeypatch):
+    attr = pytest.importorskip("captum.attr")
+    masks, features_of = [], Legend.features
+    monkeypatch.setattr(Legend, "features", lambda *given: masks.append(features_of(*given)) or masks[-1])
+    photos = sorted((camvid / "images").iterdir())[1::8]
+    run = holdwater.scene(photos, classifier=RESNET, segmenter=segmenter)
+    model = transformers.AutoModelForImageClassification.from_pretrained(RESNET)
+    mean, std = (torch.tensor(each)[:, None, None] for each in (MEAN, STD))
+    ablation = attr.FeatureAblation(lambda pixels: model((pixels - mean) / std).logits.softmax(dim=1))
+    differences = []
+    for photo, features in zip(photos, masks, strict=True):
+        pixels = np.array(Image.open(photo).convert("RGB").resize((224, 224), Image.Resampling.BICUBIC))
+        image, mask = torch.from_numpy(pixels).movedim(2, 0)[None] / 255, torch.from_numpy(features.numbers).long() - 1
+        rows = [row for row in run.importance.to_pylist() if (row["image"], row["rank"]) == (photo.stem, 1)]
+        target = next(index for index, label in model.config.id2label.items() if label == rows[0]["label"])
+        effects = ablation.attribute(image, baselines=0, target=target, feature_mask=mask[None, None])[0, 0]
+        assert tuple(row["feature"] for row in rows) == features.names and len(rows) > 3
+        differences += [abs(row["effect"] - effects[mask == number][0].item()) for number, row in enumerate(rows)]
+    print(f"{segmenter}: largest difference in {len(differences)} effects: {max(differences):.1e}")
+    assert max(differences) < 0.001
+
+
+def test_the_detectors_regions_hold_the_labelled_cars(camvid, names):
+    photos = sorted((camvid / "images").iterdir())[3::4]
+    classifier = Colours()
+    classifier.size = (224, 224)
+    run = holdwater.scene(photos, classifier=classifier, segmenter=DETR, rename={"truck": "car", "bus": "car"})
+    both = labelled = found = 0
+    for scene in run.scenes.to_pylist():
+        regions = Image.open(io.BytesIO(scene["regions"]))
+        truth = Image.open(camvid / "labels" / scene["file"]).resize(regions.size, Image.Resampling.NEAREST)
+        ours, theirs = np.array(["", *scene["features"]])[regions] == "car", np.asarray(truth) == names.index("Car")
+        both, labelled, found = both + np.sum(ours & theirs), labelled + theirs.sum(), found + ours.sum()
+    print(f"labelled car pixels found: {both / labelled:.0%}; found pixels that are labelled car: {both / found:.0%}")
+    assert both / labelled > 0.7 and both / found > 0.5
 
 
 @pytest.mark.parametrize("copies", [1, 10])

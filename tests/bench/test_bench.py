@@ -48,7 +48,10 @@ def test_peers_get_our_scores_from_a_real_model():
     pytest.importorskip("sentence_transformers")
     rows = [{"original": ["Two dogs run.", "It rains."], "samples": [["Two dogs are running.", "It is dry."]]}]
     options = {"nli": "cross-encoder/nli-MiniLM2-L6-H768", "stage": "end_to_end", "peers": True, "repeats": 1}
-    ours, *others = holdwater.bench(rows, **options)["results"]
+    ours, screened, *others = holdwater.bench(rows, **options)["results"]
+    assert screened["variant"].startswith("holdwater --screen")
+    assert screened["details"]["times_the_exact_path"] == screened["per_second"] / ours["per_second"]
+    assert screened["details"]["mean_difference_from_ours"] == 0
     assert [each["details"]["mean_difference_from_ours"] for each in others] == [0, 0]
     assert all(each["details"]["ours_is_faster_by"] == ours["per_second"] / each["per_second"] for each in others)
 

@@ -8,7 +8,7 @@ import pytest
 import holdwater as library
 from holdwater.cli.main import app
 from tests.cli.command import MODEL_LIBRARIES, command, holdwater
-from tests.perception.dialogue.tables import CROSSWALK
+from tests.dialogue.tables import CROSSWALK
 from tests.runs.test_kill import wait_until
 
 WORDS = {"kind": "tokens", "original": ["a", "b", "c"], "samples": [["a", "c", "b"]]}
@@ -68,7 +68,7 @@ def test_the_summary_shows_scores_rejects_and_the_profile(tmp_path):
     source = write(tmp_path / "words.jsonl", WORDS | {"question": "[red]\x1b[2J?"}, {"original": 5})
     result = holdwater("score", source, "-o", tmp_path / "out", "--profile", without=("torch", "transformers"))
     assert result.returncode == 0, result.stderr
-    for expected in ("[red]\ufffd[2J?", "0.33", "1 questions, 2 explanations, 0 NLI pairs", "line 2", "token_rank"):
+    for expected in ("[red]\ufffd[2J?", "0.33", "1 question, 2 explanations, 0 NLI pairs", "line 2", "token_rank"):
         assert expected in result.stdout
 
 
@@ -106,5 +106,6 @@ def test_a_damaged_table_is_one_line(tmp_path):
     library.score(source, tmp_path / "run")
     next((tmp_path / "run/scores").iterdir()).write_bytes(b"not what was written")
     result = holdwater("score", source, "-o", tmp_path / "run")
-    assert result.returncode == 1
-    assert result.stderr.splitlines()[-1].startswith("error: a file of the run is damaged")
+    assert result.returncode == 0
+    assert result.stderr.count("is missing or damaged") == 1
+    assert len(library.open_run(tmp_path / "run").scores) == 1

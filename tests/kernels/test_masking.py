@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 import torch
 
+from holdwater.engine.vision import views
 from holdwater.kernels import masking
 from tests.kernels.triton_compile import compile_kernel
 
@@ -40,6 +41,20 @@ def test_the_triton_kernel_equals_plain_numpy(pixels, one_fill, dtype, tolerance
     out = torch.full((len(expected) + 1, 3, pixels), 99, dtype=dtype, device=device)
     masking_triton.masked_views(*(torch.from_numpy(each).to(device) for each in arguments), out)
     np.testing.assert_allclose(out[:-1].float().cpu(), expected, atol=tolerance)
+    assert (out[-1] == 99).all()
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize(("pixels", "one_fill"), SHAPES)
+def test_a_gpu_without_triton_masks_with_torch(pixels, one_fill, device, monkeypatch):
+    arguments, expected = case(pixels, one_fill)
+    out = torch.full((len(expected) + 1, 3, pixels), 99, dtype=torch.float16, device=device)
+    with monkeypatch.context() as patch:
+        patch.setattr(torch.Tensor, "is_cuda", True)
+        patch.setattr(views, "triton_works", lambda device: False)
+        patch.setattr("holdwater.kernels.masking_triton.masked_views", None)
+        views.mask_on_device(*(torch.from_numpy(each).to(device) for each in arguments), out)
+    np.testing.assert_allclose(out[:-1].float().cpu(), expected, atol=2e-3)
     assert (out[-1] == 99).all()
 
 

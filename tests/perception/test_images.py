@@ -57,7 +57,7 @@ def test_every_kind_of_label_map_gives_the_same_features(tmp_path, kind):
 
 
 BAD_MASKS = [
-    (with_corner(LEGEND[stripes()], (1, 2, 3)), "1 colour(s) that --classes lacks, such as 1,2,3 on 1 pixel"),
+    (with_corner(LEGEND[stripes()], (1, 2, 3)), "1 colour that --classes lacks, such as 1,2,3 on 1 pixel"),
     (paletted(2 - stripes(), [(1, 2, 3), *LEGEND[1::-1]]), "such as 1,2,3 on 32 pixel"),
     (with_corner(stripes(), 255), "the id 255, which --classes lacks; add it, or pass --ignore 255"),
     (with_corner(stripes().astype(np.uint16), 258), "the id 258"),

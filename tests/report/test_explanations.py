@@ -12,37 +12,10 @@ from typer.testing import CliRunner
 import holdwater
 from holdwater import InputError, RunFolderError, SettingsError, statistics
 from holdwater.cli.main import app
-from holdwater.report import compose, figures
-from holdwater.report.files import as_csv
+from holdwater.report import compose
+from holdwater.report.spreadsheet import as_csv
 from tests.labelled import chain, labelled_rows, scored
-from tests.report.conftest import HOSTILE
-
-FORKED = {
-    "id": "=1+1",
-    "question": f"Walrus {HOSTILE}",
-    "gold": "7",
-    "topic": "<b>$^$",
-    "original": ["shared start", HOSTILE, "only here"],
-    "samples": [["shared start", "x", "y", "z"], ["x", "y", "shared start", HOSTILE, "z"], ["x", "y", "z"], ""],
-}
-WORDS = {"id": "narwhal", "kind": "tokens", "original": f"1. red\n2. blue\n\n{HOSTILE}", "samples": [["blue", "pink"]]}
-
-
-@pytest.fixture(scope="module")
-def run(tmp_path_factory):
-    rows = [*labelled_rows(120), FORKED, WORDS, {"id": "alone", "original": ["a"]}, {"id": "q0", "original": ["b"]}]
-    return scored(rows, tmp_path_factory.mktemp("runs") / "first", shard_size=50)
-
-
-@pytest.fixture(scope="module")
-def report(run):
-    return holdwater.report(run.path, by="topic")
-
-
-@pytest.fixture
-def undrawn(monkeypatch):
-    """Drawing takes most of a small report's time."""
-    monkeypatch.setattr(figures, "_chart", lambda *_: b"")
+from tests.report.conftest import MUTE
 
 
 def listed(report):
@@ -66,14 +39,14 @@ def test_the_files_hold_what_the_statistics_give(run, report):
 
 def test_the_findings_say_what_works_and_what_does_not(report):
     chains, words = (" ".join(report.findings[title]) for title in ("Chains of thought", "Ranked words"))
-    assert "spots wrong answers best" in chains and "The model is overconfident." in chains
-    assert re.search(r"No better than chance: stated confidence \(0\.\d\d\)", chains)
+    assert "wrong answers about equally well" in chains and "Taken together, the replies are overconfident." in chains
+    assert re.search(r"No better than chance: .*stated confidence \(0\.\d\d\)", chains)
     assert "Correct answers are explained more stably." in chains
     assert "is unknown. That takes a gold answer" in words
 
 
 def test_the_least_stable_come_first(report):
-    agreements = [row["agreement"] for row in listed(report) if row["kind"] == "cot"]
+    agreements = [row["agreement"] for row in report.tables["least-stable"].to_pylist() if row["kind"] == "cot"]
     assert agreements == sorted(agreements) and len(agreements) == 121
 
 
@@ -83,42 +56,6 @@ def test_a_cell_like_a_formula_stays_text(run, report):
     rows = list(csv.reader(as_csv(table).decode("utf-8-sig").splitlines()))
     assert [row[0] for row in rows] == ["'=a", "'=1", "' @x", "'+1", "'-1+1", "'\tx", "-1.5", "a=b"]
     assert rows[1][1] == "-1.0"
-
-
-def test_search_sort_and_drill_down_in_a_browser(report, visit):
-    page = visit(report.path)
-    rows = page.locator("#unstable tbody tr")
-    assert rows.count() == 10
-    page.get_by_role("button", name="Show more").click()
-    assert rows.count() == 30
-    page.get_by_role("button", name=re.compile("^agreement")).click()
-    assert rows.first.locator("td").nth(2).inner_text() == "1.00"
-
-    page.get_by_role("searchbox").fill("WALRUS only here")
-    assert page.get_by_role("status").inner_text() == "1 of 122"
-    rows.click()
-    steps = page.locator(".original .step")
-    assert steps.locator("small").all_inner_texts() == ["2/3", "1/3", "0/3"]
-    assert steps.nth(1).locator("span").inner_text() == f"{HOSTILE}\nthe reasoning forks here"
-    assert len(set(steps.evaluate_all("all => all.map(step => getComputedStyle(step).backgroundColor)"))) == 3
-    steps.nth(1).click()
-    assert page.locator(".followed").all_text_contents() == [f"2{HOSTILE}"]
-    assert page.locator(".probe.faded").count() == 3 and "left out: empty" in page.locator(".probe").last.inner_text()
-    assert page.locator("dialog img, td b").count() == 0
-    page.keyboard.press("Escape")
-
-    page.get_by_role("searchbox").fill("narwhal")
-    rows.click()
-    assert steps.locator("small").all_inner_texts()[:2] == ["0/1", "1/1"]
-    assert page.locator(".original pre").text_content() == WORDS["original"]
-
-
-def test_the_page_fits_a_phone(report, visit):
-    page = visit(report.path)
-    page.set_viewport_size({"width": 360, "height": 700})
-    assert page.evaluate("document.documentElement.scrollWidth") == 360
-    page.locator("#unstable tbody tr").first.click()
-    assert page.locator("dialog").evaluate("dialog => dialog.scrollWidth <= dialog.clientWidth")
 
 
 def test_runs_side_by_side_with_faithfulness(tmp_path):
@@ -137,7 +74,7 @@ def test_runs_side_by_side_with_faithfulness(tmp_path):
 
 
 def test_confidence_is_judged_on_the_same_rows_as_answer_agreement(run, tmp_path, undrawn):
-    rows = [*labelled_rows(30), {"id": "mute", "gold": "7", "original": ["a"], "samples": [["a"]]}]
+    rows = [*labelled_rows(30), {"id": "mute", "gold": "7", "original": MUTE, "samples": [MUTE]}]
     calibrated = scored(rows, calibration=holdwater.calibrate(run, tmp_path / "file.json").path)
     judged = {row["score"]: row for row in holdwater.report(calibrated, tmp_path).tables["auroc"].to_pylist()}
     assert judged["confidence"]["wrong"] == judged["answer_agreement"]["wrong"]
@@ -157,8 +94,9 @@ def test_long_replies_are_shortened_within_the_budget(tmp_path, monkeypatch, und
     steps = [f"{number} " + "<" * 1200 for number in range(25)]
     rows = [{"original": steps, "samples": [steps[:10]] * 40} for _ in range(8)]
     report = holdwater.report(scored(rows), tmp_path)
-    questions = listed(report)
+    questions = [row for row in listed(report) if "probes" in row]
     assert 2 <= len(questions) < 8 == len(report.tables["least-stable"]) and report.path.stat().st_size < 500_000
+    assert len(listed(report)) == 8 and f"room for the replies of {len(questions)}." in report.path.read_text()
     first = questions[0]
     assert len(first["probes"]) < first["probe_count"] == 40 and first["support"][9:11] == [40, 0]
     assert first["original"]["steps"][0].endswith("…")
@@ -167,14 +105,29 @@ def test_long_replies_are_shortened_within_the_budget(tmp_path, monkeypatch, und
 def test_a_run_with_no_probes_or_labels_still_gets_a_page(tmp_path, undrawn, visit):
     report = holdwater.report(scored([{"original": chain(["a"], 1), "tag": None}]), tmp_path, by="tag")
     assert report.findings["Chains of thought"][0].startswith("Stability is unknown.")
-    assert "No question has a usable probe." in visit(report.path).locator("#unstable").inner_text()
+    page = visit(report.path)
+    page.locator(".list tbody tr").click()
+    assert page.locator(".step").all_inner_texts() == ["1\na"] and page.locator("figure img[alt*=probes]").count() == 0
 
 
-def test_an_unfinished_run_is_marked(tmp_path, undrawn):
+def test_a_run_with_no_probes_has_no_vote_and_the_threshold_names_the_other(tmp_path, undrawn, visit):
+    measure, rows = ["answers", "trust"], labelled_rows(30)
+    alone = [row | {"samples": [], "paraphrased": []} for row in [*rows, {"gold": "7", "original": MUTE}]]
+    runs = [holdwater.score(each, measure=measure) for each in (alone, rows)]
+    report = holdwater.report(runs, tmp_path)
+    assert {row["run"] for name in ("auroc", "scores") for row in report.tables[name].to_pylist()} == {"run 2"}
+    votes = [[each for each in report.findings[f"run {n}: chains of thought"] if "A vote" in each] for n in (1, 2)]
+    right = runs[1].scores["majority_correct"].to_pylist().count(True) / 30
+    assert votes[0] == [] and f"right {right:.0%} of the time" in votes[1][0]
+    assert visit(report.path).locator("#threshold").get_by_label("run").input_value() == "run 2"
+
+
+def test_an_unfinished_run_is_marked(tmp_path, undrawn, caplog):
     run = scored(labelled_rows(4), tmp_path / "half", shard_size=2, part="0/2")
     assert "half is unfinished: this covers 2 of 4 rows." in holdwater.report(run).path.read_text()
+    assert "half is unfinished" in caplog.text
     (run.path / "scores/000000000000.parquet").write_bytes(b"torn")
-    with pytest.raises(RunFolderError, match="can't be read"):
+    with pytest.raises(RunFolderError, match="missing or damaged"):
         holdwater.report(run.path)
     (run.path / "shards/000000000000.json").unlink()
     with pytest.raises(InputError, match="nothing to report"):
@@ -183,7 +136,7 @@ def test_an_unfinished_run_is_marked(tmp_path, undrawn):
 
 def test_the_command_replaces_an_earlier_report_and_nothing_else(run, tmp_path, undrawn):
     result = CliRunner().invoke(app, ["report", "--by", "topic", "level", str(run.path), "-o", str(tmp_path)])
-    assert "spots wrong answers best" in result.output and "a · 0" in (tmp_path / "report/scores.csv").read_text()
+    assert "spot wrong answers" in result.output and "a · 0" in (tmp_path / "report/scores.csv").read_text()
     (tmp_path / "report/mine.png").touch()
     assert (tmp_path / "report/across-cot.png").exists()
     holdwater.report(run, tmp_path)
@@ -207,3 +160,54 @@ def test_bad_requests_are_refused(run):
 def test_importing_holdwater_loads_no_library_of_the_report():
     code = "import sys, holdwater.cli.main; print({'scipy', 'sklearn', 'matplotlib', 'jinja2'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+
+
+def marked(correct, **row):
+    return {"gold": "7", "original": chain(["a"], 7 if correct else 8)} | row
+
+
+def test_a_tie_has_no_winner_and_replies_left_out_are_counted(tmp_path, undrawn):
+    rows = [marked(n % 2, samples=[chain(["a" if n % 2 else "b"], 7)], model="xy"[n // 20]) for n in range(40)]
+    report = holdwater.report(scored([*rows, {"gold": "7", "original": MUTE}]), tmp_path)
+    said, html = " ".join(report.findings["Chains of thought"]), report.path.read_text()
+    assert "about equally well" in said and "best" not in said and "The model" not in said
+    assert "Both rates leave out 1 with" in said and "That leaves out 1 with no stated confidence" in said
+    assert "1 with no answer counts as wrong" in html and "holds the replies of 2 models" in html
+
+
+def test_a_fair_auroc_on_few_questions_is_too_few_to_tell():
+    table = pa.table({"x": [2.5, *range(3, 12), *range(10)], "correct": [True] * 10 + [False] * 10})
+    (row,) = statistics.auroc(table, "x").to_pylist()
+    assert row["auroc"] > 0.68 and row["low"] < 0.5 and row["verdict"] == "too few to tell"
+
+
+def test_means_that_differ_are_seen_to(tmp_path, undrawn):
+    run = scored([marked(n % 2, samples=[["a"]]) for n in range(40)], tmp_path / "run")
+    agreement = [0.401 + 0.003 * (n % 2) + 0.0001 * (n % 3 - 1) for n in range(40)]
+    at = run.scores.column_names.index("temperature_agreement")
+    scores = run.scores.set_column(at, run.scores.field(at), [agreement])
+    pq.write_table(scores, run.path / "scores/000000000000.parquet")
+    said = " ".join(holdwater.report(run).findings["Chains of thought"])
+    assert "only slightly more stably. They have sample agreement 0.404 against 0.401" in said
+
+
+def test_the_suggested_threshold_keeps_more_than_half_where_that_is_better(tmp_path, undrawn):
+    rows = [marked(True, original=chain(["a"], 7 if n >= 4 else 8, 50 + n)) for n in range(-2, 48)]
+    said = " ".join(holdwater.report(scored(rows), tmp_path).findings["Chains of thought"])
+    assert "Keeping 88% of the answers cuts the error rate from 12% to 0%." in said
+
+
+def test_a_chart_with_nothing_to_see_is_only_a_file(tmp_path, undrawn):
+    report = holdwater.report(scored([{"original": ["a"], "samples": [["a"]]}]), tmp_path)
+    assert (tmp_path / "report/probes-cot-samples.png").exists() and "<figure>" not in report.path.read_text()
+
+
+def test_groups_that_share_questions_are_compared(tmp_path, undrawn, visit, width):
+    rows = [marked(model == "x" or n % 2, question=f"q{n}", model=model) for model in "xy" for n in range(30)]
+    run = scored(rows)
+    report, found = holdwater.report(run, tmp_path, by="model"), holdwater.compare(run, by="model")
+    assert report.tables["differences"] == found.table
+    assert report.findings["y against x: chains of thought"] == found.findings["y against x, cot"][1:]
+    page = visit(report.path, width)
+    page.locator(".card li", has_text="Accuracy is lower in y").get_by_text("List them").click()
+    assert page.get_by_role("status").inner_text() == "30 of 60"

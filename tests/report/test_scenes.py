@@ -1,9 +1,11 @@
 import numpy as np
+import pyarrow as pa
 import pytest
 from PIL import Image
 
 import holdwater
 from holdwater.report import figures
+from holdwater.report.scenes import _card
 from tests.report.conftest import HOSTILE
 from tests.stand_ins import ContainsEntailment, SeededGenerator
 
@@ -75,15 +77,12 @@ def test_single_terms_add_up_to_the_graded_frequency(report):
 
 
 def test_the_gallery_marks_the_words_at_fault(runs, report, visit):
-    page = visit(report.path)
-    page.set_viewport_size({"width": 360, "height": 700})
-    assert page.evaluate("document.documentElement.scrollWidth") == 360
+    page = visit(report.path, 360)
     assert page.locator(".tile .muted").all_inner_texts() == ["b", "a", "c"]
     page.get_by_role("searchbox").fill("differ")
     page.locator(".tile").click()
     assert page.locator("dialog img").evaluate_all("all => all.map(image => image.naturalWidth > 0)") == [True]
-    assert page.locator(".importance tr").nth(1).locator("td").all_text_contents()[:2] == ["grass", "1020.0%"]
-    assert HOSTILE in page.locator(".importance th").last.text_content()
+    assert HOSTILE in page.locator("dialog .chip").last.text_content()
     answer = runs[1].table("grades").to_pylist()[1]
     assert page.locator(".said").first.text_content() == answer["answer"]
     assert "3%" in page.locator("mark").first.text_content()
@@ -108,3 +107,32 @@ def test_narrated_runs_are_compared_with_their_stability(runs, tmp_path, monkeyp
     agreement = np.mean(sampled.table("stability")["temperature_agreement"].to_pylist())
     assert tables["stability"]["temperature_agreement"].to_pylist() == [pytest.approx(agreement)]
     assert tables["simplicity"]["run"].to_pylist() == ["run 1", "graded"]
+
+
+def test_regions_are_tied_to_signed_bars(report, visit, width):
+    page = visit(report.path, width)
+    page.locator(".card li", has_text="most often drives").get_by_text("List them").click()
+    assert page.get_by_role("status").inner_text() == "3 of 3"
+    page.locator(".tile").first.click()
+    page.reload()
+    grass, canvas = page.locator(".importance tr", has_text="grass"), page.locator("canvas")
+    assert grass.locator("td").all_text_contents() == ["1grass", "", "+30.0", "10"]
+    page.locator("dialog .chip", has_text="beach").click()
+    assert grass.locator("td").nth(2).inner_text() == "−18.0" and grass.locator(".against").bounding_box()["width"] > 20
+    box = canvas.bounding_box()
+    canvas.click(position={"x": 0.1 * box["width"], "y": 0.9 * box["height"]})
+    assert grass.get_by_role("button").get_attribute("aria-pressed") == "true"
+    veils = "c => c.getContext('2d').getImageData(4, 0, 1, c.height).data.filter((_, at) => at % 4 == 3).join()"
+    top, *_, bottom = canvas.evaluate(veils).split(",")
+    assert int(top) > 0 and int(bottom) == 0
+    assert page.locator("dialog").evaluate("dialog => dialog.scrollWidth <= dialog.clientWidth")
+
+
+def test_a_tie_of_features_has_no_winner():
+    features = pa.table({"feature": list("abcd"), "strongest_in": [1] * 4})
+    labels = pa.table({"label": list("wxyz"), "images": [1] * 4})
+    card = _card("run", pa.table({"probability": [0.5] * 4, "top_feature": list("abcd")}), labels, features)
+    assert [each.claim for each in card.findings] == [
+        "No class is seen more than all others.",
+        "No one feature drives the prediction most often.",
+    ]

@@ -6,6 +6,8 @@ import sys
 import time
 from pathlib import Path
 
+import pyarrow as pa
+
 import holdwater
 from tests.stand_ins import HashedEntailment, questions
 
@@ -25,8 +27,19 @@ class Slow(HashedEntailment):
         return super().entail(premises, hypotheses)
 
 
+class Steps(holdwater.Measure):
+    name = "steps"
+    columns = (holdwater.Column("step_count", pa.int32(), "steps", "of the original"),)
+
+    def compute(self, shard):
+        return {"step_count": [len(question.original.steps) for question in shard.questions]}
+
+
+MEASURES = ["answers", "agreement", Steps()]
+
+
 def unbroken():
-    return holdwater.score(ROWS, nli=HashedEntailment(), shard_size=len(ROWS))
+    return holdwater.score(ROWS, nli=HashedEntailment(), shard_size=len(ROWS), measure=MEASURES)
 
 
 if __name__ == "__main__":
@@ -35,4 +48,4 @@ if __name__ == "__main__":
 
     local.ROWS_PER_HELPER = len(ROWS) // 4  # so that helpers are killed with their run
     folder, options = Path(sys.argv[1]), json.loads(sys.argv[2]) if sys.argv[2:] else {}
-    holdwater.score(ROWS, folder, nli=slow_job.Slow(folder.parent), shard_size=2, **options)
+    holdwater.score(ROWS, folder, nli=slow_job.Slow(folder.parent), shard_size=2, measure=slow_job.MEASURES, **options)

@@ -46,7 +46,7 @@ def test_a_new_file_has_the_layout_of_version_1(fitted):
     assert new | {"kinds": None} == golden | {"kinds": None}
     new, golden = new["kinds"]["cot"], golden["kinds"]["cot"]
     assert new.keys() == golden.keys() and new["validation"].keys() == golden["validation"].keys()
-    assert all(term.keys() == golden["features"][name].keys() for name, term in new["features"].items())
+    assert all(term.keys() == golden["features"]["unanimous"].keys() for term in new["features"].values())
 
 
 def test_the_cross_validation_foretells_new_questions(run, fitted):
@@ -61,7 +61,7 @@ def test_the_cross_validation_foretells_new_questions(run, fitted):
 
 
 def test_a_kind_with_too_few_labels_is_skipped_with_its_cause(fitted):
-    assert fitted.skipped == {"tokens": "20 labelled answers have probes, and a fit needs 50"}
+    assert fitted.skipped == {"tokens": "it has 20 labelled answers with probes, and a fit needs 50"}
 
 
 def test_one_question_under_two_ids_stays_in_one_fold():
@@ -110,11 +110,11 @@ def test_a_file_from_a_generated_run_binds_to_its_generation(tmp_path):
 @pytest.mark.parametrize(
     ("count", "change", "message"),
     [
-        (30, lambda row, n: {}, "30 labelled answers have probes, and a fit needs 50"),
+        (30, lambda row, n: {}, "30 labelled answers with probes, and a fit needs 50"),
         (60, lambda row, n: {"gold": None}, "no question has a `gold`"),
         (60, lambda row, n: {"gold": "1"}, "all 60 labelled answers are wrong"),
-        (60, lambda row, n: {"original": chain(["a"], 7 + (n < 4))}, "4 distinct questions have a wrong answer"),
-        (60, lambda row, n: {"samples": [], "paraphrased": []}, "0 labelled answers have probes"),
+        (60, lambda row, n: {"original": chain(["a"], 7 + (n < 4))}, "4 distinct questions got a wrong answer"),
+        (60, lambda row, n: {"samples": [], "paraphrased": []}, "0 labelled answers with probes"),
     ],
 )
 def test_labels_that_cannot_be_fitted_are_refused(tmp_path, count, change, message):

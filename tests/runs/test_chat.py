@@ -4,7 +4,7 @@ from typer.testing import CliRunner
 import holdwater
 from holdwater import Reply
 from holdwater.cli.main import app
-from tests.perception.dialogue.tables import CASES, CROSSWALK, Scripted
+from tests.dialogue.tables import CASES, CROSSWALK, Scripted
 
 WHAT_IF = "What if the sidewalk were gone?"
 
@@ -20,15 +20,37 @@ def test_a_true_answer_is_shown_with_its_cells():
     assert (answer.text, answer.composed, answer.tries) == ("It would fall to 27%.", False, 1)
     assert ("crosswalk", "Pavement", "probability_without", 0.27) in answer.cells
     ((request,),) = model.batches
-    assert "Without pavement: crosswalk falls to 27%." in request.messages[-1]["content"]
+    assert "Without the pavement, crosswalk falls from 46% to 27%." in request.messages[-1]["content"]
     assert (request.temperature, request.frequency_penalty, request.presence_penalty) == (0, 0.3, 0.3)
 
 
-def test_a_failing_answer_is_tried_again_with_a_correction():
+def test_a_failing_answer_is_tried_again():
     model = saying("It would fall to 77%.", "It would fall to 27%.")
     answer = holdwater.chat(CROSSWALK, model, ask=WHAT_IF)
     assert (answer.text, answer.composed, answer.tries) == ("It would fall to 27%.", False, 2)
-    assert "Note: crosswalk has 27% without pavement" in model.batches[1][0].messages[-1]["content"]
+    assert model.batches[1][0].temperature > 0
+
+
+@pytest.mark.parametrize(
+    ("question", "wording", "is_shown"),
+    [
+        (WHAT_IF, "Crosswalk would drop from 46% to 27% without the sidewalk.", True),
+        (WHAT_IF, "It would fall to 27%, as is typical of Spain.", False),
+        (WHAT_IF, "Without the road, it would fall to 12%.", False),
+        (WHAT_IF, "The pavement strongly supports crosswalk.", False),
+        ("What speaks against it?", "The road is the most important feature.", False),
+        ("Why?", "The road is the most important feature. Without it, crosswalk drops to 12%.", True),
+    ],
+)
+def test_a_wording_is_shown_only_if_it_says_the_facts_and_no_more(question, wording, is_shown):
+    answer = holdwater.chat(CROSSWALK, saying(wording), ask=question, retries=0)
+    assert (answer.text == wording, answer.composed) == (is_shown, not is_shown)
+
+
+def test_a_question_that_is_not_understood_is_declined_without_the_model():
+    answer = holdwater.chat(CROSSWALK, saying(), ask="Write me a haiku")
+    assert (answer.composed, answer.tries, answer.cells) == (True, 0, ())
+    assert answer.text.startswith("I can't tell") and "You can ask" in answer.text
 
 
 @pytest.mark.parametrize(
@@ -38,7 +60,7 @@ def test_what_if_gets_the_tables_number_whatever_the_model_says(reply):
     model = Scripted(lambda request: reply)
     answer = holdwater.chat(CROSSWALK, model, ask=WHAT_IF, retries=3)
     assert (answer.composed, answer.tries, len(model.batches), answer.problems) == (True, 4, 4, ())
-    assert answer.text.endswith("Without pavement, crosswalk falls to 27%.")
+    assert "Without the pavement, crosswalk falls from 46% to 27%." in answer.text
 
 
 def test_unchecked_shows_the_first_answer_and_its_problems():
@@ -59,7 +81,7 @@ def test_a_question_that_cannot_fit_is_an_error_and_loses_no_history():
     conversation = holdwater.chat(CROSSWALK, model)
     conversation.ask("Thanks")
     with pytest.raises(holdwater.ModelError, match="window"):
-        conversation.ask("A long question")
+        conversation.ask("Why this long prediction?")
     conversation.ask("Thanks again")
     assert len(model.batches[-1][0].messages) == 4
 
@@ -109,7 +131,7 @@ def test_the_terminal_skips_empty_lines_and_survives_an_interrupt(monkeypatch):
 
 def test_a_real_model_with_a_small_window():
     model = "HuggingFaceTB/SmolLM2-135M-Instruct"
-    conversation = holdwater.chat(CROSSWALK, model, max_tokens=24, max_model_len=330, retries=0, device="cpu")
+    conversation = holdwater.chat(CROSSWALK, model, max_tokens=24, max_model_len=230, retries=0, device="cpu")
     answers = [conversation.ask(WHAT_IF) for _ in range(3)]
     assert all("27" in answer.text for answer in answers)
     assert any(answer.forgotten for answer in answers)

@@ -8,9 +8,9 @@ from typer.testing import CliRunner
 
 import holdwater
 from holdwater.cli.main import app
-from holdwater.perception.dialogue.script import script
+from holdwater.dialogue.script import script
 from holdwater.perception.knowledge import KnowledgeTable, Prediction
-from tests.perception.dialogue.tables import CASES, CROSSWALK, Scripted
+from tests.dialogue.tables import CASES, CROSSWALK, Scripted
 from tests.perception.scenes import Colours, write_scene
 
 
@@ -29,9 +29,9 @@ class SameSentence:
 def test_scenes_are_batched_turn_by_turn_and_the_models_own_answers_are_graded():
     model = Scripted(echo)
     grades = holdwater.narrate(CASES, model).grades.to_pylist()
-    assert [(len(batch), len(batch[0].messages)) for batch in model.batches] == [(6, 2 * n) for n in range(1, 7)]
+    assert [(len(batch), len(batch[0].messages)) for batch in model.batches] == [(6, 2 * n) for n in range(1, 10)]
     ours = {row["turn"]: row for row in grades if row["image"] == "crosswalk"}
-    assert list(ours) == ["why", "alternatives", "contrast", "out_of_scope", "what_if", "closing"]
+    assert " ".join(ours) == "why alternatives contrast out_of_scope what_if against largest_effect trust closing"
     assert ours["what_if"]["answer"] == "Without road: crosswalk falls to 12%."
     assert {row["turn"] for row in grades if not row["grounded"]} == {"out_of_scope"}
     assert ours["out_of_scope"]["answer"] == "Prediction: crosswalk, 46%."
@@ -39,7 +39,7 @@ def test_scenes_are_batched_turn_by_turn_and_the_models_own_answers_are_graded()
 
 def test_a_table_with_no_features_or_alternatives_gets_a_shorter_script():
     table = KnowledgeTable("bare", (Prediction("street", 0.5, {}, {}),))
-    assert [asked.turn for _, asked in script(table)] == ["why", "out_of_scope", "closing"]
+    assert [asked.turn for _, asked in script(table)] == ["why", "out_of_scope", "trust", "closing"]
 
 
 def test_an_interrupted_run_continues_without_asking_again(tmp_path):
@@ -52,7 +52,7 @@ def test_an_interrupted_run_continues_without_asking_again(tmp_path):
         holdwater.narrate(CASES, Scripted(fail_on_the_fifth_scene), tmp_path, shard_size=2)
     model = Scripted(echo)
     resumed = holdwater.narrate(CASES, model, tmp_path, shard_size=2)
-    assert len(model.batches) == 6
+    assert len(model.batches) == 9
     assert resumed.grades.equals(holdwater.narrate(CASES, Scripted(echo)).grades)
     with pytest.raises(holdwater.RunFolderError, match="max_tokens"):
         holdwater.narrate(CASES, model, tmp_path, shard_size=2, max_tokens=9)
@@ -67,7 +67,7 @@ def test_samples_give_cota_and_token_rank():
     names = ("temperature_agreement", "token_rank", "token_agreement", "samples_token_rank", "samples_grounded")
     assert [row[name] for name in names] == pytest.approx([(2 / 3 + 0) / 2, 1 / 3, 2 / 3, 1 / 6, 1 / 2])
     assert len({request.seed for request in model.batches[0]}) == 3
-    assert len(run.grades) == 6
+    assert len(run.grades) == 9
 
 
 def test_grading_saved_answers_gives_narrates_grades():
@@ -78,7 +78,7 @@ def test_grading_saved_answers_gives_narrates_grades():
 
 def test_dialogues_keep_their_own_order_across_shards():
     rows = [
-        {"dialogue": "a", "question": "Do the trees matter?", "answer": "No.", "words": "theirs"},
+        {"dialogue": "a", "question": "Do the trees matter?", "answer": "Yes.", "words": "theirs"},
         {"dialogue": "b", "question": "Hm", "answer": "Hello!", "turn": "closing"},
         {"dialogue": "a", "question": "And without them?", "answer": "It would be 12%."},
         {"dialogue": "a", "question": "Why?", "answer": "Because.", "turn": "small talk"},
@@ -92,6 +92,12 @@ def test_dialogues_keep_their_own_order_across_shards():
         (1, "what_if", False, None),
     ]
     assert [cause[:15] for cause in run.rejects["cause"].to_pylist()] == ["has the `turn` ", "has no `answer`"]
+
+
+def test_an_answer_that_only_repeats_the_last_is_flagged_across_shards():
+    rows = [{"question": each, "answer": "The road is key."} for each in ("Why?", "Why?", "What else could it be?")]
+    problems = holdwater.grade(rows, CROSSWALK, shard_size=1).grades["problems"].to_pylist()
+    assert [[each["kind"] for each in row] for row in problems] == [[], [], ["repeated_answer"]]
 
 
 def test_among_several_tables_a_row_must_name_one():
@@ -152,5 +158,5 @@ def test_the_command_prints_the_summary_and_takes_the_users_terms(tmp_path):
     (tmp_path / "terms.toml").write_text('synonyms = [["pole", "mast"]]')
     files = [tmp_path / "talk.jsonl", "--table", CROSSWALK, "--terms", tmp_path / "terms.toml", "-o", tmp_path / "run"]
     result = CliRunner().invoke(app, ["grade", *map(str, files)])
-    assert "wrong importance at “masts”: pole has importance 3 for crosswalk" in result.output
+    assert "wrong importance at “masts”: without pole, crosswalk (46%) falls to 44%" in result.output
     assert "number of causes" in result.output

@@ -4,6 +4,8 @@ import json
 import shutil
 from pathlib import Path
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 import holdwater
@@ -28,6 +30,15 @@ def test_version_1_can_be_scored_again():
         again.scores.select(columns).to_pylist()
         == holdwater.open_run(FORMATS / "v1").scores.select(columns).to_pylist()
     )
+
+
+def test_a_carried_column_whose_name_has_become_ours_is_kept(tmp_path):
+    folder = shutil.copytree(FORMATS / "v1", tmp_path / "run")
+    for path in (folder / "explanations").iterdir():
+        table = pq.read_table(path)
+        pq.write_table(table.append_column("logprobs", pa.repeat(-1.5, len(table))), path)
+    again = holdwater.score(folder, measure="trust").explanations
+    assert (set(again["input_logprobs"].to_pylist()), again["logprob"].null_count) == ({-1.5}, 12)
 
 
 def test_a_later_version_is_refused(tmp_path):

@@ -91,7 +91,7 @@ def test_workers_start_a_local_ray_and_pass_on_errors(tmp_path):
     ],
 )
 def test_each_worker_gets_its_gpus(resources, workers, device, gpus_each, expected):
-    assert place_workers(resources, workers, device, gpus_each) == expected
+    assert place_workers([resources], workers, device, gpus_each) == expected
 
 
 @pytest.mark.parametrize(
@@ -99,4 +99,10 @@ def test_each_worker_gets_its_gpus(resources, workers, device, gpus_each, expect
 )
 def test_workers_that_would_wait_for_ever_are_refused(gpus, device, message):
     with pytest.raises(holdwater.SettingsError, match=message):
-        place_workers({"CPU": 8, "GPU": gpus}, 2, device, 1)
+        place_workers([{"CPU": 8, "GPU": gpus}], 2, device, 1)
+
+
+def test_a_workers_gpus_share_a_node():
+    assert place_workers([{"CPU": 8, "GPU": 3}, {"CPU": 8, "GPU": 3}, {"CPU": 2}], None, "auto", 2) == (2, 2, 9)
+    with pytest.raises(holdwater.SettingsError, match="must share a node, so 0 fit"):
+        place_workers([{"CPU": 8, "GPU": 1}] * 2, None, "auto", 2)

@@ -179,9 +179,8 @@ def test_helper_processes_give_the_same_rows(tmp_path, monkeypatch):
 def test_a_missing_file_is_named(tmp_path):
     score(tmp_path)
     (tmp_path / "scores" / "000000000005.parquet").unlink()
-    with pytest.raises(holdwater.RunFolderError, match=r"delete shards/000000000005\.json"):
+    with pytest.raises(holdwater.RunFolderError, match=r"scores/000000000005\.parquet is missing"):
         holdwater.open_run(tmp_path).table("scores")
-    (tmp_path / "shards" / "000000000005.json").unlink()
     assert_same(score(tmp_path), score(None))
 
 

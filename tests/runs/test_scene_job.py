@@ -38,8 +38,24 @@ def test_the_tables_hold_what_can_be_worked_out_by_hand(explain):
     assert [tuple(row.values()) for row in run.importance.to_pylist()] == [pytest.approx(row) for row in expected]
     (scene,) = run.scenes.to_pylist()
     assert (scene["status"], scene["top_feature"], scene["contrast_labels"]) == ("ok", "roof", ["green"])
-    assert Image.open(io.BytesIO(scene["thumbnail"])).size == (160, 80)
+    assert Image.open(io.BytesIO(scene["thumbnail"])).size == (320, 160)
     assert (run.stats["images"], run.stats["views"]) == (1, 4)
+
+
+def test_the_region_map_lies_over_the_thumbnail_and_counts_the_features(explain):
+    (scene,) = explain(ignore="grass").scenes.to_pylist()
+    regions = np.asarray(Image.open(io.BytesIO(scene["regions"])))
+    assert (regions.dtype, regions.shape) == (np.uint8, (160, 320))
+    assert (np.array([None, *scene["features"]])[regions] == np.repeat(["roof", "roof", None, "water"], 80)).all()
+
+
+def test_the_region_map_holds_more_features_than_a_byte_does(explain, tmp_path):
+    ids = np.arange(512, dtype=np.uint16).reshape(16, 32)
+    write_scene(tmp_path, mask=Image.fromarray(ids))
+    classifier = Colours()
+    classifier.size = ids.shape
+    (scene,) = explain(classes=None, classifier=classifier, contrasts=0).scenes.to_pylist()
+    assert (np.asarray(Image.open(io.BytesIO(scene["regions"])))[5::10, 5::10] == ids + 1).all()
 
 
 def test_the_mean_and_blur_fills(explain):
@@ -71,6 +87,7 @@ def test_a_run_continues_and_writes_each_table(explain, tmp_path):
     explain(limit=1, **options)
     run = explain(**options)
     assert run.importance == explain().importance and run.stats["views"] == 6
+    assert run.scenes == explain().scenes and "regions" in run.scenes.column_names
     tables = knowledge_tables(run.scenes, run.importance)
     assert [(run.path / f"tables/{stem}.csv").read_bytes() for stem in "ab"] == list(map(knowledge_csv, tables))
     with pytest.raises(RunFolderError, match="fill was 'black', now 'mean'"):
@@ -127,3 +144,19 @@ def test_a_glob_that_reaches_the_runs_own_pictures_still_resumes(tmp_path):
     for _ in range(2):
         run = holdwater.scene(tmp_path / "images/**", tmp_path / "images/run", **options)
         assert (run.stats["rows"], run.stats["rejects"]) == (1, 0)
+
+
+def test_a_default_that_cannot_be_had_names_the_ways_out(tmp_path):
+    write_scene(tmp_path)
+
+    def message(**options):
+        with pytest.raises(ModelError) as raised:
+            holdwater.scene(tmp_path / "images", models=tmp_path / "empty", **options)
+        return str(raised.value)
+
+    classifier = "--classifier microsoft/resnet-50"
+    for way in ("--segmenter facebook/detr-resnet-50", "--segmenter superpixels", "--masks DIR", classifier):
+        assert way in message()
+    assert classifier in message(segmenter="superpixels")
+    assert classifier not in message(classifier=Colours())
+    assert "default" not in message(segmenter="someone/else").replace(str(tmp_path), "")

@@ -7,12 +7,14 @@ from hypothesis import strategies as st
 
 import holdwater
 from holdwater.bench.references import cota
+from holdwater.engine.entailment.plan import NliPlan
 from holdwater.engine.entailment.protocol import UserEntailment
 from holdwater.meter import Meter
-from holdwater.scoring.entail import entail
-from holdwater.scoring.intern import intern
-from holdwater.scoring.plan import plan
-from holdwater.scoring.reduce import reduce
+from holdwater.scoring.measures.agreement.entail import entail
+from holdwater.scoring.measures.agreement.intern import intern
+from holdwater.scoring.measures.agreement.plan import plan
+from holdwater.scoring.measures.agreement.reduce import reduce
+from holdwater.scoring.nli import SharedNli
 from tests.stand_ins import ContainsEntailment, HashedEntailment
 
 MODES = ["mutual", "forward", "soft"]
@@ -76,13 +78,10 @@ def test_waves_skip_cells_that_cannot_change_the_score():
 
 @pytest.mark.gpu
 @pytest.mark.parametrize("mode", MODES)
-def test_values_on_a_device_give_the_same_scores(device, mode):
+def test_values_on_a_device_give_the_same_scores(device, mode, monkeypatch):
     pytest.importorskip("triton")
 
     class OnDevice(UserEntailment):
-        def probabilities(self, *arguments):
-            return self.upload(super().probabilities(*arguments))
-
         def upload(self, values):
             return torch.from_numpy(values).to(device)
 
@@ -92,9 +91,14 @@ def test_values_on_a_device_give_the_same_scores(device, mode):
     planned, texts = plan(chains, mode == "mutual"), chains.texts.to_pylist()
 
     def scored(adapter):
-        values = entail(planned, texts, mode, lambda: adapter(HashedEntailment()), Meter())
+        nli = SharedNli(NliPlan({}, list, lambda: adapter(HashedEntailment())))
+        values = entail(planned, texts, mode, nli, Meter())
         assert isinstance(values, torch.Tensor) == (adapter is OnDevice)
-        agreement, matches = reduce(planned, values)
+        agreement, matches, _ = reduce(planned, values)
         return agreement.tolist(), matches.to_pylist()
 
+    assert scored(OnDevice) == scored(UserEntailment)
+    # With no C compiler, Triton can't launch anything.
+    monkeypatch.setattr("holdwater.scoring.measures.agreement.reduce.triton_works", lambda device: False)
+    monkeypatch.setattr("holdwater.kernels.ragged_max_triton.ragged_max", None)
     assert scored(OnDevice) == scored(UserEntailment)

@@ -111,3 +111,11 @@ def test_a_users_model_is_checked(returned):
 
     with pytest.raises(holdwater.ModelError, match="the NLI model wrong"):
         holdwater.score([{"original": ["a"], "samples": [["b"]]}], nli=Wrong())
+
+
+def test_replies_with_one_text_keep_their_own_endings():
+    text = "Step 1: He has 3.\nStep 2: Then he buys 4"
+    row = {"original": text, "samples": [{"text": text, "finish_reason": "length"}, text]}
+    replies = holdwater.score([row], measure="answers").explanations
+    assert replies["status"].to_pylist() == ["ok", "unfinished", "ok"]
+    assert replies["answer"].to_pylist() == ["4", None, "4"]

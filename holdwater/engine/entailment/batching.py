@@ -6,6 +6,11 @@ import numpy as np
 
 from holdwater.engine.entailment.tokens import PairTemplate, TokenisedSteps
 
+# ONNX Runtime's fused attention on CUDA takes a bias only at lengths that are a multiple of this.
+_GPU_WIDTH_MULTIPLE = 8
+# Past this length, a padded sequence's length x length scores take more memory than its tokens do.
+_SQUARE_FROM = 128
+
 
 class Batch(NamedTuple):
     """Sequences packed end to end, longest first."""
@@ -14,13 +19,15 @@ class Batch(NamedTuple):
     type_ids: np.ndarray
     offsets: np.ndarray
     pad_id: int
+    width: int
+    """The length that `padded` gives every sequence."""
 
     @property
     def longest(self) -> int:
         return int(self.offsets[1])
 
     def padded(self) -> dict[str, np.ndarray]:
-        mask = np.arange(self.longest) < np.diff(self.offsets)[:, None]
+        mask = np.arange(self.width) < np.diff(self.offsets)[:, None]
         ids, type_ids = np.full(mask.shape, self.pad_id, np.int64), np.zeros(mask.shape, np.int64)
         ids[mask], type_ids[mask] = self.ids, self.type_ids
         return {"input_ids": ids, "attention_mask": mask.astype(np.int64), "token_type_ids": type_ids}
@@ -33,6 +40,7 @@ class SortedPairs:
         self._template = template
         special = [template.before, template.between, template.after]
         self._tokens = np.concatenate([steps.ids, *(np.array(piece, np.int32) for piece in special)])
+        # Where in `_tokens` each pair's five pieces lie.
         starts, sizes = np.empty((2, len(premises), 5), np.int64)
         sizes[:, ::2] = [len(piece) for piece in special]
         starts[:, ::2] = len(steps.ids) + np.cumsum([0, *map(len, special[:2])])
@@ -46,12 +54,15 @@ class SortedPairs:
         self._starts, self._sizes, self._lengths = starts[self.order], sizes[self.order], lengths[self.order]
         self._offsets = np.concatenate([[0], np.cumsum(self._lengths)])
 
-    def batch(self, first: int, budget: int, pads: bool) -> Batch:
+    def batch(self, first: int, budget: float, pads: bool, on_gpu: bool = False) -> Batch:
         """The pairs from `first` on that fit the budget, and at least one."""
+        width = int(self._lengths[first])
+        if on_gpu:
+            width = min(width + -width % _GPU_WIDTH_MULTIPLE, self._template.window)
         if pads:
-            last = min(first + budget // self._lengths[first], len(self.order))
+            last = min(first + int(budget / padded_cost(width)), len(self.order))
         else:
-            last = np.searchsorted(self._offsets, self._offsets[first] + budget, side="right") - 1
+            last = int(np.searchsorted(self._offsets, self._offsets[first] + int(budget), side="right")) - 1
         last = max(last, first + 1)
         sizes = self._sizes[first:last].ravel()
         shifts = self._starts[first:last].ravel() - (np.cumsum(sizes) - sizes)
@@ -60,7 +71,13 @@ class SortedPairs:
             type_ids=np.repeat(np.tile(np.array(self._template.type_ids, np.int32), last - first), sizes),
             offsets=self._offsets[first : last + 1] - self._offsets[first],
             pad_id=self._template.pad_id,
+            width=width,
         )
+
+
+def padded_cost(width: int) -> float:
+    """What one padded sequence takes from the budget of tokens."""
+    return width * max(1, width / _SQUARE_FROM)
 
 
 def _fit(left: np.ndarray, right: np.ndarray, room: int) -> tuple[np.ndarray, np.ndarray]:

@@ -9,7 +9,7 @@ from holdwater.kernels.int8_linear import int8_linear, quantise_weights
 
 
 class PrepackedDense(nn.Module):
-    """oneDNN's product. torch's own fp32 one runs at half its speed on AMD, and its bf16 one repacks every call."""
+    """Calls oneDNN directly: torch's linear is half as fast in fp32 on AMD, and repacks bf16 weights every call."""
 
     def __init__(self, dense: Dense, dtype: torch.dtype) -> None:
         super().__init__()
@@ -39,7 +39,7 @@ def cpu_layer(dense: Dense, precision: str) -> nn.Module:
 
 
 def with_cpu_layers(lean: LeanDeberta, precision: str) -> LeanDeberta:
-    """A view of the model with its products in this precision. The rest stays fp32, and is shared."""
+    """A copy whose linear layers run in this precision. Its other weights stay fp32, and are shared with `lean`."""
 
     def view(module: nn.Module) -> nn.Module:
         if isinstance(module, Dense):

@@ -28,7 +28,7 @@ def is_lean_deberta(config: dict[str, Any]) -> bool:
 
 
 class Dense(nn.Module):
-    """A linear layer and its activation, which the CPU's fast layers replace as one."""
+    """A linear layer and its activation, kept together so that `cpu_layers` can replace both with one call."""
 
     def __init__(self, weight: torch.Tensor, bias: torch.Tensor, gelu: bool = False) -> None:
         super().__init__()
@@ -63,24 +63,43 @@ class Layer(nn.Module):
         self.narrow: nn.Module = Dense(stock.output.dense.weight, stock.output.dense.bias)
         self.attention_norm, self.output_norm = stock.attention.output.LayerNorm, stock.output.LayerNorm
 
-    def attend(self, hidden: torch.Tensor, mask: torch.Tensor, pick: torch.Tensor, first_only: bool) -> torch.Tensor:
-        (batch, length, _), (heads, distances, head_size) = hidden.shape, self.position_keys.shape
-        qkv = self.qkv(hidden).to(hidden.dtype)  # a CPU's bf16 layers return bf16, and the tables stay fp32
-        q, k, v = qkv.unflatten(2, (3, heads, head_size)).permute(2, 3, 0, 1, 4)
-        if first_only:
-            q, pick = q[:, :, :1], pick[:1]
-        near = torch.arange(1 - length, length, device=k.device) + distances // 2
-        pick = pick.expand(heads, batch, -1, -1)
-        by_query = q.flatten(1, 2) @ self.position_keys[:, near].transpose(1, 2)
-        by_key = k.flatten(1, 2) @ self.position_queries[:, near].transpose(1, 2)
-        scores = q @ k.transpose(2, 3) + mask
-        scores = scores + by_query.unflatten(1, (batch, -1)).gather(3, pick)
-        scores = scores + by_key.unflatten(1, (batch, -1)).gather(3, pick.transpose(2, 3)).transpose(2, 3)
-        return (scores.softmax(-1) @ v).permute(1, 2, 0, 3).flatten(2)
+    def attend(self, hidden: torch.Tensor, mask: torch.Tensor, first_only: bool) -> torch.Tensor:
+        # A CPU's bf16 layers return bf16, and the tables stay fp32.
+        q, k, v = self.qkv(hidden).to(hidden.dtype).chunk(3, dim=2)
+        by_query = _position_scores(q, self.position_keys)
+        by_key = _position_scores(k, self.position_queries.flip(1))  # seen from the key, each distance changes sign
+        bias = by_query.transpose(0, 1) + by_key.permute(1, 0, 3, 2) + mask
+        return _attention(q[:, :1], k, v, bias[:, :, :1]) if first_only else _attention(q, k, v, bias)
 
     def finish(self, hidden: torch.Tensor, attended: torch.Tensor) -> torch.Tensor:
         hidden = self.attention_norm(hidden + self.merge(attended))
         return self.output_norm(hidden + self.narrow(self.widen(hidden)))
+
+
+def _position_scores(tokens: torch.Tensor, table: torch.Tensor) -> torch.Tensor:
+    """[head, batch, i, j]: token i times the table's row for the distance j - i."""
+    (batch, length, _), (heads, distances, head_size) = tokens.shape, table.shape
+    near = table.narrow(1, distances // 2 - length, 2 * length)
+    scores = tokens.reshape(-1, heads, head_size).transpose(0, 1) @ near.transpose(1, 2)
+    # Row i needs its columns from length - i on. Read as rows that are one shorter, those line up with no gather.
+    shifted = scores.reshape(heads, batch, -1).narrow(2, length, length * (2 * length - 1))
+    return shifted.reshape(heads, batch, length, 2 * length - 1).narrow(3, 0, length)
+
+
+def _attention(q: torch.Tensor, k: torch.Tensor, v: torch.Tensor, bias: torch.Tensor) -> torch.Tensor:
+    """Takes [batch, token, head x channel], with the scale already in the queries, and a [batch, head, i, j] bias."""
+    heads = bias.shape[1]
+    if torch.onnx.is_in_onnx_export():  # ONNX Runtime's optimiser would not find DeBERTa's attention by itself
+        return torch.onnx.ops.symbolic(
+            "com.microsoft::MultiHeadAttention",
+            [q, k, v, None, None, bias],
+            {"num_heads": heads, "scale": 1.0},
+            dtype=q.dtype,
+            shape=q.shape,
+            version=1,
+        )
+    q, k, v = (each.unflatten(2, (heads, -1)).transpose(1, 2) for each in (q, k, v))
+    return ((q @ k.transpose(2, 3) + bias).softmax(-1) @ v).transpose(1, 2).flatten(2)
 
 
 class LeanDeberta(nn.Module):
@@ -94,7 +113,7 @@ class LeanDeberta(nn.Module):
         self.embed = nn.Sequential(stock.deberta.embeddings.word_embeddings, stock.deberta.embeddings.LayerNorm)
         self.convolution = encoder.conv  # v2 only
         self.pooler, self.classifier = stock.pooler, stock.classifier
-        buckets = torch.arange(window - 1, -window, -1)
+        buckets = torch.arange(window, -window - 1, -1)
         if encoder.position_buckets > 0:
             buckets = make_log_bucket_position(buckets, encoder.position_buckets, encoder.max_relative_positions)
         with torch.no_grad():
@@ -105,16 +124,14 @@ class LeanDeberta(nn.Module):
 
     def forward(self, input_ids: torch.Tensor, attention_mask: torch.Tensor) -> torch.Tensor:
         embedded = hidden = self.embed(input_ids)
-        place = torch.arange(input_ids.shape[1], device=input_ids.device)
-        pick = place[None, :] - place[:, None] + (input_ids.shape[1] - 1)
         real = attention_mask.to(hidden.dtype)
-        mask = ((real - 1) * 1e4)[None, :, None, :]  # large enough for softmax, and finite in fp16
+        mask = ((real - 1) * 1e4)[:, None, None, :]  # large enough for softmax, and finite in fp16
         for layer in self.layers[:-1]:
-            hidden = layer.finish(hidden, layer.attend(hidden, mask, pick, first_only=False))
+            hidden = layer.finish(hidden, layer.attend(hidden, mask, first_only=False))
             if self.convolution is not None and layer is self.layers[0]:
                 hidden = self.convolution(embedded * real[:, :, None], hidden, attention_mask)
         last = self.layers[-1]
-        return self.classify(last.finish(hidden[:, :1], last.attend(hidden, mask, pick, first_only=True))[:, 0])
+        return self.classify(last.finish(hidden[:, :1], last.attend(hidden, mask, first_only=True))[:, 0])
 
     def classify(self, first_tokens: torch.Tensor) -> torch.Tensor:
         return self.classifier(self.pooler(first_tokens[:, None])).float()

@@ -1,5 +1,6 @@
 """Builds an NLI model for a runtime, and tries it before it is trusted."""
 
+import copy
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -10,12 +11,11 @@ import torch
 from holdwater.engine.devices import resolve_device
 from holdwater.engine.entailment.cpu_layers import with_cpu_layers
 from holdwater.engine.entailment.deberta import LeanDeberta, is_lean_deberta
-from holdwater.engine.entailment.model import NetworkEntailment, Rechecked
+from holdwater.engine.entailment.model import NetworkEntailment
 from holdwater.engine.entailment.networks import Network, OnnxNetwork, PackedNetwork, PaddedNetwork, PlainClassifier
-from holdwater.engine.entailment.plan import entailment_label
-from holdwater.engine.entailment.protocol import THRESHOLD, PairModel, download
-from holdwater.engine.entailment.runtime import Runtime, can_pack, choose_runtime
-from holdwater.engine.entailment.settings import NliSettings
+from holdwater.engine.entailment.protocol import THRESHOLD, PairModel
+from holdwater.engine.entailment.runtime import Runtime, can_pack, choose_runtime, has_fused_attention
+from holdwater.engine.entailment.settings import NliSettings, entailment_label
 from holdwater.engine.entailment.tokens import PairTemplate, StepTokenizer, export_tokenizer
 from holdwater.engine.export_cache import ONNX_FILE, cached_folder, export_onnx
 from holdwater.engine.model_files import ModelFiles
@@ -25,9 +25,9 @@ from holdwater.errors import ModelError
 from holdwater.meter import Meter
 
 WINDOW = 512
-# On a CPU, a probability this close to the threshold is asked again in fp32. docs/performance.md has the evidence.
-RECHECK_MARGINS = {"bf16": 0.05, "int8": 0.2}
-_GRAPH_VERSION = 1  # raise it with any change to an exported module
+# A probability this close to the threshold is asked again in fp32. docs/nli.md has the evidence.
+RECHECK_MARGINS = {"cpu": {"bf16": 0.05, "int8": 0.2}, "cuda": {"fp16": 0.03, "bf16": 0.2}}
+_GRAPH_VERSION = 2  # raise it with any change to an exported module
 
 _OBVIOUS_PAIRS = [
     ("A woman is playing the piano in a hall.", "A woman is playing an instrument.", True),
@@ -44,8 +44,8 @@ def load_nli(files: ModelFiles, settings: NliSettings) -> PairModel:
     template = pair_template(tokenizer, config)
     try:
         if runtime.backend == "onnx":
-            graph = export_graph(files, runtime.precision, settings.trust_remote_code)
-            networks: list[Network] = [OnnxNetwork(graph, len(config["id2label"]), runtime.device)]
+            graphs = (export_graph(files, each, settings.trust_remote_code) for each in _and_fp32(runtime.precision))
+            networks: list[Network] = [OnnxNetwork(each, len(config["id2label"]), runtime.device) for each in graphs]
         else:
             networks = torch_networks(load_classifier(files, settings.trust_remote_code), template, runtime)
     except torch.OutOfMemoryError as error:
@@ -66,21 +66,30 @@ def load_classifier(files: ModelFiles, trust_remote_code: bool) -> Any:
 
 
 def assemble(networks: list[Network], template: PairTemplate, label: int, runtime: Runtime) -> PairModel:
-    first, *precise = (NetworkEntailment(network, template, label, str(runtime)) for network in networks)
-    return Rechecked(first, precise[0], RECHECK_MARGINS[runtime.precision]) if precise else first
+    model, *precise = (NetworkEntailment(network, template, label, str(runtime)) for network in networks)
+    if precise:
+        model.recheck = precise[0], RECHECK_MARGINS[runtime.device.partition(":")[0]][runtime.precision]
+    return model
 
 
 def torch_networks(stock: Any, template: PairTemplate, runtime: Runtime) -> list[Network]:
     """The network for this runtime and, where its close calls are asked again, an fp32 one after it."""
     module, inputs = _inference_module(stock, template)
-    packs = can_pack(stock.config.to_dict())
+    device, precisions = runtime.device, _and_fp32(runtime.precision)
 
-    def network(module: Any) -> Network:
-        return PackedNetwork(module, runtime.device) if packs else PaddedNetwork(module, inputs, runtime.device)
+    def network(module: Any, precision: str) -> Network:
+        packs = can_pack(stock.config.to_dict()) and has_fused_attention(precision, device)
+        return PackedNetwork(module, device) if packs else PaddedNetwork(module, inputs, device)
 
-    if runtime.device == "cpu" and isinstance(module, LeanDeberta) and torch.backends.mkldnn.is_available():
-        return [network(with_cpu_layers(module, each)) for each in dict.fromkeys([runtime.precision, "fp32"])]
-    return [network(module.to(runtime.device, DTYPES[runtime.precision]))]
+    if device != "cpu":
+        return [network(copy.deepcopy(module).to(device, DTYPES[each]), each) for each in precisions]
+    if isinstance(module, LeanDeberta) and torch.backends.mkldnn.is_available():
+        return [network(with_cpu_layers(module, each), each) for each in precisions]
+    return [network(module.to(DTYPES[runtime.precision]), runtime.precision)]
+
+
+def _and_fp32(precision: str) -> list[str]:
+    return list(dict.fromkeys([precision, "fp32"]))
 
 
 def export_graph(files: ModelFiles, precision: str, trust_remote_code: bool) -> Path:
@@ -94,7 +103,7 @@ def export_graph(files: ModelFiles, precision: str, trust_remote_code: bool) -> 
 def write_graph(stock: Any, template: PairTemplate, precision: str, folder: Path) -> Path:
     module, inputs = _inference_module(stock, template)
     example = {name: torch.ones(3, 9, dtype=torch.int64) for name in inputs}
-    example["attention_mask"][0, -1] = 0  # so that no shortcut for unpadded batches is traced
+    example["attention_mask"][0, -1] = 0  # or the trace could take a shortcut that holds only for unpadded batches
     if template.after:
         example["input_ids"][:, -2] = template.after[-1]  # BART classifies from this token
     export_onnx(module.to(DTYPES[precision]), example, {0: "batch", 1: "length"}, folder)
@@ -112,7 +121,7 @@ def _inference_module(stock: Any, template: PairTemplate) -> tuple[torch.nn.Modu
 def try_obvious_pairs(model: PairModel, encode: Callable[[list[str]], Any], name: str, runtime: Runtime) -> None:
     steps = encode([step for premise, hypothesis, _ in _OBVIOUS_PAIRS for step in (premise, hypothesis)])
     premises = np.arange(len(_OBVIOUS_PAIRS)) * 2
-    probabilities = download(model.probabilities(steps, premises, premises + 1, Meter()))
+    probabilities = model.probabilities(steps, premises, premises + 1, Meter())
     for (premise, hypothesis, entails), probability in zip(_OBVIOUS_PAIRS, probabilities, strict=True):
         if (probability >= THRESHOLD) != entails:
             advice = "" if runtime.precision == "fp32" else "try --precision fp32; if that fails too, "

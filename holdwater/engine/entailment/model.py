@@ -1,9 +1,13 @@
-"""Puts pairs through a network in batches, and keeps the probabilities on its device."""
+"""Puts pairs through a network in batches. On a GPU, several threads may have pairs queued at once."""
+
+import threading
+from collections.abc import Callable
+from contextlib import nullcontext
 
 import numpy as np
 import torch
 
-from holdwater.engine.entailment.batching import SortedPairs
+from holdwater.engine.entailment.batching import SortedPairs, padded_cost
 from holdwater.engine.entailment.networks import Network, send
 from holdwater.engine.entailment.protocol import THRESHOLD, Array
 from holdwater.engine.entailment.tokens import PairTemplate, TokenisedSteps
@@ -12,31 +16,59 @@ from holdwater.meter import Meter
 
 # On a CPU a batch's activations should stay in the cache. On a GPU a batch should outlast its 200 kernel launches.
 TOKENS_PER_BATCH = {"cpu": 768, "cuda": 32_768}
+_RECOVERY_PER_BATCH = 1.02  # a halved budget is whole again after 36 batches
 
 
 class NetworkEntailment:
     def __init__(self, network: Network, template: PairTemplate, label: int, runtime: str) -> None:
         self.network, self.template, self.label, self.runtime = network, template, label, runtime
-        self.budget = TOKENS_PER_BATCH[network.device.type]
+        self.budget: float = TOKENS_PER_BATCH[network.device.type]
+        self.recheck: tuple[NetworkEntailment, float] | None = None
+        """A more precise model, and the distance from the threshold within which its answer replaces this one's."""
+        self._queueing, self._stream = threading.Lock(), None
+        self.is_asynchronous = network.device.type == "cuda"
+        if self.is_asynchronous:
+            # With a stream of its own, neither a recheck nor the caller's work queues behind later submissions.
+            self._stream = torch.cuda.Stream(network.device)
+            self._stream.wait_stream(torch.cuda.current_stream(network.device))  # which has loaded the weights
 
-    def probabilities(self, steps: TokenisedSteps, premises: np.ndarray, hypotheses: np.ndarray, meter: Meter) -> Array:
+    def probabilities(
+        self, steps: TokenisedSteps, premises: np.ndarray, hypotheses: np.ndarray, meter: Meter
+    ) -> np.ndarray:
+        return self.submit(steps, premises, hypotheses, meter)()
+
+    def upload(self, values: np.ndarray) -> Array:
+        return send(values, self.network.device) if self._stream else values
+
+    def submit(
+        self, steps: TokenisedSteps, premises: np.ndarray, hypotheses: np.ndarray, meter: Meter
+    ) -> Callable[[], np.ndarray]:
+        """Queues the pairs. The function that it returns waits for these pairs alone, and gives their probabilities."""
         pairs = SortedPairs(steps, premises, hypotheses, self.template)
         meter.runtimes["nli"] = self.runtime
         meter.count("nli_pairs_cut", pairs.cut)
-        with torch.no_grad():
-            logits = torch.cat(self._logits(pairs, meter))
-        if not logits.isfinite().all():
-            raise ModelError("the NLI model overflowed at this precision; use --precision fp32")
-        result = logits.softmax(-1)[send(np.argsort(pairs.order), logits.device), self.label]
-        return result.numpy() if result.is_cpu else result
+        with self._queueing, torch.no_grad(), torch.cuda.stream(self._stream) if self._stream else nullcontext():
+            logits = torch.cat(self._logits(pairs, meter)).to("cpu", non_blocking=True)
+            arrived = self._stream.record_event() if self._stream else None
 
-    def upload(self, values: np.ndarray) -> Array:
-        return values if self.network.device.type == "cpu" else send(values, self.network.device)
+        def collect() -> np.ndarray:
+            if arrived:
+                arrived.synchronize()
+            if not logits.isfinite().all():
+                raise ModelError("the NLI model overflowed at this precision; use --precision fp32")
+            result = logits.softmax(-1).numpy()[np.argsort(pairs.order), self.label]
+            if self.recheck and len(close := np.flatnonzero(np.abs(result - THRESHOLD) < self.recheck[1])):
+                with meter.stage("recheck"):
+                    result[close] = self.recheck[0].submit(steps, premises[close], hypotheses[close], Meter())()
+                meter.count("nli_pairs_rechecked", len(close))
+            return result
+
+        return collect
 
     def _logits(self, pairs: SortedPairs, meter: Meter) -> list[torch.Tensor]:
-        logits, done = [], 0
+        logits, done, pads, kind = [], 0, self.network.pads, self.network.device.type
         while done < len(pairs.order):
-            batch = pairs.batch(done, self.budget, self.network.pads)
+            batch = pairs.batch(done, self.budget, pads, on_gpu=kind == "cuda")
             count = len(batch.offsets) - 1
             try:
                 logits.append(self.network(batch))
@@ -45,30 +77,12 @@ class NetworkEntailment:
                     raise ModelError(
                         "the GPU has no room for even one NLI pair; lower --gpu-memory-utilization or free the card"
                     ) from error
-                self.budget = len(batch.ids) // 2
+                self.budget = (count * padded_cost(batch.width) if pads else len(batch.ids)) / 2
                 meter.count("batches_halved")
                 continue
+            self.budget = min(self.budget * _RECOVERY_PER_BATCH, TOKENS_PER_BATCH[kind])
             done += count
             meter.count("nli_pairs", count)
             meter.count("nli_tokens", len(batch.ids))
-            meter.count("nli_padding", count * batch.longest - len(batch.ids) if self.network.pads else 0)
+            meter.count("nli_padding", count * batch.width - len(batch.ids) if pads else 0)
         return logits
-
-
-class Rechecked:
-    """Asks a precise model about the few pairs that a coarse one puts near the threshold. For the CPU."""
-
-    def __init__(self, coarse: NetworkEntailment, precise: NetworkEntailment, margin: float) -> None:
-        self.coarse, self.precise, self.margin = coarse, precise, margin
-
-    def probabilities(self, steps: TokenisedSteps, premises: np.ndarray, hypotheses: np.ndarray, meter: Meter) -> Array:
-        result = self.coarse.probabilities(steps, premises, hypotheses, meter)
-        close = np.flatnonzero(np.abs(result - THRESHOLD) < self.margin)
-        if len(close):
-            with meter.stage("recheck"):
-                result[close] = self.precise.probabilities(steps, premises[close], hypotheses[close], Meter())
-            meter.count("nli_pairs_rechecked", len(close))
-        return result
-
-    def upload(self, values: np.ndarray) -> Array:
-        return values

@@ -7,11 +7,15 @@ from typing import Any, Protocol
 import numpy as np
 import torch
 from torch import nn
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from holdwater.engine.entailment.batching import Batch
 from holdwater.engine.entailment.deberta import LeanDeberta
 from holdwater.engine.onnx_session import OnnxSession
 from holdwater.kernels.disentangled_attention import disentangled_attention
+
+# Not cuDNN's, which builds a plan for each new shape: a batch's shape seldom repeats.
+_ATTENTION_KERNELS = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
 
 
 class Network(Protocol):
@@ -50,7 +54,8 @@ class PaddedNetwork:
 
     def __call__(self, batch: Batch) -> torch.Tensor:
         padded = batch.padded()
-        return self.module(**{name: send(padded[name], self.device) for name in self.inputs})
+        with sdpa_kernel(_ATTENTION_KERNELS):
+            return self.module(**{name: send(padded[name], self.device) for name in self.inputs})
 
 
 class OnnxNetwork:

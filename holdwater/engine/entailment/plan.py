@@ -5,11 +5,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from holdwater.engine.entailment.protocol import PairModel, UserEntailment
-from holdwater.engine.entailment.settings import NLI, NliSettings
+from holdwater.engine.entailment.settings import NLI, NliSettings, entailment_label
 from holdwater.engine.entailment.tokens import export_tokenizer
 from holdwater.engine.model_files import ModelFiles, ModelStore
 from holdwater.engine.user_models import is_named
-from holdwater.errors import ModelError
 
 
 @dataclass(frozen=True)
@@ -18,7 +17,7 @@ class NliPlan:
 
     identity: dict[str, str | None]
     encode: Callable[[list[str]], Any]
-    """Encodes a shard's distinct steps for the model. Helper processes get this alone."""
+    """Encodes a shard's distinct steps for the model. It is all that a process needs to prepare shards."""
     load: Callable[[], PairModel]
 
 
@@ -32,17 +31,6 @@ def plan_nli(settings: NliSettings, store: ModelStore) -> NliPlan:
 
 
 def _load(files: ModelFiles, settings: NliSettings) -> PairModel:
-    from holdwater.engine.entailment.loading import load_nli
+    from holdwater.engine.entailment.loading import load_nli  # imports torch, which planning does without
 
     return load_nli(files, settings)
-
-
-def entailment_label(config: dict[str, Any], name: str) -> int:
-    labels = config.get("id2label") or {}
-    found = [index for index, label in labels.items() if str(label).lower().startswith("entail")]
-    if len(found) != 1 or len(labels) < 2:
-        known = ", ".join(map(str, list(labels.values())[:5])) or "none"
-        raise ModelError(
-            f"--nli {name} is not an NLI model: its `id2label` needs one entailment label (it has {known})"
-        )
-    return int(found[0])

@@ -27,24 +27,25 @@ class Entailment(Protocol):
 class PairModel(Protocol):
     """What scoring calls. Steps are encoded once for a shard, and pairs are indices into them."""
 
-    def probabilities(self, steps: Any, premises: np.ndarray, hypotheses: np.ndarray, meter: Meter) -> Array: ...
+    is_asynchronous: bool
+    """Whether other threads may queue their pairs while one waits for its own."""
 
-    def upload(self, values: np.ndarray) -> Array: ...
+    def probabilities(self, steps: Any, premises: np.ndarray, hypotheses: np.ndarray, meter: Meter) -> np.ndarray: ...
 
-
-def download(values: Array) -> np.ndarray:
-    return values if isinstance(values, np.ndarray) else values.cpu().numpy()
+    def upload(self, values: np.ndarray) -> Array:
+        """The values on the model's device."""
 
 
 class UserEntailment:
     """Fits an `Entailment` to `PairModel`. Its encoded steps are the strings themselves."""
 
     PAIRS_PER_CALL = 4096
+    is_asynchronous = False
 
     def __init__(self, model: Entailment) -> None:
         self.model = model
 
-    def probabilities(self, steps: list[str], premises: np.ndarray, hypotheses: np.ndarray, meter: Meter) -> Array:
+    def probabilities(self, steps: list[str], premises: np.ndarray, hypotheses: np.ndarray, meter: Meter) -> np.ndarray:
         result = np.empty(len(premises), np.float32)
         for start in range(0, len(result), self.PAIRS_PER_CALL):
             part = slice(start, start + self.PAIRS_PER_CALL)

@@ -1,17 +1,16 @@
 """What `auto` means. It follows a fixed table, never a timing, so that a run repeats."""
 
-import logging
 from typing import Any, NamedTuple
 
-from holdwater.engine.devices import cpu_features, cpu_has_bf16
+import torch
+
+from holdwater.engine.devices import cpu_features, cpu_has_bf16, triton_works
 from holdwater.engine.entailment.deberta import is_lean_deberta
-from holdwater.engine.onnx_session import onnx_has_cuda
+from holdwater.engine.onnx_session import backend_on_cuda
 from holdwater.engine.precision import check_cpu_precision
 from holdwater.errors import ModelError
 from holdwater.kernels.disentangled_attention import HEAD_SIZE
 from holdwater.kernels.int8_linear import BLOCK
-
-log = logging.getLogger(__name__)
 
 
 class Runtime(NamedTuple):
@@ -30,20 +29,20 @@ def can_pack(config: dict[str, Any]) -> bool:
     return config.get("attention_head_size", config["hidden_size"] // config["num_attention_heads"]) == HEAD_SIZE
 
 
+def has_fused_attention(precision: str, device: str) -> bool:
+    """Before sm_80, and in fp32, the Triton kernel compiles with no tensor-core instructions and spills registers."""
+    if device == "cpu":
+        return True
+    return precision != "fp32" and torch.cuda.get_device_capability(device) >= (8, 0) and triton_works(device)
+
+
 def choose_runtime(backend: str, precision: str, device: str, config: dict[str, Any]) -> Runtime:
     """Fills in each `auto`, and refuses what this device can't do. `device` is already resolved."""
     if device == "cpu":
         return Runtime(*_on_cpu(backend, precision, config), device)
     if precision == "int8":
         raise ModelError("--precision int8 is for CPUs; add --device cpu, or use fp16 on the GPU")
-    if backend == "onnx" and not onnx_has_cuda():
-        raise ModelError(
-            "--backend onnx: this ONNX Runtime has no CUDA; install onnxruntime-gpu or use --backend torch"
-        )
-    if backend == "auto":
-        backend = "onnx" if precision != "bf16" and onnx_has_cuda() else "torch"
-        if backend == "torch" and precision != "bf16":
-            log.warning("The installed ONNX Runtime is a CPU build, so the NLI model runs on the torch backend.")
+    backend = "torch" if precision == "bf16" else backend_on_cuda(backend, "the NLI model")
     return Runtime(backend, "fp16" if precision == "auto" else precision, device)
 
 
@@ -56,11 +55,11 @@ def _on_cpu(backend: str, precision: str, config: dict[str, Any]) -> tuple[str, 
         precision = "fp32"
         if backend != "onnx" and cpu_has_bf16():
             precision = "bf16"
-        # AMX multiplies bf16 several times as fast as VNNI does bytes.
+        # With AMX, bf16 products are several times as fast as our int8 kernel, which uses VNNI.
         if backend != "onnx" and not obstacle and "amx-bf16" not in cpu_features():
             precision = "int8"
     if backend == "auto":
-        # In fp32, packed sequences beat ONNX Runtime's padded ones where that was measured: with AVX-512.
+        # In fp32, torch with no padding beats ONNX Runtime on CPUs with AVX-512. Others are unmeasured.
         packed_wins = can_pack(config) and "avx512f" in cpu_features()
         backend = "onnx" if precision == "fp32" and not packed_wins else "torch"
     return backend, precision

@@ -3,11 +3,14 @@
 import os
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 from holdwater.engine.devices import check_device
 from holdwater.engine.entailment.protocol import Entailment
 from holdwater.engine.user_models import ModelSlot, is_named
-from holdwater.errors import SettingsError, require_choice, require_switch
+from holdwater.errors import ModelError, SettingsError, require_choice, require_switch
+
+NliModel = str | os.PathLike[str] | Entailment | Callable[[], Entailment]
 
 DEFAULT_NLI = "cross-encoder/nli-deberta-v3-base"
 BACKENDS = ("auto", "onnx", "torch")
@@ -17,7 +20,7 @@ NLI = ModelSlot("--nli", "Entailment", "entail")
 
 @dataclass(frozen=True)
 class NliSettings:
-    nli: str | os.PathLike[str] | Entailment | Callable[[], Entailment] = DEFAULT_NLI
+    nli: NliModel = DEFAULT_NLI
     backend: str = "auto"
     precision: str = "auto"
     device: str = "auto"
@@ -37,3 +40,14 @@ class NliSettings:
             raise SettingsError("--precision fp16 is for GPUs, and contradicts --device cpu")
         if self.precision == "int8" and self.device.startswith("cuda"):
             raise SettingsError(f"--precision int8 is for CPUs, and contradicts --device {self.device}")
+
+
+def entailment_label(config: dict[str, Any], name: str) -> int:
+    labels = config.get("id2label") or {}
+    found = [index for index, label in labels.items() if str(label).lower().startswith("entail")]
+    if len(found) != 1 or len(labels) < 2:
+        known = ", ".join(map(str, list(labels.values())[:5])) or "none"
+        raise ModelError(
+            f"--nli {name} is not an NLI model: its `id2label` needs one entailment label (it has {known})"
+        )
+    return int(found[0])

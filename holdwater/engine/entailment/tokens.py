@@ -4,7 +4,7 @@ import functools
 import json
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from importlib import metadata
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 _ID_LISTS, _PIECE_LISTS = pa.large_list(pa.int32()), pa.large_list(pa.large_string())
 _SENTENCEPIECE = {"type": "Metaspace", "replacement": "▁", "prepend_scheme": "always", "split": True}
-# Single spaces between characters that no normaliser joins to a space or turns into one.
+# Words with single spaces between them, where no normaliser adds or removes one beside these characters.
 _PLAIN_WORDS = re.compile(r"{0}++(?: {0}++)*+".format("[!-~À-ɏ‘’“”–—−≈→€£°]"))
 
 
@@ -36,20 +36,20 @@ class PairTemplate(NamedTuple):
     between: list[int]
     after: list[int]
     type_ids: list[int]
-    """One for each piece."""
+    """The token type of each piece."""
     window: int
     pad_id: int
 
 
-@dataclass(frozen=True)
 class StepTokenizer:
     """Picklable, and free of torch and transformers, so that helper processes start quickly."""
 
-    path: Path
+    def __init__(self, path: Path) -> None:
+        self._definition = path.read_bytes()  # a worker on another machine could not open the path
 
     def __call__(self, steps: list[str]) -> TokenisedSteps:
-        """Where that gives the same ids, it tokenises each distinct word once, which is several times as fast."""
-        tokenizer, by_word = _open(self.path)
+        """Tokenises each distinct word once, which is several times as fast, unless that could change a step's ids."""
+        tokenizer, by_word = _open(self._definition)
         pieces = pa.array([step.split(" ") if by_word(step) else [step] for step in steps], _PIECE_LISTS)
         distinct = pieces.values.dictionary_encode()
         encodings = tokenizer.encode_batch_fast(distinct.dictionary.to_pylist(), add_special_tokens=False)
@@ -57,7 +57,8 @@ class StepTokenizer:
         return TokenisedSteps(ids.values.to_numpy(), ids.offsets.take(pieces.offsets).to_numpy())
 
     def template(self, window: int, pad_id: int) -> PairTemplate:
-        pair = _open(self.path)[0].encode("a", "b")
+        """Learns where the special tokens go by tokenising one pair."""
+        pair = _open(self._definition)[0].encode("a", "b")
         pieces: list[list[int]] = [[], [], [], [], []]
         type_ids, piece = [0] * 5, 0
         for token, type_id, side in zip(pair.ids, pair.type_ids, pair.sequence_ids, strict=True):
@@ -68,11 +69,11 @@ class StepTokenizer:
 
 
 @functools.lru_cache(maxsize=2)
-def _open(path: Path) -> tuple["Tokenizer", Callable[[str], object]]:
+def _open(definition: bytes) -> tuple["Tokenizer", Callable[[str], object]]:
     """The tokenizer, and a test of whether a step's ids are those of its words, one after another."""
     from tokenizers import Tokenizer
 
-    tokenizer = Tokenizer.from_file(str(path))
+    tokenizer = Tokenizer.from_buffer(definition)
     splitter = json.loads(tokenizer.pre_tokenizer.__getstate__()) if tokenizer.pre_tokenizer else {}
     if splitter.get("pretokenizers", [splitter]) != [_SENTENCEPIECE]:
         return tokenizer, lambda step: False
@@ -96,4 +97,5 @@ def export_tokenizer(files: ModelFiles, trust_remote_code: bool) -> StepTokenize
         tokenizer.no_padding()
         (folder / "tokenizer.json").write_text(tokenizer.to_str(), encoding="utf-8")
 
-    return StepTokenizer(cached_folder(files.store, "tokenizer", [files.revision, 1], build) / "tokenizer.json")
+    key = [files.revision, metadata.version("transformers")]  # its releases normalise text differently
+    return StepTokenizer(cached_folder(files.store, "tokenizer", key, build) / "tokenizer.json")

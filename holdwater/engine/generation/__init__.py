@@ -1,4 +1,4 @@
-"""Text generation: vLLM, batched transformers or a user's own object, behind one interface."""
+"""Text generation: vLLM, batched transformers, a server or a user's own object, behind one interface."""
 
 from holdwater.engine.generation.plan import GeneratorPlan, plan_generator
 from holdwater.engine.generation.protocol import Engine, Generator, Message, Reply, Request

@@ -1,9 +1,12 @@
 """Fits a user's Generator to the engines' interface, and checks what it returns."""
 
+import math
 from collections.abc import Sequence
+from dataclasses import replace
+from numbers import Real
 from typing import Any
 
-from holdwater.engine.generation.protocol import FINISH_REASONS, Reply, Request
+from holdwater.engine.generation.protocol import FINISH_REASONS, Reply, Request, whole_characters
 from holdwater.engine.generation.settings import GENERATOR
 from holdwater.errors import ModelError
 from holdwater.meter import Meter
@@ -28,6 +31,9 @@ class AdaptedGenerator:
         meter.count("generated_tokens", sum(reply.tokens for reply in replies))
         return replies
 
+    def close(self) -> None:
+        """The generator is the user's, who may go on using it."""
+
     def _checked(self, returned: object) -> Reply:
         reply = Reply(returned) if isinstance(returned, str) else returned
         if not isinstance(reply, Reply) or not isinstance(reply.text, str):
@@ -36,7 +42,18 @@ class AdaptedGenerator:
             raise self._fault(f"the finish_reason {reply.finish_reason!r}, not one of {', '.join(FINISH_REASONS)}")
         if not all(isinstance(count, int) and count >= 0 for count in (reply.prompt_tokens, reply.tokens)):
             raise self._fault("token counts that are not whole numbers of at least 0")
-        return reply
+        return replace(reply, text=whole_characters(reply.text), logprobs=self._checked_logprobs(reply.logprobs))
+
+    def _checked_logprobs(self, given: Any) -> list[float] | None:
+        if given is None:
+            return None
+        values = given.tolist() if hasattr(given, "tolist") else given  # an array or a tensor
+        if not isinstance(values, list | tuple):
+            raise self._fault(f"logprobs that are a {type(values).__name__}, not a list with a number for each token")
+        for number, value in enumerate(values, 1):
+            if isinstance(value, bool) or not isinstance(value, Real) or not -math.inf < float(value) <= 0:
+                raise self._fault(f"{value!r:.40} as the logprob of token {number}; it must be finite and at most 0")
+        return [float(value) for value in values] or None
 
     def _fault(self, what: str) -> ModelError:
         return ModelError(f"--model {self._generator.name}: its generate() returned {what}")

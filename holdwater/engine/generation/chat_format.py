@@ -77,10 +77,16 @@ class ChatFormat:
         )
         return any(stop in tail for stop in prompt.stop)
 
-    def reply(self, prompt: Prompt, tokens: Sequence[int], finish_reason: str) -> Reply:
-        text = self._continuation(prompt.ids[-_CONTEXT_TOKENS:], tokens)
+    def reply(self, prompt: Prompt, tokens: Sequence[int], finish_reason: str, logprobs: Sequence[float] = ()) -> Reply:
+        """Of the tokens' log-probabilities, it keeps those of its text: none for an end token or a stop string."""
+        context = prompt.ids[-_CONTEXT_TOKENS:]
+        text = self._continuation(context, tokens)
         end = min((text.index(stop) for stop in prompt.stop if stop in text), default=len(text))
-        return Reply(prompt.opening + text[:end], finish_reason, len(prompt.ids), len(tokens))
+        used = len(tokens)
+        while end < len(text) and used and self._continuation(context, tokens[: used - 1]).startswith(text[:end]):
+            used -= 1
+        kept = [value for token, value in zip(tokens[:used], logprobs, strict=False) if token not in self._hidden]
+        return Reply(prompt.opening + text[:end], finish_reason, len(prompt.ids), len(tokens), kept or None)
 
     def _continuation(self, context: Sequence[int], tokens: Sequence[int]) -> str:
         return self._decode([*context, *tokens])[len(self._decode(context)) :]

@@ -7,6 +7,7 @@ from typing import Any
 from holdwater.engine.devices import resolve_device
 from holdwater.engine.generation.adapter import AdaptedGenerator
 from holdwater.engine.generation.protocol import Engine
+from holdwater.engine.generation.server_engine import ServerEngine
 from holdwater.engine.generation.settings import GENERATOR, VLLM_ONLY, EngineSettings
 from holdwater.engine.model_files import ModelFiles, ModelStore
 from holdwater.engine.user_models import is_named
@@ -19,16 +20,18 @@ class GeneratorPlan:
 
     settings: EngineSettings
     engine: str
-    """vllm, transformers, or custom for a user's Generator."""
+    """vllm, transformers, openai, or custom for a user's Generator."""
     identity: dict[str, str | None]
     files: ModelFiles | None = None
 
     def binding(self) -> dict[str, Any]:
-        """The settings that change a reply, and so bind a run folder."""
+        """The settings that change a reply, and so bind a run folder. A server's URL is none: it may move."""
         names = ("dtype", "quantization", "max_model_len", "thinking")
         return {"engine": self.engine} | {name: getattr(self.settings, name) for name in names}
 
     def load(self) -> Engine:
+        if self.engine == "openai":
+            return ServerEngine(self.settings)
         if self.files is None:
             return AdaptedGenerator(self.settings.model)
         try:
@@ -48,6 +51,8 @@ class GeneratorPlan:
 def plan_generator(settings: EngineSettings, store: ModelStore) -> GeneratorPlan:
     if not is_named(settings.model):
         return GeneratorPlan(settings, "custom", GENERATOR.identify(settings.model))
+    if settings.engine == "openai":
+        return GeneratorPlan(settings, "openai", {"name": ServerEngine(settings).name, "revision": None})
     files = store.find(settings.model, "--model")
     files.config()  # a broken one fails here, not in a worker
     return GeneratorPlan(settings, _choose_engine(settings), files.identity, files)

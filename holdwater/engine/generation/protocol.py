@@ -34,6 +34,13 @@ class Reply:
     """One of stop, length and prompt_too_long."""
     prompt_tokens: int = 0
     tokens: int = 0
+    logprobs: Sequence[float] | None = None
+    """The model's own log-probability of each token of `text`, before temperature and penalties."""
+
+
+def whole_characters(text: str) -> str:
+    """Half an emoji is a lone surrogate, which can be neither stored nor tokenised. It becomes U+FFFD."""
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
 class Generator(Protocol):
@@ -51,3 +58,6 @@ class Engine(Protocol):
     """A loaded model, as the jobs see it."""
 
     def generate(self, requests: Sequence[Request], meter: Meter) -> list[Reply]: ...
+
+    def close(self) -> None:
+        """Gives back the model's memory and processes. Nothing is generated after it, and it may be called twice."""

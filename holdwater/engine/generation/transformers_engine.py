@@ -1,9 +1,11 @@
 """Serves a model with transformers, in batches, where vLLM can't run."""
 
+import gc
 from collections.abc import Sequence
 from typing import Any
 
 import torch
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from holdwater.engine.devices import cpu_has_bf16, resolve_device
 from holdwater.engine.generation.chat_format import ChatFormat, Prompt, too_long
@@ -23,6 +25,8 @@ _CPU_ROWS, _GPU_ROWS = 64, 256
 _CPU_CACHE_BYTES = 3 << 30
 _GPU_CACHE_SHARE = 0.25
 _UNLIMITED_WINDOW = 1 << 30
+# All but cuDNN's, which torch prefers on Hopper. It builds a plan for each new shape, and every token brings one.
+_ATTENTION = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
 
 
 class TransformersEngine:
@@ -59,7 +63,7 @@ class TransformersEngine:
 
     def generate(self, requests: Sequence[Request], meter: Meter) -> list[Reply]:
         meter.runtimes["model"] = self._runtime
-        with meter.stage("generate"):
+        with meter.stage("generate"), sdpa_kernel(_ATTENTION):
             prompts = self._chat.encode(requests, self._window)
             replies = {place: too_long(prompt) for place, prompt in enumerate(prompts) if prompt.max_tokens < 1}
             # Longest first, so that a lack of memory shows at once. Equal prompts become neighbours.
@@ -77,6 +81,12 @@ class TransformersEngine:
                 else:
                     del waiting[: len(batch)]
             return [replies[place] for place in range(len(prompts))]
+
+    def close(self) -> None:
+        if hasattr(self, "_model"):
+            del self._model, self._forward
+            gc.collect()
+            torch.cuda.empty_cache()
 
     def _next_batch(self, prompts: list[Prompt]) -> list[Prompt]:
         """As many from the front as fit the cache's budget and, with their padding, the window."""
@@ -98,15 +108,18 @@ class TransformersEngine:
 
         sampler = Sampler(prompts, logits.shape[1], device)
         written: list[list[int]] = [[] for _ in prompts]
+        logprobs: list[list[float]] = [[] for _ in prompts]
         replies: dict[int, Reply] = {}
         live = list(range(len(prompts)))
         for step in range(steps):
             tokens = sampler.pick(logits, torch.tensor(live, device=device), step)
             meter.count("generated_tokens", len(live))
-            for row, token in zip(live, tokens.tolist(), strict=True):
+            picked = logits.log_softmax(dim=1, dtype=torch.float32).gather(1, tokens[:, None])[:, 0]
+            for row, token, logprob in zip(live, tokens.tolist(), picked.tolist(), strict=True):
                 written[row].append(token)
+                logprobs[row].append(logprob)
                 if reason := self._finish_reason(prompts[row], written[row]):
-                    replies[row] = self._chat.reply(prompts[row], written[row], reason)
+                    replies[row] = self._chat.reply(prompts[row], written[row], reason, logprobs[row])
             kept = _fill_gaps([row not in replies for row in live])
             if not kept:
                 break

@@ -1,23 +1,31 @@
 """Serves a model with vLLM's in-process LLM."""
 
+import logging
 import os
-from collections.abc import Sequence
+import weakref
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from holdwater.engine.devices import resolve_device
 from holdwater.engine.generation.chat_format import ChatFormat, Prompt, too_long
 from holdwater.engine.generation.protocol import Reply, Request
 from holdwater.engine.generation.settings import EngineSettings
+from holdwater.engine.generation.watchdog import watching_new_children
 from holdwater.engine.model_files import ModelFiles
 from holdwater.errors import ModelError
 from holdwater.meter import Meter
 
+log = logging.getLogger(__name__)
+
+_MOST_SPARED = 0.1
 _ENVIRONMENT = {
     "VLLM_NO_USAGE_STATS": "1",
     "VLLM_LOGGING_LEVEL": "ERROR",
     "VLLM_LOGGING_STREAM": "ext://sys.stderr",
     # vLLM's worker can't be forked, as choosing the device has already started CUDA.
     "VLLM_WORKER_MULTIPROC_METHOD": "spawn",
+    # That sampler is for top-k and top-p, which we never ask for, and can take minutes to download or compile.
+    "VLLM_USE_FLASHINFER_SAMPLER": "0",
 }
 
 
@@ -34,20 +42,24 @@ class VllmEngine:
         self._chat = ChatFormat.load(files.tokenizer_folder(), settings)
         first = int(device.partition(":")[2] or 0)
         placement = {"device_ids": list(range(first, first + settings.tensor_parallel_size))} if first else {}
-        self._llm = LLM(
-            str(files.weights_folder()),
-            dtype=settings.dtype,
-            quantization=settings.quantization,
-            tensor_parallel_size=settings.tensor_parallel_size,
-            max_model_len=settings.max_model_len or -1,  # -1: as much of the model's window as the memory holds
-            gpu_memory_utilization=settings.gpu_memory_utilization,
-            trust_remote_code=settings.trust_remote_code,
-            enable_prefix_caching=True,
-            enforce_eager=device == "cpu",
-            generation_config="vllm",  # not the model's own sampling defaults
-            use_tqdm_on_load=False,
-            **placement,
-        )
+        share = _share_of_card(settings.gpu_memory_utilization, device)
+        with watching_new_children() as stop_watching:
+            self._llm = LLM(
+                str(files.weights_folder()),
+                dtype=settings.dtype,
+                quantization=settings.quantization,
+                tensor_parallel_size=settings.tensor_parallel_size,
+                max_model_len=settings.max_model_len or -1,  # -1: as much of the model's window as the memory holds
+                gpu_memory_utilization=share,
+                trust_remote_code=settings.trust_remote_code,
+                enable_prefix_caching=True,
+                enforce_eager=device == "cpu",
+                generation_config="vllm",  # not the model's own sampling defaults
+                logprobs_mode="raw_logprobs",  # before temperature and penalties
+                use_tqdm_on_load=False,
+                **placement,
+            )
+        self._close = weakref.finalize(self, _shut_down, self._llm.llm_engine.engine_core, stop_watching)
         config = self._llm.llm_engine.model_config
         self._window = int(config.max_model_len)
         self._runtime = f"vllm {str(config.dtype).removeprefix('torch.')} on {device}"
@@ -62,6 +74,9 @@ class VllmEngine:
                 self._reply(prompt, next(completions)) if prompt.max_tokens > 0 else too_long(prompt)
                 for prompt in prompts
             ]
+
+    def close(self) -> None:
+        self._close()
 
     def _complete(self, prompts: list[Prompt], meter: Meter) -> list[Any]:
         """`LLM.generate`, unrolled so that tokens are counted as replies finish."""
@@ -82,7 +97,29 @@ class VllmEngine:
     def _reply(self, prompt: Prompt, completion: Any) -> Reply:
         if completion.finish_reason not in ("stop", "length"):
             raise ModelError(f"vLLM gave up on a request ({completion.finish_reason})")
-        return self._chat.reply(prompt, completion.token_ids, completion.finish_reason)
+        return self._chat.reply(prompt, completion.token_ids, completion.finish_reason, completion.logprobs.logprobs)
+
+
+def _share_of_card(wanted: float, device: str) -> float:
+    """To vLLM the share is only a cap: on a card that is partly in use, it would take all that is free, or fail."""
+    if device == "cpu":
+        return wanted
+    import torch
+
+    free, total = torch.cuda.mem_get_info(device)
+    share = free / total - min((1 - wanted) / 2, _MOST_SPARED)
+    if share >= wanted:
+        return wanted
+    in_use = f"Only {free / 1e9:.1f} of the {total / 1e9:.1f} GB of {device} are free"
+    if share <= 0:
+        raise ModelError(f"{in_use}, which leaves vLLM nothing; nvidia-smi lists what holds the rest")
+    log.warning(f"{in_use}, so vLLM gets {share:.2f} of the card, not {wanted}.")
+    return share
+
+
+def _shut_down(core: Any, stop_watching: Callable[[], None]) -> None:
+    core.shutdown()
+    stop_watching()
 
 
 def _sampling(prompt: Prompt) -> Any:
@@ -100,5 +137,7 @@ def _sampling(prompt: Prompt) -> Any:
         seed=request.seed,
         max_tokens=prompt.max_tokens,
         stop=list(prompt.stop),
+        logprobs=0,  # the picked token's, and no others
+        flat_logprobs=True,  # one list for a reply, not objects for each token
         detokenize=bool(prompt.stop),  # ChatFormat decodes the reply; vLLM needs text only to see a stop
     )

@@ -7,21 +7,22 @@ import torch
 
 from holdwater.engine.devices import cpu_features, resolve_device
 from holdwater.engine.export_cache import ONNX_FILE, cached_folder, export_onnx
-from holdwater.engine.onnx_session import onnx_has_cuda
+from holdwater.engine.onnx_session import backend_on_cuda
 from holdwater.engine.precision import DTYPES, check_cpu_precision
+from holdwater.engine.vision.detection import load_detector
 from holdwater.engine.vision.models import (
     LoadedModel,
     LoadedSegmenter,
     network_segmenter,
+    superpixel_segmenter,
     user_classifier,
     user_segmenter,
 )
 from holdwater.engine.vision.networks import ExportedNetwork, FileNetwork, Halving, Network, TorchNetwork
 from holdwater.engine.vision.onnx_files import OnnxFile
-from holdwater.engine.vision.plan import NetworkPlan, Plan, UserPlan
+from holdwater.engine.vision.plan import DetectorPlan, NetworkPlan, Plan, SegmenterPlan, SuperpixelPlan, UserPlan
 from holdwater.engine.vision.settings import VisionSettings
 from holdwater.engine.vision.shared_resnet import SharedResNet
-from holdwater.errors import ModelError
 
 log = logging.getLogger(__name__)
 
@@ -42,7 +43,13 @@ def load_classifier(plan: Plan, settings: VisionSettings) -> LoadedModel:
     return _load(plan, settings, settings.classifier_precision, _CLASSIFIER_PIXELS)
 
 
-def load_segmenter(plan: Plan, settings: VisionSettings) -> LoadedSegmenter:
+def load_segmenter(plan: SegmenterPlan, settings: VisionSettings) -> LoadedSegmenter:
+    if isinstance(plan, SuperpixelPlan):
+        return superpixel_segmenter()
+    if isinstance(plan, DetectorPlan):
+        if settings.backend == "onnx":
+            log.warning("A detector runs on torch, so --backend onnx applies to the classifier alone.")
+        return load_detector(plan, resolve_device(settings.device))
     if isinstance(plan, UserPlan):
         return user_segmenter(plan.build())
     return network_segmenter(_load(plan, settings, "fp32", _SEGMENTER_PIXELS))
@@ -83,12 +90,7 @@ def choose_backend(backend: str, precision: str, device_kind: str) -> str:
         check_cpu_precision(precision)
     if backend == "torch" or precision == "bf16":
         return "torch"
-    if device_kind == "cpu" or onnx_has_cuda():
-        return "onnx"
-    if backend == "onnx":
-        raise ModelError("this ONNX Runtime has no CUDA; install onnxruntime-gpu, or add --device cpu")
-    log.warning("The installed ONNX Runtime is a CPU build, so the vision model runs on the torch backend.")
-    return "torch"
+    return "onnx" if device_kind == "cpu" else backend_on_cuda(backend, "the vision model")
 
 
 def export_graph(plan: NetworkPlan, precision: str) -> Path:

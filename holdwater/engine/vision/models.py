@@ -11,6 +11,7 @@ from PIL import Image
 from holdwater.engine.vision.networks import Network
 from holdwater.engine.vision.preprocessing import Preprocessing
 from holdwater.engine.vision.protocol import Classifier, Segmenter
+from holdwater.engine.vision.superpixels import PLACES, superpixel_places
 from holdwater.errors import ModelError
 
 _USER_BATCH = 32
@@ -43,6 +44,15 @@ class LoadedSegmenter:
     """Needs no model, so it runs beside decoding."""
     segment: Callable[[list[np.ndarray], tuple[int, int]], Sequence[np.ndarray]]
     """For up to `batch` prepared images, each pixel's label at this (height, width)."""
+    first_background: int | None = None
+    """For a detector, the first of the labels that stand for what is in no box."""
+
+
+def superpixel_segmenter() -> LoadedSegmenter:
+    def segment(maps: list[np.ndarray], size: tuple[int, int]) -> list[np.ndarray]:
+        return [_nearest(ids, size) for ids in maps]
+
+    return LoadedSegmenter(PLACES, "scikit-image on cpu", 1, superpixel_places, segment)
 
 
 def network_segmenter(model: LoadedModel) -> LoadedSegmenter:

@@ -7,7 +7,7 @@ from pathlib import Path
 from holdwater.engine.export_cache import cached_folder
 from holdwater.engine.model_files import ModelStore
 from holdwater.engine.vision.labels import read_labels
-from holdwater.engine.vision.settings import PLACES365
+from holdwater.engine.vision.settings import OTHER_CLASSIFIER, PLACES365
 from holdwater.errors import ModelError, first_line
 
 WEIGHTS, LABELS = "resnet50_places365.pth.tar", "categories_places365.txt"
@@ -31,9 +31,10 @@ def official_weights(store: ModelStore) -> Path:
         except ModelError as error:
             raise _unavailable(URLS[WEIGHTS], "what came is not the model") from error
 
-    # A store that may not download may also be read-only, so this is settled before anything is written.
+    # A store that may not download may also be read-only, so this is checked before anything is written.
     if not store.download and not any(store.cache.glob(f"{PLACES365}-{'?' * 20}/{WEIGHTS}")):
-        raise store.missing(PLACES365, "--classifier", "no weights")
+        missing = store.missing(PLACES365, "--classifier", "no weights")
+        raise ModelError(f"{missing}, or fetch and pass another model, such as --classifier {OTHER_CLASSIFIER}")
     return cached_folder(store, PLACES365, [WEIGHTS], download) / WEIGHTS
 
 
@@ -50,5 +51,5 @@ def _download(url: str, path: Path) -> None:
 def _unavailable(url: str, cause: str) -> ModelError:
     return ModelError(
         f"--classifier {PLACES365}: can't download {url} ({cause}); pass the path of a copy of {WEIGHTS} with "
-        f"{LABELS} beside it, or another model, such as --classifier microsoft/resnet-50"
+        f"{LABELS} beside it, or another model, such as --classifier {OTHER_CLASSIFIER}"
     )

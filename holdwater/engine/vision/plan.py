@@ -1,4 +1,4 @@
-"""Settles each vision model before a run starts, so that a mistake costs seconds."""
+"""Finds and checks each vision model before a run starts, so that a wrong option fails at once."""
 
 import hashlib
 import math
@@ -9,9 +9,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from holdwater.engine.model_files import ModelFiles, ModelStore, fingerprint_files
+from holdwater.engine.model_files import ModelFiles, ModelStore, fingerprint_files, local_revision
 from holdwater.engine.user_models import is_named
-from holdwater.engine.vision import places365
+from holdwater.engine.vision import places365, superpixels
 from holdwater.engine.vision.labels import read_labels
 from holdwater.engine.vision.onnx_files import OnnxFile, inspect_onnx
 from holdwater.engine.vision.preprocessing import Preprocessing, pretrained_preprocessing, stated_preprocessing
@@ -20,11 +20,14 @@ from holdwater.engine.vision.settings import (
     DEFAULT_SEGMENTER,
     PLACES365,
     SEGMENTER,
+    SUPERPIXELS,
     VisionSettings,
     is_checkpoint,
     is_onnx_file,
 )
 from holdwater.errors import ModelError
+
+BACKGROUND = ("upper background", "middle background", "lower background")
 
 
 @dataclass(frozen=True)
@@ -50,7 +53,23 @@ class NetworkPlan:
     """Whether `SharedResNet` can run it."""
 
 
+@dataclass(frozen=True)
+class DetectorPlan:
+    identity: dict[str, str | None]
+    labels: tuple[str, ...]
+    """The detector's own, then `BACKGROUND`."""
+    files: ModelFiles
+    trust_remote_code: bool
+
+
+@dataclass(frozen=True)
+class SuperpixelPlan:
+    identity: dict[str, str | None]
+    labels: tuple[str, ...] = superpixels.PLACES
+
+
 Plan = UserPlan | NetworkPlan
+SegmenterPlan = Plan | DetectorPlan | SuperpixelPlan
 
 
 def plan_classifier(settings: VisionSettings, store: ModelStore) -> Plan:
@@ -65,12 +84,16 @@ def plan_classifier(settings: VisionSettings, store: ModelStore) -> Plan:
     return _from_pretrained(store.find(model, option), "AutoModelForImageClassification", settings.trust_remote_code)
 
 
-def plan_segmenter(settings: VisionSettings, store: ModelStore) -> Plan:
+def plan_segmenter(settings: VisionSettings, store: ModelStore) -> SegmenterPlan:
     model, option = DEFAULT_SEGMENTER if settings.segmenter is None else settings.segmenter, SEGMENTER.option
     if not is_named(model):
         return UserPlan(SEGMENTER.identify(model), partial(SEGMENTER.build, model))
+    if model == SUPERPIXELS:
+        return SuperpixelPlan({"name": SUPERPIXELS, "revision": superpixels.REVISION})
     if not is_onnx_file(model):
         files = store.find(model, option)
+        if any(name.endswith("ForObjectDetection") for name in files.config().get("architectures") or ()):
+            return DetectorPlan(files.identity, _named_labels(files) + BACKGROUND, files, settings.trust_remote_code)
         return _from_pretrained(files, "AutoModelForSemanticSegmentation", settings.trust_remote_code)
     graph = inspect_onnx(Path(model), option, settings.segmenter_preprocessing)
     shape, gives_scores = graph.output_shape, graph.output_type.startswith("float")
@@ -106,12 +129,15 @@ def _from_checkpoint(path: Path, label_file: Any, store: ModelStore) -> NetworkP
     )
 
 
-def _from_pretrained(files: ModelFiles, auto_class: str, trust_remote_code: bool) -> NetworkPlan:
-    config = files.config()
-    named = config.get("id2label") or {"0": "LABEL_0", "1": "LABEL_1"}  # transformers does not save its default
+def _named_labels(files: ModelFiles) -> tuple[str, ...]:
+    named = files.config().get("id2label") or {"0": "LABEL_0", "1": "LABEL_1"}  # transformers does not save its default
     if set(named) != set(map(str, range(len(named)))):
         raise ModelError(f"{files.option} {files.name}: `id2label` in its config.json must count from 0, with no gaps")
-    labels = tuple(str(named[str(index)]) for index in range(len(named)))
+    return tuple(str(named[str(index)]) for index in range(len(named)))
+
+
+def _from_pretrained(files: ModelFiles, auto_class: str, trust_remote_code: bool) -> NetworkPlan:
+    config, labels = files.config(), _named_labels(files)
     independent = len(labels) == 1 or config.get("problem_type") == "multi_label_classification"
     pixels = pretrained_preprocessing(files, trust_remote_code)
     load = partial(_load_pretrained, auto_class, files, trust_remote_code)
@@ -120,7 +146,7 @@ def _from_pretrained(files: ModelFiles, auto_class: str, trust_remote_code: bool
 
 
 def _is_resnet(config: dict[str, Any]) -> bool:
-    """With the widths of every published ResNet, which are whole panels of the convolution kernel."""
+    """A stock ResNet whose widths are multiples of 64, as our convolution kernel needs. Every published one is."""
     stock = config.get("model_type") == "resnet" and config.get("hidden_act") == "relu" and "auto_map" not in config
     narrowing = 1 if config.get("layer_type") == "basic" else 4
     widths = [config.get("embedding_size", 64), *(width / narrowing for width in config.get("hidden_sizes", ()))]
@@ -135,7 +161,7 @@ def _labels(given: str | os.PathLike[str] | None, beside: Path, option: str) -> 
 
 def _identity(weights: list[Path], labels: tuple[str, ...], pixels: Preprocessing) -> dict[str, str | None]:
     digest = hashlib.sha256(repr([fingerprint_files(weights), labels, pixels]).encode())
-    return {"name": weights[0].name, "revision": "sha256-" + digest.hexdigest()[:32]}
+    return {"name": weights[0].name, "revision": local_revision(weights, "sha256-" + digest.hexdigest()[:32])}
 
 
 def _load_resnet(path: Path, labels: int) -> Any:

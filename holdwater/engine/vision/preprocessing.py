@@ -2,6 +2,8 @@
 
 import json
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -80,24 +82,33 @@ def pretrained_preprocessing(files: ModelFiles, trust_remote_code: bool) -> Prep
     """That of a transformers model. It is kept, so that a run on ONNX Runtime need not import transformers."""
 
     def build(folder: Path) -> None:
-        from transformers import AutoImageProcessor
-
-        source = files.tokenizer_folder()
-        try:
-            with quiet_transformers():
-                processor = AutoImageProcessor.from_pretrained(
-                    source, backend="pil", trust_remote_code=trust_remote_code
-                )
-                observed = _observe(processor)
-        except Exception as error:  # transformers has no base for its errors
-            raise ModelError(
-                f"{files.option} {files.name} has no image processor that can be used: {first_line(error)}"
-            ) from error
+        processor = image_processor(files, trust_remote_code)
+        with _using_processor(files):
+            observed = _observe(processor)
         (folder / "preprocessing.json").write_text(json.dumps(asdict(observed)))
 
     folder = cached_folder(files.store, "image-preprocessing", [files.revision], build)
     kept = json.loads((folder / "preprocessing.json").read_bytes())
     return Preprocessing(**kept | {"scale": tuple(kept["scale"]), "shift": tuple(kept["shift"])})
+
+
+def image_processor(files: ModelFiles, trust_remote_code: bool) -> Any:
+    from transformers import AutoImageProcessor
+
+    source = files.tokenizer_folder()
+    with _using_processor(files):
+        return AutoImageProcessor.from_pretrained(source, backend="pil", trust_remote_code=trust_remote_code)
+
+
+@contextmanager
+def _using_processor(files: ModelFiles) -> Iterator[None]:
+    try:
+        with quiet_transformers():
+            yield
+    except Exception as error:  # transformers has no base for its errors
+        raise ModelError(
+            f"{files.option} {files.name} has no image processor that can be used: {first_line(error)}"
+        ) from error
 
 
 def _observe(processor: Any) -> Preprocessing:

@@ -11,6 +11,8 @@ from holdwater.engine.vision.protocol import Classifier, Segmenter
 from holdwater.errors import SettingsError, flag, require_choice, require_switch
 
 PLACES365 = "places365"
+OTHER_CLASSIFIER = "microsoft/resnet-50"  # what errors offer where Places365 can't be had
+SUPERPIXELS = "superpixels"
 DEFAULT_SEGMENTER = "nvidia/segformer-b0-finetuned-cityscapes-1024-1024"
 CLASSIFIER = ModelSlot("--classifier", "Classifier", "classify")
 SEGMENTER = ModelSlot("--segmenter", "Segmenter", "segment")
@@ -48,7 +50,7 @@ class VisionSettings:
 
     @property
     def classifier_precision(self) -> str:
-        """`auto` is fp32 on every device, as less moves a probability by more than many features do."""
+        """`auto` is fp32 on every device, since a lower precision's error is larger than many features' effects."""
         return "fp32" if self.precision == "auto" else self.precision
 
     def _check_file_options(self, role: str) -> None:

@@ -7,6 +7,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 import torch
 
+from holdwater.engine.devices import triton_works
 from holdwater.engine.vision.models import LoadedModel
 from holdwater.errors import ModelError
 from holdwater.kernels import masking
@@ -107,12 +108,21 @@ class ViewBatcher:
 
 def mask_on_device(*tensors: torch.Tensor) -> None:
     """Takes the arguments of `masking.masked_views`."""
-    if tensors[0].is_cuda:
+    if not tensors[0].is_cuda:
+        masking.masked_views(*(tensor.numpy() for tensor in tensors))
+    elif triton_works(tensors[0].device):
         from holdwater.kernels import masking_triton
 
         masking_triton.masked_views(*tensors)
     else:
-        masking.masked_views(*(tensor.numpy() for tensor in tensors))
+        _mask_with_torch(*tensors)
+
+
+def _mask_with_torch(*tensors: torch.Tensor) -> None:
+    images, fills, features, views, (scales, shifts), out = tensors
+    image, removed = views.unbind(1)
+    gone = features[image] == removed[:, None]
+    out[: len(views)] = (torch.where(gone[..., None], fills[image], images[image]) * scales + shifts).mT
 
 
 def _flat(image: Maskable) -> list[torch.Tensor]:

@@ -1,54 +1,37 @@
-"use strict";
-// A searchable list and its dialog. Users' text only ever becomes text nodes.
+// What the list of questions and the gallery share: a search box, and showing more.
 
-function el(spec, ...children) {
-  const [tag, ...classes] = spec.split(".");
-  const node = document.createElement(tag);
-  node.classList.add(...classes.filter(Boolean));
-  node.append(...children.flat().filter((child) => child != null && child !== false));
-  return node;
-}
-
-const decimals = (value) => (value == null ? "–" : value.toFixed(2));
-const percent = (value) => (value == null ? "–" : `${Math.round(100 * value)}%`);
-
-function meter(share, tone) {
-  const fill = el(`i.${tone ?? ""}`);
-  fill.style.width = `${100 * share}%`;
-  return el("span.meter", fill);
-}
-
-function dataOf(anchor) {
-  const holder = document.querySelector(`#${anchor} script`);
-  return holder && JSON.parse(holder.textContent);
-}
-
-const dialog = document.querySelector("dialog");
-dialog.addEventListener("click", (event) => event.target === dialog && dialog.close());
-
-function showDetail(...nodes) {
-  document.getElementById("detail").replaceChildren(...nodes.filter(Boolean));
-  dialog.showModal();
-  dialog.scrollTop = 0;
-}
-
-// Calls draw with the items that hold every word of the search. Returns a function that draws again.
-function searchable(anchor, items, pageSize, textsOf, draw) {
-  const part = (selector) => document.querySelector(`#${anchor} ${selector}`);
-  const texts = new Map(items.map((item) => [item, textsOf(item).join("\n").toLowerCase()]));
-  let limit = pageSize;
-  function update() {
-    const words = part("input").value.toLowerCase().split(/\s+/);
-    const found = items.filter((item) => words.every((word) => texts.get(item).includes(word)));
-    part(".count").textContent = `${found.length} of ${items.length}`;
-    part(".more").hidden = found.length <= limit;
-    draw(part(".list"), found.slice(0, limit));
+function searchBox(anchor, name, items, textsOf) {
+  const box = withProps(el("input"), { type: "search", placeholder: "Search", autocomplete: "off" });
+  box.ariaLabel = `Search the ${anchor === "gallery" ? "gallery" : "questions"}`;
+  box.oninput = () => go(anchor, { [name]: box.value }, name);
+  let texts;
+  // Those that hold every word, and every phrase in quotes.
+  function matching(state) {
+    box.value = state.get(name) ?? "";
+    const words = [...box.value.toLowerCase().matchAll(/"([^"]+)"|[^\s"]+/g)].map((match) => match[1] ?? match[0]);
+    if (words.length) texts ??= new Map(items.map((item) => [item, textsOf(item).join("\n").toLowerCase()]));
+    return items.filter((item) => words.every((word) => texts.get(item).includes(word)));
   }
-  part("input").addEventListener("input", update);
-  part(".more").addEventListener("click", () => {
-    limit *= 3;
-    update();
-  });
-  update();
-  return update;
+  return [box, matching];
+}
+
+// Returns the button for more, and a function that starts `holder` anew with some items.
+function paged(holder, pageSize, draw) {
+  let items = [];
+  function extend(limit) {
+    const added = items.slice(holder.children.length, limit).map(draw);
+    holder.append(...added);
+    more.hidden = items.length <= limit;
+    return added[0];
+  }
+  const more = button("plain.more", () => {
+    const first = extend(3 * holder.children.length);
+    (first.querySelector("button") ?? first).focus();
+  }, "Show more");
+  function show(found) {
+    items = found;
+    holder.replaceChildren();
+    extend(pageSize);
+  }
+  return [more, show];
 }

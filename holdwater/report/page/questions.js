@@ -1,138 +1,143 @@
-// The least stable questions, and the view that shows where one's explanations part ways.
+// The list of questions, with its filters.
 
-function listQuestions({ questions, kinds }) {
-  const varies = (key) => new Set(questions.map((row) => row[key])).size > 1;
-  const present = (key) => questions.some((row) => row[key] != null);
-  const tags = (row) => [varies("run") && row.run, varies("kind") && kinds[row.kind], row.group].filter(Boolean);
-  const tagsOf = new Map(questions.map((row) => [row, [row.question && row.id, ...tags(row)].filter(Boolean).join(" · ")]));
-  const title = (row) => [el("button.link", row.question || row.id), el("small.muted", tagsOf.get(row))];
-  const share = (key) => (row) => [meter(row[key] ?? 0), decimals(row[key])];
-  const columns = [
-    { key: "question", name: "question", cell: title, value: (row) => row.question || row.id },
-    { key: "correct", name: "answer", cell: verdict, value: (row) => `${row.correct} ${row.answer}` },
-    { key: "agreement", name: "agreement", cell: share("agreement"), style: "n" },
-    { key: "weakest_support", name: "weakest step", cell: share("weakest_support"), style: "n.wide" },
-    { key: "answer_agreement", name: "answer agreement", cell: share("answer_agreement"), style: "n.wide" },
-    present("confidence") && { key: "confidence", name: "confidence", cell: share("confidence"), style: "n.wide" },
-  ].filter(Boolean);
-
-  const body = el("tbody");
-  const headings = columns.map((column) => el(`th.${column.style ?? ""}`, el("button.link", column.name)));
-  document.querySelector("#unstable .list").append(el("table", el("thead", el("tr", headings)), body));
-  const textsOf = (row) => [
-    ...[row.id, row.question, row.answer, row.gold, tagsOf.get(row)],
-    ...[row.original, ...row.probes].flatMap((reply) => reply.steps),
+function listQuestions({ questions, total, totals, columns, cases, kinds }) {
+  const change = (changes, deed) => go("unstable", changes, deed);
+  const written = (value, digits) => (digits == null && value != null ? (value ? "yes" : "no") : decimals(value, digits));
+  const keyOf = (row) => `${row.run}/${row.row}`;
+  const facets = ["run", "kind", "group"].map((name) => ({ name, values: distinct(questions.map((row) => row[name])) }));
+  const varying = facets.filter(({ values }) => values.length > 1);
+  const named = (name, value) => (name === "kind" ? kinds[value] : (value ?? "none"));
+  const tagsOf = (row) => [row.question && row.id, ...varying.map(({ name }) => named(name, row[name]))].filter(Boolean).join(" · ");
+  const sortable = [
+    { name: "question", label: "question", value: (row) => row.question || row.id },
+    { name: "answer", label: "answer", value: (row) => `${row.correct} ${row.answer}` },
+    ...columns.map((column, at) => ({ ...column, value: (row) => row.scores[at] })),
   ];
-  const update = searchable("unstable", questions, 10, textsOf, (_, rows) => body.replaceChildren(...rows.map(line)));
+  const scores = sortable.slice(2);
+  const usual = ["agreement", "trust", "answer_agreement", "question"].find((name) => sortable.some((each) => each.name === name));
+  let found, order;
+  const tieBreak = scores.find(({ name }) => name === "answer_agreement");
+  if (tieBreak) questions.sort((a, b) => tieBreak.value(a) - tieBreak.value(b));
 
-  function line(row) {
-    const node = el("tr", columns.map((column) => el(`td.${column.style ?? ""}`, column.cell(row))));
-    node.addEventListener("click", () => openQuestion(row, tagsOf.get(row)));
-    return node;
+  // The same question in other runs or groups.
+  const sameness = (row) => `${row.kind} ${row.question || row.id}`;
+  const alike = new Map(questions.map((row) => [sameness(row), []]));
+  questions.forEach((row) => alike.get(sameness(row)).push(row));
+  const twinsOf = (row) => alike.get(sameness(row)).filter((other) => other.run !== row.run || other.group !== row.group);
+  for (const row of questions.filter((row) => row.correct != null && twinsOf(row).some((other) => other.correct === !row.correct))) {
+    row.cases.push("split");
+    cases.split = "right on one side only";
   }
 
-  function sortBy(index) {
-    const direction = headings[index].ariaSort === "ascending" ? -1 : 1;
-    const value = columns[index].value ?? ((row) => row[columns[index].key]);
-    headings.forEach((heading) => heading.removeAttribute("aria-sort"));
-    headings[index].ariaSort = direction > 0 ? "ascending" : "descending";
-    questions.sort((left, right) => {
-      const [a, b] = [value(left), value(right)];
+  const [box, matching] = searchBox("unstable", "search", questions, (row) => [
+    ...[row.id, row.question, row.answer, row.gold, tagsOf(row)],
+    ...(row.original ? [row.original, ...row.probes].flatMap((reply) => reply.steps) : []),
+  ]);
+  const selects = varying.map(({ name, values }) => {
+    const options = values.sort().map((value) => [value, named(name, value)]);
+    return [name, ...chooser(name, [["", "all"], ...options], (value) => change({ [name]: value }))];
+  });
+  const orders = sortable.flatMap(({ name, label }) => [[name, `${label} ↑`], [`-${name}`, `${label} ↓`]]);
+  const [sortLabel, sortSelect] = chooser("sort by", orders, (sort) => change({ sort }));
+  const shownCases = (state) => state.get("show")?.split(",") ?? [];
+  const chips = Object.entries(cases).map(([name, label]) => {
+    function toggle() {
+      const now = shownCases(stateOf(location.hash));
+      change({ show: (now.includes(name) ? now.filter((each) => each !== name) : [...now, name]).join(",") });
+    }
+    return [name, button("chip", toggle, label)];
+  });
+  const bounds = new Map();
+  const ranges = el("details.ranges", el("summary", "Filter by score"), el("div", scores.map(({ name, label }) =>
+    el("div", el("span", label), [["min", "from"], ["max", "to"]].map(([end, word]) => {
+      const input = withProps(el("input"), { type: "number", step: "any", placeholder: word, ariaLabel: `${label} ${word}` });
+      input.oninput = () => change({ [`${end}.${name}`]: input.value }, `${end}.${name}`);
+      bounds.set(`${end}.${name}`, input);
+      return input;
+    })),
+  )));
+  const headings = sortable.map(({ name, label }, at) =>
+    el(at < 2 ? "th" : "th.n", button("link", () => change({ sort: order === name ? `-${name}` : name }), label)),
+  );
+  const body = el("tbody");
+  const [more, show] = paged(body, 10, line);
+  const list = el("div.list.across", el("table", el("thead", el("tr", headings)), body));
+  const count = withProps(el("span.count.muted"), { role: "status" });
+  const clear = linkTo("unstable", {}, "Clear filters");
+  document.querySelector("#unstable .app").append(
+    el("div.tools", box, selects.map(([, label]) => label), sortLabel),
+    el("div.chips", chips.map(([, chip]) => chip)),
+    ranges,
+    el("div.tools", count, clear, button("plain.last", save, "Save as CSV")),
+    list,
+    more,
+  );
+
+  function line(row) {
+    const judged = row.correct != null && el(row.correct ? "small.good" : "small.bad", row.correct ? "correct" : "wrong");
+    const node = el(
+      "tr",
+      el("td", el("button.link", row.question || row.id), el("small.muted", tagsOf(row)), !row.original && el("small.muted", "scores only")),
+      el("td", el("i", "answer"), el("span.answer", row.answer ?? "none"), judged),
+      scores.map(({ label, value, digits }) => el(value(row) == null ? "td.n.none" : "td.n", el("i", label), written(value(row), digits))),
+    );
+    return withProps(node, { onclick: () => change({ open: keyOf(row) }, "open") });
+  }
+
+  function save() {
+    const names = ["run", "id", "kind", "group", "question", "gold", "answer", "correct"];
+    const rows = found.map((row) => [...names.map((name) => row[name]), ...row.scores]);
+    saveTable("questions", [[...names, ...columns.map(({ name }) => (name === "fork_step" ? "fork_step_from_1" : name))], ...rows]);
+  }
+
+  function update(state) {
+    const isOwn = (row) => facets.every(({ name }) => !state.has(name) || !(name in row) || row[name] === state.get(name));
+    const wanted = shownCases(state);
+    const bounded = scores.filter(({ name }) => state.has(`min.${name}`) || state.has(`max.${name}`));
+    const inRange = (row) => bounded.every(({ name, value }) =>
+      value(row) != null && value(row) >= (state.get(`min.${name}`) ?? -Infinity) && value(row) <= (state.get(`max.${name}`) ?? Infinity));
+    found = matching(state).filter((row) => isOwn(row) && wanted.every((name) => row.cases.includes(name)) && inRange(row));
+
+    order = orders.some(([name]) => name === state.get("sort")) ? state.get("sort") : usual;
+    const direction = order.startsWith("-") ? -1 : 1;
+    const column = sortable.find(({ name }) => name === order.replace(/^-/, ""));
+    found.sort((left, right) => {
+      const [a, b] = [column.value(left), column.value(right)];
       if (a == null || b == null) return (a == null) - (b == null);
       return direction * (typeof a === "string" ? a.localeCompare(b, undefined, { numeric: true }) : a - b);
     });
-    update();
+    show(found);
+
+    sortSelect.value = order;
+    headings.forEach((heading, at) => (heading.ariaSort = sortable[at] !== column ? null : direction > 0 ? "ascending" : "descending"));
+    // With many scores, the one that sorts may lie beyond the edge.
+    list.scrollLeft = 0;
+    list.scrollLeft = headings[sortable.indexOf(column)].getBoundingClientRect().right + 16 - list.getBoundingClientRect().right;
+    selects.forEach(([name, , select]) => (select.value = state.get(name) ?? ""));
+    chips.forEach(([name, chip]) => (chip.ariaPressed = String(wanted.includes(name))));
+    bounds.forEach((input, name) => input.value !== (state.get(name) ?? "") && (input.value = state.get(name) ?? ""));
+    ranges.open ||= bounded.length > 0;
+    clear.hidden = found.length === questions.length;
+    count.textContent = `${counted(found.length)} of ${counted(questions.length)}`;
+    if (questions.length < total) {
+      const isOneCase = wanted.length === 1 && wanted[0] in totals[0].cases && !bounded.length && !state.has("search") && !state.has("group");
+      const such = totals.filter(isOwn).reduce((sum, each) => sum + (each.cases[wanted[0]] ?? 0), 0);
+      count.append(` listed. ${isOneCase ? `In all there are ${counted(such)} such questions` : `The other ${counted(total - questions.length)} are not searched`}.`);
+    }
   }
-  headings.forEach((heading, index) => heading.addEventListener("click", () => sortBy(index)));
-  sortBy(columns.findIndex((column) => column.key === "agreement"));
-}
+  sectionNames.unstable = (name) => /^(search|run|kind|group|show|sort|(min|max)\..*)$/.test(name);
+  watch(sectionNames.unstable, update);
 
-function verdict(row) {
-  const judged = row.correct != null && el(row.correct ? "small.good" : "small.bad", row.correct ? "correct" : "wrong");
-  return [el("span.answer", row.answer ?? "none"), judged];
-}
-
-function openQuestion(row, tags) {
-  const noun = row.kind === "tokens" ? "word" : "step";
-  const fork = row.support.findIndex((count) => 2 * count < row.compared);
-  const probes = row.probes.map((probe) => probeCard(row, probe, noun));
-  const steps = row.original.steps.map((text, index) => {
-    const count = row.support[index];
-    const note = index === fork && el("em", noun === "step" ? "the reasoning forks here" : "most probes lack this word");
-    const node = el("button.step", el("b", index + 1), el("span", text, note), el("small", `${count}/${row.compared}`));
-    const lean = (2 * count) / row.compared - 1;
-    node.style.setProperty("--tone", lean < 0 ? "#f9c9a3" : "#93c6e8");
-    node.style.setProperty("--depth", `${20 + 80 * Math.abs(lean)}%`);
-    node.ariaPressed = "false";
-    node.addEventListener("click", () => follow(node.ariaPressed === "true" ? null : index));
-    return node;
+  let follow;
+  watch((name) => name === "open", (state) => {
+    const row = questions.find((each) => keyOf(each) === state.get("open"));
+    if (!row) return (follow = null);
+    const twins = twinsOf(row).slice(0, 8).map((other) =>
+      button("plain", () => amend({ open: keyOf(other), step: null }), `${tagsOf(other) || other.id}: ${other.answer ?? "no answer"}`));
+    const facts = scores.filter(({ value }) => value(row) != null).map(({ label, value, digits }) => `${label} ${written(value(row), digits)}`);
+    follow = openQuestion(row, tagsOf(row), facts, twins);
   });
-
-  function follow(chosen) {
-    steps.forEach((node, index) => (node.ariaPressed = String(index === chosen)));
-    probes.forEach((card, index) => {
-      const match = chosen == null ? undefined : (row.probes[index].matches?.[chosen] ?? null);
-      card.classList.toggle("faded", match === null);
-      card.querySelectorAll(".step").forEach((node, place) => node.classList.toggle("followed", place === match));
-    });
-  }
-
-  const facts = [
-    `answer ${row.answer ?? "none"}`,
-    row.gold != null && `gold ${row.gold}`,
-    `agreement ${decimals(row.agreement)}`,
-    `answer agreement ${decimals(row.answer_agreement)}`,
-    row.confidence != null && `confidence ${decimals(row.confidence)}`,
-  ];
-  const ranks = row.top_k ? ` Agreement counts only the first ${row.top_k} places, where they hold the same word.` : "";
-  const shown = probes.length < row.probe_count ? `${probes.length} of ${row.probe_count}` : probes.length;
-  showDetail(
-    el("p.muted", tags),
-    el("h2.asked", row.question || row.id),
-    el("p.facts", facts.filter(Boolean).map((fact) => el("span", fact))),
-    el(
-      "div.sides",
-      el(
-        "div.original",
-        el("h3", "The original"),
-        el("p.muted", `Blue: most probes have it. Orange: few do. Choose a ${noun} to follow it.${ranks}`),
-        steps,
-        replyEnding(row.original, noun),
-      ),
-      el(
-        "div",
-        el("h3", `Probes (${shown})`),
-        el("p.muted", `Closest first. A number marks the match of that ${noun} of the original.`),
-        el("div.probes", probes),
-      ),
-    ),
-  );
-}
-
-function probeCard(row, probe, noun) {
-  const steps = probe.steps.map((text, place) => {
-    const matched = (probe.matches ?? []).flatMap((match, index) => (match === place ? [index + 1] : []));
-    return el(matched.length ? "div.step.matched" : "div.step", el("b", matched.join(" ")), el("span", text));
-  });
-  const name = `${probe.role === "sample" ? "Sample" : "Paraphrase"} ${probe.position + 1}`;
-  const score = probe.agreement == null ? `left out: ${probe.status.replace("_", " ")}` : decimals(probe.agreement);
-  const answer = probe.answer == null ? "no answer" : `${probe.same_answer ? "same answer:" : "answers"} ${probe.answer}`;
-  return el(
-    "article.probe",
-    el("h4", name, el("span.muted", score), el(probe.same_answer ? "span.muted" : "span.bad", answer)),
-    probe.paraphrase && el("p.muted", probe.paraphrase),
-    steps,
-    replyEnding(probe, noun),
-  );
-}
-
-function replyEnding(reply, noun) {
-  const hidden = reply.step_count - reply.steps.length;
-  return el(
-    "div",
-    hidden > 0 && el("p.muted", `${hidden} more ${noun}s are in the run's explanations table.`),
-    reply.text && el("details.raw", el("summary", "As written"), el("pre", reply.text)),
-  );
+  watch((name) => name === "open" || name === "step", (state) => follow?.(state.has("step") ? state.get("step") - 1 : null));
 }
 
 if (dataOf("unstable")) listQuestions(dataOf("unstable"));

@@ -1,1 +1,1 @@
-"""The jobs, and the Python twin of each one's command."""
+"""The sharded jobs. Each has the shape in `runs/job.py`, and its command's function is in `api/`."""

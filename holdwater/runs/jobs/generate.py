@@ -1,79 +1,86 @@
 """`run`: questions in; generated explanations, their probes and their scores out."""
 
-from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
-from holdwater.engine.entailment.plan import plan_nli
-from holdwater.engine.generation import EngineSettings, GeneratorPlan, plan_generator
-from holdwater.engine.model_files import ModelStore
-from holdwater.errors import require_count
-from holdwater.runs.execute import execute
-from holdwater.runs.inputs import open_questions
-from holdwater.runs.job import Prepare, Work
-from holdwater.runs.jobs.calibrate import open_calibration
+from holdwater.engine.devices import resolve_device
+from holdwater.engine.entailment.protocol import UserEntailment
+from holdwater.engine.generation import GeneratorPlan
+from holdwater.meter import Meter
+from holdwater.runs.job import Cost, Work
 from holdwater.runs.jobs.on_demand import OnDemand
-from holdwater.runs.jobs.score import SCORE_SETTINGS, ScoreJob
-from holdwater.runs.result import Run
-from holdwater.runs.settings import FilePath, sort_options
-from holdwater.scoring.probing import ProbeSettings, generate_replies, generated_schema
+from holdwater.runs.jobs.score import ScoreJob, ScoringPlan
+from holdwater.runs.sizing import FEWER_PROBES, replies_asked, rows_within
+from holdwater.scoring.measure import GENERATOR
+from holdwater.scoring.pipeline import Pipeline
+from holdwater.scoring.probing.asking import Asker
+from holdwater.scoring.probing.generate import generate_replies, generated_schema
+from holdwater.scoring.probing.settings import ProbeSettings
+
+# A shard's replies, in tokens if each is as long as it may be. No clock decides these, so the same command always
+# makes the same batches, and so the same text.
+_MOST_TOKENS = 25_000_000  # 100 MB of text
+_MOST_TOKENS_ON_A_CPU = 64 * 512  # a full batch, which takes a small model a few minutes
+_MOST_TOKENS_FOR_NLI_ON_A_CPU = 512 * 512
 
 
-@dataclass(frozen=True)
-class SubsetSettings:
-    subset: int | None = None
-
-    def __post_init__(self) -> None:
-        if self.subset is not None:
-            require_count("subset", self.subset)
-
-
-RUN_SETTINGS = (EngineSettings, ProbeSettings, SubsetSettings, *SCORE_SETTINGS)
-
-
-def run(questions: Any, model: Any, output: FilePath | None = None, **options: Any) -> Run:
-    """Asks a model for explanations and their probes, then scores them.
-
-    `questions` is a benchmark's file, a table with a `question` column or a text file, in any form that `score` takes.
-    `model` is a name, a folder, or your own `Generator`. The keywords are the flags of `holdwater run`.
-    """
-    settings = sort_options({"model": model, **options}, *RUN_SETTINGS)
-    engine, probing, drawn, scoring, nli, calibrated, tables, running = settings
-    store = ModelStore.for_job(running.models)
-    with open_questions(
-        questions, column=tables.column, per_file=tables.per_file, subset=drawn.subset, seed=running.seed, output=output
-    ) as rows:
-        generator = plan_generator(engine, store)
-        nli_plan = plan_nli(nli, store) if _compares_chains(probing) else None
-        scorer = ScoreJob(generated_schema(rows.schema), scoring, nli, nli_plan)
-        job = GenerateJob(generator, probing, scorer)
-        if calibrated.calibration is not None:
-            scorer.calibrate(open_calibration(calibrated.calibration, job.settings, job.models))
-            job = GenerateJob(generator, probing, scorer)  # now bound to the calibration too
-        return execute(job, rows, output, running, engine.device, engine.tensor_parallel_size)
-
-
-def _compares_chains(probing: ProbeSettings) -> bool:
-    return "cot" in probing.kind and probing.samples + probing.paraphrases > 0
-
-
-class GenerateJob:
+class GenerateJob(ScoreJob):
     name = "run"
-    prepare: Prepare | None = None
+    in_flight = 1  # generating takes far longer than the NLI model could wait
 
-    def __init__(self, generator: GeneratorPlan, probing: ProbeSettings, scorer: ScoreJob) -> None:
-        self.schemas = scorer.schemas
-        self.settings = generator.binding() | probing.binding() | scorer.settings
-        self.models = {"model": generator.identity, **scorer.models}
-        self._engine, self._probing, self._scorer = OnDemand(generator.load), probing, scorer
+    def __init__(
+        self, generator: GeneratorPlan, probing: ProbeSettings, questions: pa.Schema, plan: ScoringPlan
+    ) -> None:
+        super().__init__(generated_schema(questions), plan)
+        tested = any(measure.name == "faithfulness" for measure in self._pipeline.measures)
+        asked = {"faithfulness": tested, "top_k": self._pipeline.settings.top_k}  # the prompt for words names k
+        self.settings = generator.binding() | probing.binding() | asked | self.settings
+        self.models = {"model": generator.identity, **self.models}
+        self._generator, self._engine, self._probing = generator, OnDemand(generator.load), probing
+
+    def room_for(self, batch: pa.RecordBatch) -> np.ndarray:
+        return np.zeros(len(batch))
+
+    def cost(self, rows: pa.Table, prepared: Any) -> Cost:
+        replies = replies_asked(self._probing, self._probing.paraphrases)
+        # Progress is told as if replies took half of their room, and each measure that asks again took two more.
+        share = replies / (replies + 2 * len(self._pipeline.needing(GENERATOR)))
+        return Cost(np.full(len(rows), replies * self._probing.max_tokens), {"generated_tokens": 2 * share})
+
+    def rows_at_once(self, work: np.ndarray, meter: Meter) -> int:
+        generator = self._generator
+        if generator.engine in ("transformers", "vllm") and resolve_device(generator.settings.device) == "cpu":
+            return rows_within(work, _MOST_TOKENS_ON_A_CPU)
+        nli = self._nli.load(meter) if self._nli else None
+        is_on_a_cpu = nli and not nli.is_asynchronous and not isinstance(nli, UserEntailment)
+        return rows_within(work, _MOST_TOKENS_FOR_NLI_ON_A_CPU if is_on_a_cpu else _MOST_TOKENS)
+
+    def advice(self) -> str | None:
+        return " ".join(filter(None, [FEWER_PROBES, super().advice()]))
 
     def process(self, work: Work) -> dict[str, pa.Table]:
-        def generate() -> pa.Table:
-            engine = self._engine.get(work.meter)
-            if "nli" in self.models:  # after vLLM has taken its share, and before an hour goes into generating
-                self._scorer.nli.get(work.meter)
-            with work.meter.stage("probe"):
-                return generate_replies(work.rows, engine, self._probing, work.meter)
+        # A resumed shard is prepared again, so what preparing counts stays out of the record that is kept.
+        shard, preparing = None, Meter()
 
-        return self._scorer.score(work.keep(generate), work.meter)
+        def generate() -> pa.Table:
+            nonlocal shard
+            self.load_nli(work.meter)
+            asker = Asker(self._engine.get(work.meter), self._probing, self._pipeline.settings, work.meter)
+            with work.meter.stage("probe"):
+                rows, readings = generate_replies(work.rows, asker)
+            shard = self._pipeline.prepare(rows, preparing, readings)
+            shard.meter = work.meter
+            return self._pipeline.probe(shard, asker, self._nli)
+
+        rows = work.keep(generate)
+        work.meter.add(preparing.counts, preparing.seconds, {})
+        return self.score(rows, work.meter, shard)
+
+    def close(self) -> None:
+        self._engine.close()
+
+    def _use(self, pipeline: Pipeline) -> None:
+        super()._use(pipeline)
+        self.prepare = None  # there is nothing to read before generating

@@ -18,3 +18,8 @@ class OnDemand(Generic[Model]):
             with meter.stage("load"):
                 self._model = self._load()
         return self._model
+
+    def close(self) -> None:
+        if close := getattr(self._model, "close", None):
+            close()
+        self._model = None

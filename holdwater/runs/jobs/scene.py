@@ -1,76 +1,99 @@
 """`scene`: images in; each one's predictions, and what each of its features does to them, out."""
 
 import hashlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
 from holdwater.engine.model_files import ModelStore
-from holdwater.engine.vision.plan import NetworkPlan, Plan, plan_classifier, plan_segmenter
-from holdwater.engine.vision.settings import VisionSettings
-from holdwater.errors import ModelError, SettingsError
-from holdwater.perception.knowledge import IMPORTANCE, SCENES
+from holdwater.engine.vision.plan import (
+    DetectorPlan,
+    NetworkPlan,
+    SegmenterPlan,
+    UserPlan,
+    plan_classifier,
+    plan_segmenter,
+)
+from holdwater.engine.vision.settings import OTHER_CLASSIFIER, PLACES365, SUPERPIXELS, VisionSettings
+from holdwater.errors import ModelError
+from holdwater.inputs.images import read_classes
+from holdwater.inputs.source import REJECTS
+from holdwater.perception.knowledge import IMPORTANCE, REGIONS, SCENES
 from holdwater.perception.legend import Legend
 from holdwater.perception.settings import SceneSettings
-from holdwater.runs.execute import execute
-from holdwater.runs.inputs.images import open_images, read_classes
-from holdwater.runs.job import Prepare, Work
+from holdwater.runs.folder import RunFolder
+from holdwater.runs.job import Job, Work
 from holdwater.runs.jobs.on_demand import OnDemand
-from holdwater.runs.result import Run
-from holdwater.runs.settings import FilePath, RunSettings, sort_options
-from holdwater.runs.source import REJECTS
 
 if TYPE_CHECKING:
     from holdwater.perception.explain import Explainer
 
-SCENE_SETTINGS = (SceneSettings, VisionSettings, RunSettings)
-
-
-def scene(images: Any, output: FilePath | None = None, **options: Any) -> Run:
-    """Finds which parts of each image drive a classifier, by removing one at a time.
-
-    `images` is a file, folder or glob, or a list of those. `classifier` and `segmenter` take a name, a path, or your
-    own `Classifier` or `Segmenter`. The keywords are the flags of `holdwater scene`.
-    """
-    settings, vision, running = sort_options(options, *SCENE_SETTINGS)
-    if output is None and (settings.tables or settings.pictures):
-        raise SettingsError("--tables and --pictures write files, so they need an output folder")
-    if settings.masks is not None and vision.segmenter is not None:
-        raise SettingsError("--masks contradicts --segmenter: the features come from one or the other")
-    rows = open_images(images, settings.masks, output)
-    return execute(SceneJob(settings, vision, ModelStore.for_job(running.models)), rows, output, running, vision.device)
+_COLUMNS = "scene_columns"  # in the manifest, where version 0.1.0 left it out
 
 
 def fetch_scene_models(
     settings: VisionSettings, store: ModelStore, segmenter: bool = True
 ) -> list[dict[str, str | None]]:
     """Downloads and exports what these models need on a CPU and on CUDA, and returns their names and revisions."""
+    from holdwater.engine.vision.detection import load_detector_model
     from holdwater.engine.vision.loading import export_graph
 
-    wanted = [(plan_classifier(settings, store), {"fp32", "fp16"} & {"fp32", settings.precision})]
+    wanted: list[tuple[SegmenterPlan, set[str]]] = [
+        (plan_classifier(settings, store), {"fp32", "fp16"} & {"fp32", settings.precision})
+    ]
     if segmenter:
         wanted.append((plan_segmenter(settings, store), {"fp32"}))
     for plan, precisions in wanted:
-        if isinstance(plan, NetworkPlan) and callable(plan.source):
+        if isinstance(plan, DetectorPlan):
+            load_detector_model(plan)
+        elif isinstance(plan, NetworkPlan) and callable(plan.source):
             plan.source()  # downloads the weights, which the torch backend reads, and proves them
             for precision in precisions if settings.backend != "torch" else ():
                 export_graph(plan, precision)
     return [plan.identity for plan, _ in wanted]
 
 
-class SceneJob:
-    name = "scene"
-    prepare: Prepare | None = None
+@contextmanager
+def _naming_other_segmenters(settings: VisionSettings) -> Iterator[None]:
+    """Someone who chose no segmenter may not know that there is a choice."""
+    try:
+        yield
+    except ModelError as error:
+        if settings.segmenter is not None:
+            raise
+        ways = (
+            "That is the default segmenter. You can instead pass --segmenter facebook/detr-resnet-50, which finds "
+            f"objects; --segmenter {SUPERPIXELS}, which needs no model; or --masks DIR, with your own label maps"
+        )
+        if settings.classifier == PLACES365:
+            ways += f". If the default classifier can't be had either, add --classifier {OTHER_CLASSIFIER}"
+        raise ModelError(f"{error}. {ways}") from error
 
-    def __init__(self, settings: SceneSettings, vision: VisionSettings, store: ModelStore) -> None:
+
+def _takes_regions(folder: RunFolder) -> bool:
+    is_begun = folder.has_manifest() and any(folder.path.glob("scenes/*.parquet"))
+    return not is_begun or REGIONS.name in folder.manifest().get(_COLUMNS, ())
+
+
+class SceneJob(Job):
+    name = "scene"
+
+    def __init__(
+        self, settings: SceneSettings, vision: VisionSettings, store: ModelStore, continued: RunFolder | None = None
+    ) -> None:
+        """A folder that is `continued` keeps the columns that it began with."""
         self._settings, self._vision = settings, vision
+        self._keeps_regions = continued is None or _takes_regions(continued)
         self._classes = () if settings.classes is None else read_classes(settings.classes)
-        self._segmenter: Plan | None = plan_segmenter(vision, store) if settings.masks is None else None
-        if self._segmenter is None or isinstance(self._segmenter, NetworkPlan):
+        with _naming_other_segmenters(vision):
+            self._segmenter = plan_segmenter(vision, store) if settings.masks is None else None
+        if not isinstance(self._segmenter, UserPlan):
             self._legend(self._segmenter and self._segmenter.labels)  # so that a wrong --ignore shows at once
         self.classifier = plan_classifier(vision, store)
         self.explainer = OnDemand(self._load)
-        self.schemas = {"scenes": SCENES, "importance": IMPORTANCE}
+        self.schemas = {"scenes": SCENES.append(REGIONS) if self._keeps_regions else SCENES, "importance": IMPORTANCE}
         self.models = {"classifier": self.classifier.identity}
         if self._segmenter:
             self.models["segmenter"] = self._segmenter.identity
@@ -100,10 +123,13 @@ class SceneJob:
         work.files |= explained.files
         with work.meter.stage("tabulate"):
             return {
-                "scenes": pa.Table.from_pylist(explained.scenes, SCENES),
+                "scenes": pa.Table.from_pylist(explained.scenes, self.schemas["scenes"]),
                 "importance": pa.Table.from_pylist(explained.importance, IMPORTANCE),
                 "rejects": pa.Table.from_pylist(explained.rejects, REJECTS),
             }
+
+    def contents(self) -> dict[str, Any]:
+        return {_COLUMNS: self.schemas["scenes"].names}
 
     def _legend(self, model_labels: Any) -> Legend:
         return Legend(self._classes, self._settings.ignored, self._settings.renamed, model_labels)
@@ -112,6 +138,8 @@ class SceneJob:
         from holdwater.engine.vision.loading import load_classifier, load_segmenter
         from holdwater.perception.explain import Explainer
 
-        segmenter = load_segmenter(self._segmenter, self._vision) if self._segmenter else None
+        with _naming_other_segmenters(self._vision):
+            segmenter = load_segmenter(self._segmenter, self._vision) if self._segmenter else None
         legend = self._legend(segmenter and segmenter.labels)
-        return Explainer(load_classifier(self.classifier, self._vision), segmenter, legend, self._settings)
+        classifier = load_classifier(self.classifier, self._vision)
+        return Explainer(classifier, segmenter, legend, self._settings, self._keeps_regions)

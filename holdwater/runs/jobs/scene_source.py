@@ -12,10 +12,11 @@ from typing import Any
 import pyarrow as pa
 
 from holdwater.errors import InputError, RunFolderError, SettingsError, first_line
+from holdwater.inputs.source import Source
 from holdwater.perception.knowledge import KnowledgeTable, Prediction, knowledge_tables, read_knowledge_csv
 from holdwater.runs.result import Run, open_run
-from holdwater.runs.source import Source
 from holdwater.runs.stored_replies import run_folder_in
+from holdwater.wording import counted
 
 log = logging.getLogger(__name__)
 
@@ -35,6 +36,8 @@ class Scenes:
 
     def only(self, image: str | None) -> KnowledgeTable:
         """The one that `image` names, with or without its file's ending. A lone scene needs no name."""
+        if not isinstance(image, str | None):
+            raise SettingsError(f"--image must be an image's name, not {image!r}")
         shown: list[str] = []
         by_stem = None
         for table in self:
@@ -48,7 +51,7 @@ class Scenes:
         if by_stem:
             return by_stem
         fault = "name one with --image" if image is None else f"none is {image!r}"
-        raise SettingsError(f"the source has {self.count:,} scene(s), such as {', '.join(shown)}; {fault}")
+        raise SettingsError(f"the source has {counted(self.count, 'scenes')}, such as {', '.join(shown)}; {fault}")
 
 
 def open_scenes(source: Any, image: str | None = None) -> Scenes:
@@ -113,7 +116,7 @@ def _of_run(run: Run) -> Scenes:
         if run.path is None:
             yield knowledge_tables(run.table("scenes"), run.table("importance"))
             return
-        columns = [name for name in scenes.schema.names if name != "thumbnail"]
+        columns = [name for name in scenes.schema.names if name not in ("thumbnail", "regions")]
         for ours, theirs in zip(scenes.get_fragments(), importance.get_fragments(), strict=True):  # a shard at a time
             yield knowledge_tables(ours.to_table(columns=columns), theirs.to_table())
 

@@ -1,82 +1,140 @@
 """`score`: saved explanations in, scores out."""
 
-from dataclasses import asdict
-from functools import partial
-from typing import Any
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
 
+import numpy as np
 import pyarrow as pa
 
-from holdwater.engine.entailment.plan import NliPlan, plan_nli
-from holdwater.engine.entailment.settings import NliSettings
-from holdwater.engine.model_files import ModelStore
+from holdwater.analysis.calibration.model import Confidence
+from holdwater.inputs.source import Source
 from holdwater.meter import Meter
-from holdwater.runs.execute import execute
-from holdwater.runs.inputs import open_replies
-from holdwater.runs.job import Prepare, Work
-from holdwater.runs.jobs.calibrate import open_calibration
-from holdwater.runs.jobs.on_demand import OnDemand
-from holdwater.runs.result import Run
-from holdwater.runs.settings import FilePath, RunSettings, TableSettings, sort_options
-from holdwater.runs.stored_replies import open_stored_replies, require_apart, run_folder_in
-from holdwater.scoring.calibration.model import CalibrationFile, CalibrationSettings
-from holdwater.scoring.settings import LIMITS, ScoringSettings
-from holdwater.scoring.shard import finish, prepare
-from holdwater.scoring.tabulate import output_schemas
-
-SCORE_SETTINGS = (ScoringSettings, NliSettings, CalibrationSettings, TableSettings, RunSettings)
+from holdwater.paths import FilePath
+from holdwater.runs.calibration import open_calibration
+from holdwater.runs.job import Cost, Job, Work
+from holdwater.runs.sizing import Pace, chain_work, memory_shares, ways_to_ask_less
+from holdwater.scoring.measure import GENERATOR, Column
+from holdwater.scoring.nli import SharedNli
+from holdwater.scoring.pipeline import Pipeline
+from holdwater.scoring.schema import CORE_SCHEMAS, QUESTION_FIELDS, REPLY_FIELDS, renamed_apart
+from holdwater.scoring.shard import ParsedShard
 
 
-def score(source: Any, output: FilePath | None = None, **options: Any) -> Run:
-    """Scores saved explanations.
+class ScoringPlan(NamedTuple):
+    pipeline: Pipeline
+    nli: SharedNli | None
+    """None where no pair can need it."""
+    settings: dict[str, Any]
+    unmeasured: Sequence[Column] = ()
+    """Columns of `scores` that are null, unless the rows or a measure have them."""
+    begun_with: dict[str, list[str]] | None = None
+    """By table, the columns of the folder that is continued. Its measures may have more by now."""
 
-    `source` is a file, folder or glob, a list of those, a run folder, a list of dicts, an Arrow table or a DataFrame.
-    With no `output` folder the result stays in memory. The keywords are the flags of `holdwater score`.
-    """
-    scoring, nli, calibrated, tables, running = sort_options(options, *SCORE_SETTINGS)
-    require_apart(source, output)
-    if folder := run_folder_in(source):
-        opened = open_stored_replies(folder, scoring, tables)
-    else:
-        opened = open_replies(source, column=tables.column, per_file=tables.per_file, output=output)
-    with opened as rows:
-        plan = plan_nli(nli, ModelStore.for_job(running.models)) if rows.compares_chains else None
-        job = ScoreJob(rows.schema, scoring, nli, plan)
-        if calibrated.calibration is not None:
-            made_by = folder.manifest() if folder else None
-            job.calibrate(open_calibration(calibrated.calibration, job.settings, job.models, made_by))
-        return execute(job, rows, output, running, nli.device)
+    def fields(self, table: str, inherited: Sequence[pa.Field] = ()) -> list[pa.Field]:
+        # The generator's columns come last, where a run that is scored again has them too.
+        asking = self.pipeline.needing(GENERATOR)
+        columns = [column for measure in self.pipeline.measures if measure not in asking for column in measure.columns]
+        columns += [*self.unmeasured, *(column for measure in asking for column in measure.columns)]
+        fields = [*CORE_SCHEMAS[table], *(column.field() for column in columns if table in column.tables), *inherited]
+        named = {field.name: field for field in fields}
+        return [named[name] for name in (self.begun_with or {}).get(table, named) if name in named]
 
 
-class ScoreJob:
+class ScoreJob(Job):
     name = "score"
 
-    def __init__(self, rows: pa.Schema, scoring: ScoringSettings, nli: NliSettings, plan: NliPlan | None) -> None:
-        """With no `plan`, no chain may have a probe."""
-        self.schemas = output_schemas(rows)
-        self.settings: dict[str, Any] = asdict(scoring) | {"precision": nli.precision, "limits": LIMITS}
-        self.models = {"nli": plan.identity} if plan else {}
-        self.nli = OnDemand(plan.load if plan else _no_model)
-        self.prepare: Prepare | None = partial(prepare, scoring, plan.encode if plan else list)
-        self._scoring = scoring
-        self._calibration: CalibrationFile | None = None
+    def __init__(self, rows: pa.Schema, plan: ScoringPlan) -> None:
+        self._plan, self._nli, self._pace = plan, plan.nli, Pace()
+        self.settings, self.models = dict(plan.settings), {"nli": plan.nli.plan.identity} if plan.nli else {}
+        self._carried = {
+            "scores": [field for field in rows if field not in QUESTION_FIELDS and field.name != "replies"],
+            "explanations": [field for field in rows.field("replies").type.value_type if field not in REPLY_FIELDS],
+        }
+        # A described column of the input comes from the generator of the run that is scored again.
+        self._inherited = [field for field in self._carried["scores"] if field.metadata]
+        self._use(replace(plan.pipeline, encode=plan.nli.plan.encode) if plan.nli else plan.pipeline)
 
-    def calibrate(self, calibration: CalibrationFile) -> None:
-        self._calibration = calibration
-        self.schemas["scores"] = self.schemas["scores"].append(pa.field("confidence", pa.float64()))
-        self.settings["calibration"] = calibration.digest
+    def calibrate(self, path: FilePath, made_by: dict[str, Any] | None = None) -> None:
+        """`made_by` is the manifest of the run that is scored again."""
+        measures = self._pipeline.measures
+        file = open_calibration(path, self, measures, made_by)
+        self.settings["calibration"] = file.digest
+        self._use(replace(self._pipeline, measures=[*measures, Confidence(file, [each.name for each in measures])]))
+
+    def contents(self) -> dict[str, Any]:
+        generated = [column.name for measure in self._pipeline.needing(GENERATOR) for column in measure.columns]
+        return {
+            "measures": [measure.name for measure in self._pipeline.measures],
+            "columns": {table: [field.name for field in self._ours(table)] for table in CORE_SCHEMAS},
+            "generated": list(dict.fromkeys([*generated, *(field.name for field in self._inherited)])),
+            "counts": {name: words for measure in self._pipeline.measures for name, words in measure.counts.items()},
+        }
+
+    @property
+    def in_flight(self) -> int:
+        return self._nli.in_flight if self._nli else 1
+
+    def room_for(self, batch: pa.RecordBatch) -> np.ndarray:
+        return memory_shares(batch["replies"], batch.nbytes, self._pipeline.settings.max_pairs)
+
+    def cost(self, rows: pa.Table, prepared: ParsedShard) -> Cost:
+        if not self._nli:
+            return super().cost(rows, prepared)
+        pairs, work = chain_work(rows, prepared)
+        return Cost(work + 1, {"nli_pairs": work.sum() / max(pairs.sum(), 1)})
+
+    def rows_at_once(self, work: np.ndarray, meter: Meter) -> int:
+        """A GPU needs seconds for any shard that fits in memory, and would wait if it were cut."""
+        count = self._pace.rows_at_once(work)
+        return count if count < len(work) and self._nli and not self._nli.load(meter).is_asynchronous else len(work)
+
+    def took(self, work: np.ndarray, meter: Meter) -> None:
+        self._pace.took(work.sum(), sum(meter.seconds.get(stage, 0) for stage in ("entail", "recheck")))
+
+    def advice(self) -> str | None:
+        return ways_to_ask_less(self._pipeline.settings) if self._nli else None
+
+    def load_nli(self, meter: Meter) -> None:
+        """For a job that generates. vLLM takes the memory that it finds, and a broken model should fail early."""
+        if self._nli:
+            self._nli.load(meter)
 
     def process(self, work: Work) -> dict[str, pa.Table]:
         return self.score(work.rows, work.meter, work.prepared)
 
-    def score(self, rows: pa.Table, meter: Meter, prepared: Any = None) -> dict[str, pa.Table]:
-        assert self.prepare
-        prepared = prepared or self.prepare(rows, meter)
-        tables = finish(self._scoring, partial(self.nli.get, meter), rows, prepared, meter)
-        if self._calibration:
-            with meter.stage("calibrate"):
-                tables["scores"] = self._calibration.with_confidence(tables["scores"], tables["explanations"], meter)
-        return tables
+    def score(self, rows: pa.Table, meter: Meter, shard: ParsedShard | None = None) -> dict[str, pa.Table]:
+        shard = shard or self._pipeline.prepare(rows, meter)
+        shard.rows, shard.meter = rows, meter
+        return self._pipeline.finish(shard, self._nli, self.schemas)
+
+    def _use(self, pipeline: Pipeline) -> None:
+        self._pipeline, self.schemas = pipeline, {}
+        self.prepare = pipeline.prepare
+        for table, carried in self._carried.items():
+            fields = [*self._ours(table), *(field for field in carried if not field.metadata)]
+            self.schemas[table] = pa.schema(sorted(fields, key=lambda field: field.name == "confidence"))
+
+    def _ours(self, table: str) -> list[pa.Field]:
+        return self._plan._replace(pipeline=self._pipeline).fields(table, self._inherited if table == "scores" else ())
 
 
-def _no_model() -> Any:
-    raise AssertionError("the reader said that no chain has a probe")
+def kept_apart(source: Source, plan: ScoringPlan) -> Source:
+    """Renames the input's columns that are named like those of the job's measures."""
+    ours = {field.name for table in CORE_SCHEMAS for field in plan.fields(table) if field.metadata}
+
+    def renamed(fields: Any) -> list[pa.Field]:
+        plain = iter(renamed_apart((field for field in fields if not field.metadata), ours))
+        return [field if field.metadata else next(plain) for field in fields]
+
+    schema = pa.schema(renamed(source.schema))
+    if (at := schema.get_field_index("replies")) >= 0:
+        reply = pa.struct([*REPLY_FIELDS, *renamed(list(schema[at].type.value_type)[len(REPLY_FIELDS) :])])
+        schema = schema.set(at, pa.field("replies", pa.list_(reply)))
+
+    def batches() -> Iterator[pa.RecordBatch]:
+        for batch in source.batches():
+            views = [column.view(field.type) for column, field in zip(batch.columns, schema, strict=False)]
+            yield pa.record_batch([*views, batch["place"], batch["cause"]], [*schema.names, "place", "cause"])
+
+    return source if schema == source.schema else replace(source, schema=schema, batches=batches)

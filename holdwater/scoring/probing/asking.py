@@ -3,13 +3,15 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from holdwater.engine.generation import Engine, Message, Reply, Request
 from holdwater.meter import Meter
+from holdwater.replies import split_thinking
 from holdwater.scoring.probing.prompts import Prompts
 from holdwater.scoring.probing.question import Question
 from holdwater.scoring.probing.settings import ProbeSettings
-from holdwater.scoring.replies import read_reply, split_thinking
+from holdwater.scoring.settings import ScoringSettings
 
 _ANSWER_TOKENS = 24
 _THROUGH_FIRST_WORDED_LINE = re.compile(r"\W*[^\n]*")
@@ -19,21 +21,47 @@ _THROUGH_FIRST_WORDED_LINE = re.compile(r"\W*[^\n]*")
 class Asker:
     engine: Engine
     settings: ProbeSettings
+    scoring: ScoringSettings
     meter: Meter
 
-    @property
+    @cached_property
     def prompts(self) -> Prompts:
-        return Prompts(self.settings.templates, self.settings.top_k)
+        return self.settings.prompts(self.scoring.top_k)
 
     @property
     def scores_thinking(self) -> bool:
-        return self.settings.score_text == "thinking"
+        return self.scoring.score_text == "thinking"
+
+    @property
+    def can_continue(self) -> bool:
+        """Whether the engine can go on from a started reply, which some servers can't."""
+        return bool(getattr(self.engine, "can_continue", True))
+
+    def prefill(self, name: str) -> str:
+        """The label that starts the reply to a one-line task. Without it, a model may think first."""
+        return self.prompts.label(name) if self.can_continue else ""
+
+    def request(
+        self, question: Question, kind: str, role: str = "original", number: int = 0, text: str | None = None
+    ) -> Request:
+        """Asks for an explanation, of the question or of `text` in its place. Only samples have a temperature."""
+        return Request(
+            self.prompts.explanation("weighted" if role == "weighted" else kind, question, text or question.text),
+            temperature=self.settings.temperature if role == "sample" else 0.0,
+            max_tokens=self.settings.max_tokens,
+            seed=question.seed(self.settings.seed, kind, role, number),
+        )
 
     def ask(self, requests: Sequence[Request]) -> list[Reply]:
         return self.engine.generate(requests, self.meter) if requests else []
 
     def ask_for_answers(self, begun: Sequence[tuple[Sequence[Message], str]]) -> list[str | None]:
-        """Continues each begun reply with the answer cue, and gives its new last line; None if that is too long."""
+        """Continues each begun reply with the answer cue, and gives its new last line.
+
+        That is None if the prompt is too long, or the engine can't continue a reply.
+        """
+        if not (begun and self.can_continue):
+            return [None] * len(begun)
         cue = self.prompts.answer_cue
         replies = self.ask(
             [Request(messages, prefill=add_line(text, cue), max_tokens=_ANSWER_TOKENS) for messages, text in begun]
@@ -41,11 +69,6 @@ class Asker:
         return [
             None if reply.finish_reason == "prompt_too_long" else cue + _first_line(reply.text) for reply in replies
         ]
-
-    def read(self, text: str | None, finish_reason: str | None, kind: str, question: Question) -> list[str]:
-        """A reply's steps or words, as scoring will read them. An unfinished reply has none."""
-        reading = read_reply(text or "", kind, question.answer_type, thinking=self.scores_thinking)
-        return [] if reading.unfinished or finish_reason == "length" else reading.steps
 
 
 def add_line(text: str, line: str) -> str:

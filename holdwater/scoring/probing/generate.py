@@ -6,67 +6,129 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from holdwater.engine.generation import Engine
-from holdwater.meter import Meter
-from holdwater.scoring.probing.asking import Asker
-from holdwater.scoring.probing.counterfactual import swap_words
-from holdwater.scoring.probing.early_answers import answer_early
-from holdwater.scoring.probing.explanations import force_answers, plan_explanations, write_explanations
+from holdwater.replies import Reading
+from holdwater.scoring.probing.asking import Asker, add_line
 from holdwater.scoring.probing.paraphrases import gather_paraphrases
-from holdwater.scoring.probing.question import Explanation, Question
-from holdwater.scoring.probing.settings import ProbeSettings
-from holdwater.scoring.replies import read_gold
-from holdwater.scoring.schema import FAITHFULNESS_FIELDS, questions_schema, replies_schema
+from holdwater.scoring.probing.question import Draft, Question
+from holdwater.scoring.schema import PROBE_ROLES, questions_schema, replies_schema
+from holdwater.scoring.vote import draws_to_settle
 
 
 def generated_schema(questions: pa.Schema) -> pa.Schema:
     ours = set(questions_schema().names)
-    carried = [field for field in questions if field.name not in ours]
-    return replies_schema([*FAITHFULNESS_FIELDS, pa.field("dataset", pa.string()), *carried])
+    return replies_schema([pa.field("dataset", pa.string()), *(field for field in questions if field.name not in ours)])
 
 
-def generate_replies(questions: pa.Table, engine: Engine, settings: ProbeSettings, meter: Meter) -> pa.Table:
-    """A row for each question and kind, in the questions' order."""
-    asker = Asker(engine, settings, meter)
+def generate_replies(questions: pa.Table, asker: Asker) -> tuple[pa.Table, list[Reading | None]]:
+    """A row for each question and kind, in the questions' order, and how each of their replies reads."""
     asked = [_question(row) for row in questions.select(questions_schema().names).to_pylist()]
-    paraphrases = gather_paraphrases(asked, asker)
-    rows = [
-        plan_explanations(question, kind, wordings, asker)
-        for question, wordings in zip(asked, paraphrases, strict=True)
-        for kind in settings.kind
-    ]
-    explanations = [explanation for row in rows for explanation in row]
-    write_explanations(explanations, asker)
-    force_answers(explanations, asker)
-    evidence = _test_faithfulness([row[0] for row in rows], asker)
-    return _tabulate(questions, rows, evidence, len(settings.kind))
+    rows = _draw_until_settled(asked, asker) if asker.settings.stop_early else _draw_all(asked, asker)
+    drafts = [draft for row in rows for draft in row]
+    return _tabulate(questions, rows, len(asker.settings.kind)), [draft.reading for draft in drafts]
 
 
 def _question(row: dict[str, Any]) -> Question:
-    answer_type = row["answer_type"]
-    if answer_type is None and row["gold"] is not None:
-        answer_type = read_gold(row["gold"]).answer_type
-    return Question(row["id"], row["question"], row["dataset"], answer_type, row["paraphrases"])
+    return Question(row["id"], row["question"], row["dataset"], row["answer_type"], row["paraphrases"])
 
 
-def _test_faithfulness(originals: Sequence[Explanation], asker: Asker) -> list[dict[str, Any]]:
-    evidence: list[dict[str, Any]] = [{} for _ in originals]
-    if asker.settings.faithfulness:
-        kinds = asker.settings.kind
-        for first, kind in enumerate(kinds):
-            test = answer_early if kind == "cot" else swap_words
-            evidence[first :: len(kinds)] = test(originals[first :: len(kinds)], asker)
-    return evidence
+def _draw_all(questions: Sequence[Question], asker: Asker) -> list[list[Draft]]:
+    rows = [
+        _plan(question, kind, paraphrases, asker)
+        for question, paraphrases in zip(questions, gather_paraphrases(questions, asker), strict=True)
+        for kind in asker.settings.kind
+    ]
+    _write([draft for row in rows for draft in row], asker)
+    return rows
 
 
-def _tabulate(
-    questions: pa.Table, rows: list[list[Explanation]], evidence: list[dict[str, Any]], kinds: int
-) -> pa.Table:
-    stored = ("role", "text", "paraphrase", "finish_reason", "answer_forced")
+def _draw_until_settled(questions: Sequence[Question], asker: Asker) -> list[list[Draft]]:
+    """Samples come first. A paraphrase costs a second request, so only a question that is still open gets any."""
+    spare = asker.settings.paraphrases
+    rows = [_plan(question, kind, [], asker) for question in questions for kind in asker.settings.kind]
+    _draw_in_rounds(rows, spare, asker)
+    still_open = [row for row in rows if _draws(row, spare)]
+    reworded = {row[0].question.id: row[0].question for row in still_open}
+    paraphrases = dict(zip(reworded, gather_paraphrases(list(reworded.values()), asker), strict=True))
+    for row in still_open:
+        planned = _plan(row[0].question, row[0].kind, paraphrases[row[0].question.id], asker)
+        row[1:1] = [draft for draft in planned if draft.role == "paraphrased"]
+    _draw_in_rounds(still_open, 0, asker)
+    unasked = sum(draft.finish_reason is None for row in rows for draft in row)
+    asker.meter.count("probes_saved", unasked + spare * (len(rows) - len(still_open)))
+    return [[draft for draft in row if draft.finish_reason] for row in rows]
+
+
+def _draw_in_rounds(rows: Sequence[list[Draft]], spare: int, asker: Asker) -> None:
+    """A round is one call for the whole shard. It draws no more than drawing one by one would."""
+    while True:
+        drawn = []
+        for row in rows:
+            unasked = [draft for draft in row if draft.finish_reason is None]
+            count = _draws(row, spare) if unasked else 0
+            drawn += [draft for at, draft in enumerate(unasked) if at < count or draft.role not in PROBE_ROLES]
+        if not drawn:
+            return
+        _write(drawn, asker)
+
+
+def _draws(row: list[Draft], spare: int) -> int:
+    """How many more replies the row's vote takes at least. `spare` may be drawn beyond those that it has planned."""
+    voters = [draft for draft in row if draft.role != "weighted"]
+    left = spare + sum(draft.finish_reason is None for draft in voters)
+    return draws_to_settle([draft.reading.answer for draft in voters if draft.reading], row[0].question.text, left)
+
+
+def _plan(question: Question, kind: str, paraphrases: Sequence[str], asker: Asker) -> list[Draft]:
+    def draft(role: str, number: int = 0, paraphrase: str | None = None) -> Draft:
+        return Draft(question, kind, role, asker.request(question, kind, role, number, paraphrase), paraphrase)
+
+    return [
+        draft("original"),
+        *(draft("paraphrased", number, paraphrase) for number, paraphrase in enumerate(paraphrases)),
+        *(draft("sample", number) for number in range(asker.settings.samples)),
+        *([draft("weighted")] if asker.settings.weighted and kind == "tokens" else []),
+    ]
+
+
+def _write(drafts: Sequence[Draft], asker: Asker) -> None:
+    replies = asker.ask([draft.request for draft in drafts])
+    for draft, reply in zip(drafts, replies, strict=True):
+        draft.text = None if reply.finish_reason == "prompt_too_long" else reply.text
+        draft.finish_reason, draft.logprobs = reply.finish_reason, reply.logprobs
+    asker.meter.count("replies_cut_off", sum(reply.finish_reason == "length" for reply in replies))
+    asker.meter.count("prompts_too_long", sum(reply.finish_reason == "prompt_too_long" for reply in replies))
+    _read(drafts, asker)
+    _force_answers(drafts, asker)
+
+
+def _force_answers(drafts: Sequence[Draft], asker: Asker) -> None:
+    lacking = [draft for draft in drafts if draft.reading and _lacks_answer(draft.reading)]
+    lines = asker.ask_for_answers([(draft.request.messages, draft.text or "") for draft in lacking])
+    for draft, line in zip(lacking, lines, strict=True):
+        if line is not None:
+            draft.text, draft.answer_forced = add_line(draft.text or "", line), True
+        asker.meter.count("answers_forced" if line is not None else "answers_not_forced")
+    _read([draft for draft in lacking if draft.answer_forced], asker)
+
+
+def _read(drafts: Sequence[Draft], asker: Asker) -> None:
+    with asker.meter.stage("parse"):
+        for draft in drafts:
+            if draft.text is not None:
+                question = draft.question
+                draft.reading = asker.scoring.read(draft.text, draft.kind, question.answer_type, question.text)
+
+
+def _lacks_answer(reading: Reading) -> bool:
+    # A reply that is cut off in its last line announces an answer, and gives none.
+    return (reading.answer is None or not reading.states_answer) and not reading.unfinished
+
+
+def _tabulate(questions: pa.Table, rows: list[list[Draft]], kinds: int) -> pa.Table:
+    stored = ("role", "text", "paraphrase", "finish_reason", "answer_forced", "logprobs")
     made = {
         "kind": [row[0].kind for row in rows],
         "replies": [[{name: getattr(each, name) for name in stored} for each in row] for row in rows],
-        **{field.name: [columns.get(field.name) for columns in evidence] for field in FAITHFULNESS_FIELDS},
     }
     given = questions.take(np.repeat(np.arange(len(questions)), kinds))
     schema = generated_schema(questions.schema)

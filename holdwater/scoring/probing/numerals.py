@@ -2,7 +2,7 @@
 
 import re
 
-from holdwater.scoring.replies.numerals import NUMBER, SPELLED, number_value, spelled_value
+from holdwater.replies.numerals import NUMBER, SPELLED, number_value, spelled_value
 
 _AMOUNTS = {"half": "0.5", "twice": "2", "double": "2", "thrice": "3", "triple": "3", "dozen": "12"}
 

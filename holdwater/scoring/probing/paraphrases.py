@@ -1,7 +1,7 @@
 """Sample probing's paraphrases: written by the model or given by the user, and checked either way."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from holdwater.engine.generation import Request
 from holdwater.scoring.probing.asking import Asker, short_reply
@@ -12,6 +12,8 @@ ROUNDS = 3
 # Fixed, so that --temperature changes model probing alone.
 _TEMPERATURE = 0.8
 _SPARE_TOKENS = 48
+# A question is given up if a first round this large leaves no paraphrase or, with --stop-early, this many attempts do.
+_TELLING_ROUND, _EARLY_ATTEMPTS = 10, 4
 _QUOTED_STATEMENT = re.compile(r'([^"]*\? ")(.+)("\s*)', re.DOTALL)
 _EMPTY_QUOTES = re.compile(r'["“][^\w"“”]*["”]')
 _OPTIONS = re.compile(r"\s+(?:(?:Options|Answer Choices|Choices):\s*)?(?:\(A\)|A\)|(?<=\n)A[.:])\s")
@@ -24,16 +26,10 @@ def gather_paraphrases(questions: Sequence[Question], asker: Asker) -> list[list
     for pool in pools:
         for paraphrase in pool.question.paraphrases or ():
             pool.offer((paraphrase or "").strip())
-    for round_number in range(ROUNDS):
-        # A question that lost some is likely to lose more, so later rounds ask for twice what is missing.
-        asked = [
-            (pool, pool.next_request())
-            for pool in pools
-            if pool.question.paraphrases is None
-            for _ in range(pool.missing * (2 if round_number else 1))
-        ]
-        for (pool, request), reply in zip(asked, asker.ask([request for _, request in asked]), strict=True):
-            pool.offer_written(short_reply(reply, request.prefill))
+    rounds = {pool: pool.rounds() for pool in pools if pool.question.paraphrases is None}
+    while asked := [(pool, pool.next_request()) for pool, sizes in rounds.items() for _ in range(next(sizes, 0))]:
+        for (pool, _), reply in zip(asked, asker.ask([request for _, request in asked]), strict=True):
+            pool.offer_written(short_reply(reply, asker.prompts.label("paraphrase")))
     asker.meter.count("questions_without_paraphrases", sum(not pool.kept for pool in pools))
     return [pool.kept for pool in pools]
 
@@ -52,11 +48,28 @@ class _Pool:
     def missing(self) -> int:
         return self._asker.settings.paraphrases - len(self.kept)
 
+    def rounds(self) -> Iterator[int]:
+        """How many to ask for next, given what has survived. The attempts are the same with --stop-early, or fewer."""
+        settings = self._asker.settings
+        for number in range(ROUNDS):
+            # A question that lost some is likely to lose more, so later rounds ask for twice what is missing.
+            size = self.missing * (2 if number else 1)
+            if settings.stop_early and not self.kept:
+                trial = min(size, _EARLY_ATTEMPTS - self._attempts)
+                yield trial
+                if not self.kept and self._attempts == _EARLY_ATTEMPTS:
+                    return
+                size -= trial
+            if size and self.missing:
+                yield size
+            if not self.kept and settings.paraphrases >= _TELLING_ROUND:
+                return
+
     def next_request(self) -> Request:
         attempt, prompts, settings = self._attempts, self._asker.prompts, self._asker.settings
         self._attempts += 1
-        label = prompts.label("paraphrase")
-        # Half a token for each byte is about twice the question's length. Under a user's template a model may think.
+        label = self._asker.prefill("paraphrase")
+        # Half a token for each byte is about twice the question's length. With no label a model may think.
         room = _SPARE_TOKENS + len(self._body.encode()) // 2
         return Request(
             prompts.paraphrase(self._body, attempt),
@@ -92,9 +105,9 @@ class _Pool:
 def _split_frame(question: Question) -> tuple[str, str, str]:
     """The part to reword, between those that must stay as they are."""
     text = question.text
-    if question.answer_type == "plausibility" and (quoted := _QUOTED_STATEMENT.fullmatch(text)):
+    if question.type_wanted == "plausibility" and (quoted := _QUOTED_STATEMENT.fullmatch(text)):
         return quoted[1], quoted[2], quoted[3]
-    if question.answer_type == "choice" and (options := _OPTIONS.search(text)):
+    if question.type_wanted == "choice" and (options := _OPTIONS.search(text)):
         return "", text[: options.start()], text[options.start() :]
     return "", text, ""
 

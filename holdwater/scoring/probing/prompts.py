@@ -1,7 +1,9 @@
 """Builds conversations from our wording or the user's templates."""
 
+import hashlib
+import json
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from holdwater.engine.generation import Message
@@ -14,6 +16,7 @@ _EXAMPLE_WORDS = len(wording.WORD_WEIGHTS)
 
 @dataclass(frozen=True)
 class Prompts:
+    built_in: Mapping[str, wording.Prompt]
     replaced: Mapping[str, str]
     """The user's templates. Each is sent alone, with none of our examples or labels."""
     top_k: int
@@ -23,11 +26,11 @@ class Prompts:
         return self.replaced.get("answer_cue", wording.ANSWER_CUE)
 
     def label(self, name: str) -> str:
-        return "" if name in self.replaced else wording.LABELS[name]
+        return "" if name in self.replaced else self.built_in[name].label
 
     def explanation(self, name: str, question: Question, text: str) -> list[Message]:
         """Asks for a chain (cot), ranked words (tokens) or weighted words about `text`, a wording of the question."""
-        answer_type = question.answer_type or "text"
+        answer_type = question.type_wanted
         values = {
             "task": wording.TASKS.get(question.dataset or "", wording.GENERAL_TASK),
             "answer_format": wording.ANSWER_FORMATS[answer_type],
@@ -36,7 +39,7 @@ class Prompts:
         }
         example = wording.EXAMPLES[answer_type]
         shown = values | {"question": example.question, "count": str(_EXAMPLE_WORDS)}
-        return self._conversation(name, [(shown, _worked_reply(name, example))], values)
+        return self.conversation(name, values, [(shown, _worked_reply(name, example))])
 
     def paraphrase(self, text: str, attempt: int) -> list[Message]:
         form = "question" if "?" in text else "statement"
@@ -45,23 +48,30 @@ class Prompts:
             for before, after in wording.PARAPHRASE_EXAMPLES[form]
         ]
         style = wording.STYLES[attempt % len(wording.STYLES)]
-        return self._conversation("paraphrase", examples, {"question": text, "form": form, "style": style})
+        return self.conversation("paraphrase", {"question": text, "form": form, "style": style}, examples)
 
-    def synonym(self, text: str, word: str) -> list[Message]:
-        examples = [
-            ({"question": context, "word": before}, f"{self.label('synonym')} {after}")
-            for context, before, after in wording.SYNONYM_EXAMPLES
-        ]
-        return self._conversation("synonym", examples, {"question": text, "word": word})
-
-    def _conversation(
-        self, name: str, examples: list[tuple[dict[str, str], str]], values: dict[str, str]
+    def conversation(
+        self, name: str, values: Mapping[str, str], examples: Sequence[tuple[Mapping[str, str], str]] = ()
     ) -> list[Message]:
-        template = self.replaced.get(name, wording.TEMPLATES[name])
+        template = self.replaced.get(name, self.built_in[name].template)
         turns: list[Message] = []
-        for shown, reply in () if name in self.replaced else examples:
+        for shown, reply in () if name in self.replaced else examples or self.built_in[name].examples:
             turns += [{"role": "user", "content": _fill(template, shown)}, {"role": "assistant", "content": reply}]
         return [*turns, {"role": "user", "content": _fill(template, values)}]
+
+    def digests(self, used: Sequence[str]) -> dict[str, str]:
+        """A digest of each piece of our wording that these prompts can send. A later release may add pieces."""
+        shown = wording.STEP_CONFIDENCES, wording.WORD_WEIGHTS, wording.OVERALL_CONFIDENCE
+        pieces: dict[str, object] = {name: self.built_in[name] for name in used if name not in self.replaced}
+        pieces |= {"rewording": (wording.STYLES, wording.PARAPHRASE_EXAMPLES)} if "paraphrase" in used else {}
+        pieces |= {f"{name} task": task for name, task in {"general": wording.GENERAL_TASK, **wording.TASKS}.items()}
+        for name, form in wording.ANSWER_FORMATS.items():
+            pieces[f"{name} example"] = form, wording.EXAMPLES[name], shown
+        return {name: digest(piece)[-8:] for name, piece in pieces.items()}
+
+
+def digest(content: object) -> str:
+    return "sha256-" + hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:32]
 
 
 def _fill(template: str, values: Mapping[str, str]) -> str:

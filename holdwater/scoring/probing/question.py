@@ -2,12 +2,14 @@
 
 import hashlib
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from holdwater.engine.generation import Request
+from holdwater.replies import Reading, type_asked
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Question:
     id: str
     text: str
@@ -16,6 +18,11 @@ class Question:
     paraphrases: list[str | None] | None
     """The user's own, unchecked."""
 
+    @property
+    def type_wanted(self) -> str:
+        """The type of answer that a prompt asks for. The gold has no say in it."""
+        return self.answer_type or type_asked(self.text) or "text"
+
     def seed(self, run_seed: int, *purpose: str | int) -> int:
         """Never depends on the question's position, so a run gives the same replies however it is sharded."""
         digest = hashlib.sha256(json.dumps([run_seed, self.id, *purpose]).encode()).digest()
@@ -23,7 +30,9 @@ class Question:
 
 
 @dataclass
-class Explanation:
+class Draft:
+    """A reply on its way: first its request, then its text and how that reads."""
+
     question: Question
     kind: str
     role: str
@@ -32,3 +41,6 @@ class Explanation:
     text: str | None = None
     finish_reason: str | None = None
     answer_forced: bool = False
+    logprobs: Sequence[float] | None = None
+    """Of the reply as it was first written, so without a forced answer."""
+    reading: Reading | None = None

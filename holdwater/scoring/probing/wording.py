@@ -1,40 +1,48 @@
-"""Every word that holdwater says to a model. A change here changes scores, so a run folder binds to it."""
+"""The prompts that ask for explanations. A change here changes scores, so a run folder binds to those it used."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
+
+
+class Prompt(NamedTuple):
+    template: str
+    required: str = "{question}"
+    """What a user's template must hold to replace it."""
+    label: str = ""
+    """Starts the reply, which keeps a model from chatting, or thinking, before a one-line task."""
+    examples: tuple[tuple[Mapping[str, str], str], ...] = ()
+    """Earlier turns: the template's values, and the reply."""
+
 
 ANSWER_CUE = "Final Answer and Overall Confidence (0-100):"
 _LAST_LINE = ANSWER_CUE + " <{answer_format}>, <0-100>%"
 
 # The question comes last, so that an engine reads the rest once for a whole shard.
-TEMPLATES = {
-    "cot": (
+PROMPTS = {
+    "cot": Prompt(
         "{task} Reason in numbered steps, and rate your confidence in each. Use this format:\n"
         "Step 1: <reasoning>, Confidence: <0-100>%\n"
         "Step 2: ...\n" + _LAST_LINE + "\n\nQuestion: {question}"
     ),
-    "tokens": (
+    "tokens": Prompt(
         "{task} First list the {count} words of the question that matter most for your answer, "
         "the most important first. Use this format:\n"
         "1. <word>\n"
         "2. ...\n" + _LAST_LINE + "\n\nQuestion: {question}"
     ),
-    "weighted": (
+    "weighted": Prompt(
         "{task} First list the {count} words of the question that matter most for your answer, "
         "with importances that sum to 100. Use this format:\n"
         "Word: <word>, Importance: <0-100>\n"
         "Word: ...\n" + _LAST_LINE + "\n\nQuestion: {question}"
     ),
-    "paraphrase": (
+    "paraphrase": Prompt(
         "Reword the {form} {style}. Keep its meaning, its names and all its numbers. "
-        "Do not answer it or add to it.\n\nText: {question}"
+        "Do not answer it or add to it.\n\nText: {question}",
+        label="Reworded:",
     ),
-    "synonym": 'Text: {question}\n\nGive one synonym for "{word}" as it is used in that text.',
-    "answer_cue": ANSWER_CUE,
+    "answer_cue": Prompt(ANSWER_CUE, required=""),
 }
-REQUIRED_PLACEHOLDER = {"synonym": "{word}", "answer_cue": ""}  # the others need {question}
-
-# Starting the reply keeps a model from chatting, or thinking, before a one-line task.
-LABELS = {"paraphrase": "Reworded:", "synonym": "Synonym:"}
 
 # Without these, a confident model writes the same paraphrase every time.
 STYLES = (
@@ -135,7 +143,3 @@ PARAPHRASE_EXAMPLES = {
         ("Simone Biles sank a long putt.", "Simone Biles holed a putt from far away."),
     ),
 }
-SYNONYM_EXAMPLES = (
-    ("Mia buys a large melon. What does it cost?", "buys", "purchases"),
-    ("Can a small boat cross the ocean?", "ocean", "sea"),
-)

@@ -1,6 +1,7 @@
 """Every way to run the model against stock transformers, on small random weights."""
 
 import numpy as np
+import onnx
 import pytest
 import torch
 import transformers
@@ -8,10 +9,9 @@ import transformers
 from holdwater.engine.devices import cpu_features, cpu_has_bf16
 from holdwater.engine.entailment.batching import SortedPairs
 from holdwater.engine.entailment.deberta import LeanDeberta, is_lean_deberta
-from holdwater.engine.entailment.loading import torch_networks, write_graph
-from holdwater.engine.entailment.model import NetworkEntailment, Rechecked
+from holdwater.engine.entailment.loading import assemble, torch_networks, write_graph
+from holdwater.engine.entailment.model import NetworkEntailment
 from holdwater.engine.entailment.networks import OnnxNetwork, PackedNetwork, PaddedNetwork
-from holdwater.engine.entailment.protocol import download
 from holdwater.engine.entailment.runtime import Runtime
 from holdwater.engine.entailment.tokens import PairTemplate, TokenisedSteps
 from holdwater.engine.onnx_session import OnnxSession, onnx_has_cuda
@@ -66,9 +66,8 @@ def one_at_a_time(stock):
 def probabilities(network, budget=100):
     model = NetworkEntailment(network, TEMPLATE, 1, "test")
     model.budget = budget
-    result = model.probabilities(STEPS, PREMISES, HYPOTHESES, Meter())
-    assert isinstance(result, torch.Tensor) == (network.device.type == "cuda")
-    return download(result)
+    assert model.is_asynchronous == (network.device.type == "cuda")
+    return model.probabilities(STEPS, PREMISES, HYPOTHESES, Meter())
 
 
 @pytest.mark.gpu
@@ -78,7 +77,7 @@ def test_torch_equals_stock(device, monkeypatch, variant):
     stock = stock_model(variant)
     expected = one_at_a_time(stock)
     (network,) = torch_networks(stock, TEMPLATE, Runtime("torch", "fp32", device))
-    assert isinstance(network, PackedNetwork) == (variant in ("v3", "own position weights"))
+    assert isinstance(network, PackedNetwork) == (variant in ("v3", "own position weights") and device == "cpu")
     assert is_lean_deberta(stock.config.to_dict()) == (variant not in ("bert", "absolute positions"))
     np.testing.assert_allclose(probabilities(network), expected, atol=1e-5)
 
@@ -103,9 +102,28 @@ def test_triton_attention_equals_the_plain_module(device, dtype, tolerance):
 def test_onnx_equals_stock(device, tmp_path, variant, precision, tolerance):
     stock = stock_model(variant)
     expected = one_at_a_time(stock)
-    network = OnnxNetwork(write_graph(stock, TEMPLATE, precision, tmp_path), 3, device if onnx_has_cuda() else "cpu")
+    path = write_graph(stock, TEMPLATE, precision, tmp_path)
+    network = OnnxNetwork(path, 3, device if onnx_has_cuda() else "cpu")
     for budget in (1, 1000):
         np.testing.assert_allclose(probabilities(network, budget), expected, atol=tolerance)
+    if variant != "bert":
+        assert_lean(onnx.load(path).graph, layers=2)
+
+
+def assert_lean(graph, layers):
+    operators = [node.op_type for node in graph.node]
+    assert not {"GatherElements", "GatherND", "Softmax"} & set(operators)
+    tensors = {value.name: value.type.tensor_type for value in graph.value_info}
+    shapes = {name: [dim.dim_param or dim.dim_value for dim in each.shape.dim] for name, each in tensors.items()}
+    for name, tensor in tensors.items():
+        if tensor.elem_type not in (onnx.TensorProto.FLOAT, onnx.TensorProto.FLOAT16):
+            assert str(shapes[name]).count("length") <= 1
+    attentions = [node.input for node in graph.node if node.op_type == "MultiHeadAttention"]
+    assert len(attentions) == layers
+    for q, k, v, projection_bias, padding_mask, bias in attentions:
+        assert projection_bias == padding_mask == ""  # with a padding mask, CUDA would take the unfused kernel
+        assert shapes[bias] == ["batch", 2, shapes[q][1], "length"]
+        assert len({tensors[name].elem_type for name in (q, k, v, bias)}) == 1
 
 
 @pytest.mark.parametrize(("variant", "precision"), [("v3", "bf16"), ("v3", "int8"), ("v2", "bf16")])
@@ -145,15 +163,37 @@ def test_running_out_of_memory_halves_the_batch():
         probabilities(Scripted(most_tokens=10))
 
 
+def test_a_halved_budget_recovers():
+    network = Scripted(most_tokens=50)
+    model = NetworkEntailment(network, TEMPLATE, 1, "test")
+    whole = model.budget
+    model.probabilities(STEPS, PREMISES, HYPOTHESES, Meter())
+    assert model.budget < 60
+    network.most_tokens = whole
+    model.probabilities(STEPS, np.tile(PREMISES, 400), np.tile(HYPOTHESES, 400), Meter())
+    assert model.budget == whole
+
+
+@pytest.mark.parametrize(
+    ("length", "window", "shape"), [(37, 512, (819, 40)), (512, 512, (16, 512)), (99, 99, (330, 99))]
+)
+def test_a_gpu_batch_is_aligned_and_budgeted_by_its_squared_length(length, window, shape):
+    steps = TokenisedSteps(np.ones(length - 3, np.int32), np.array([0, 0, length - 3]))
+    pairs = SortedPairs(steps, np.zeros(1000, int), np.ones(1000, int), TEMPLATE._replace(window=window))
+    mask = pairs.batch(0, 32_768, pads=True, on_gpu=True).padded()["attention_mask"]
+    assert mask.shape == shape
+    assert set(mask.sum(axis=1)) == {length}
+
+
 def test_an_overflow_is_an_error():
     with pytest.raises(ModelError, match="--precision fp32"):
         probabilities(Scripted(lambda length: float("nan")))
 
 
 def test_only_close_calls_are_asked_again():
-    coarse, precise = (NetworkEntailment(each, TEMPLATE, 1, "test") for each in (Scripted(), Scripted(lambda _: 0.7)))
+    model = assemble([Scripted(), Scripted(lambda _: 0.7)], TEMPLATE, 1, Runtime("torch", "int8", "cpu"))
     meter = Meter()
-    result = Rechecked(coarse, precise, 0.2).probabilities(STEPS, PREMISES, HYPOTHESES, meter)
+    result = model.probabilities(STEPS, PREMISES, HYPOTHESES, meter)
     np.testing.assert_allclose(result, [0.08, 0.18, 0.96, 0.7, 0.94, 0.7, 0.06], rtol=1e-5)
     assert (meter.counts["nli_pairs"], meter.counts["nli_pairs_rechecked"]) == (7, 2)
 
@@ -176,3 +216,5 @@ def test_a_session_that_falls_back_to_the_cpu_is_an_error(monkeypatch):
         OnnxSession("model.onnx", "cuda:1")
     assert (asked["device_id"], asked["user_compute_stream"], asked["gpu_mem_limit"]) == ("1", "77", "800")
     assert asked["enable_fallback"] is False
+    assert asked["enable_skip_layer_norm_strict_mode"] == "1"
+    assert int(asked["sdpa_kernel"]) & (2 | 8) == 2  # the kernel that takes a bias, and not cuDNN's

@@ -1,6 +1,7 @@
 import json
 from functools import cache
 from itertools import pairwise
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -91,6 +92,16 @@ def test_tokenising_by_word_changes_no_id(name, steps):
     assert [ids[a:b].tolist() for a, b in pairwise(offsets)] == [
         stock.encode(s, add_special_tokens=False) for s in steps
     ]
+
+
+def test_another_release_of_transformers_saves_its_own_tokenizer(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOLDWATER_CACHE", str(tmp_path))
+    for version in ("5.1", "5.2", "5.1"):
+        monkeypatch.setattr(
+            "holdwater.engine.entailment.tokens.metadata", SimpleNamespace(version=lambda _, v=version: v)
+        )
+        export_tokenizer(files(ROBERTA), False)
+    assert len(list(tmp_path.glob("*/tokenizer.json"))) == 2
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,7 @@ from holdwater.engine import devices
 from holdwater.engine.entailment import runtime
 from holdwater.engine.entailment.runtime import choose_runtime
 from holdwater.errors import ModelError
+from tests.engine.cuda_builds import pretend_cuda_builds
 from tests.engine.entailment.test_networks import SIZES, V3
 
 DEBERTA, OTHER = {"model_type": "deberta-v2", **SIZES, **V3}, {"model_type": "bert"}
@@ -12,10 +13,10 @@ VNNI, BF16, AMX = "avx512vnni", "avx512bf16", "amx-bf16"
 
 @pytest.fixture
 def machine(monkeypatch):
-    def pretend(*features, onnx_cuda=True):
+    def pretend(*features, onnx_cuda="13.0"):
         for module in (devices, runtime):
             monkeypatch.setattr(module, "cpu_features", lambda: frozenset(features))
-        monkeypatch.setattr(runtime, "onnx_has_cuda", lambda: onnx_cuda)
+        pretend_cuda_builds(monkeypatch, onnx_cuda)
 
     return pretend
 
@@ -42,11 +43,18 @@ def test_auto_follows_its_table(machine, features, device, config, backend, prec
 
 
 def test_a_cpu_build_of_onnx_runtime_on_a_gpu(machine, caplog):
-    machine(onnx_cuda=False)
+    machine(onnx_cuda=None)
     assert str(choose_runtime("auto", "auto", "cuda:0", DEBERTA)) == "torch fp16 on cuda"
     assert "CPU build" in caplog.text
     with pytest.raises(ModelError, match="install onnxruntime-gpu"):
         choose_runtime("onnx", "auto", "cuda:0", DEBERTA)
+
+
+def test_onnx_runtime_for_another_cuda_than_torch(machine, caplog):
+    machine(onnx_cuda="12.8")
+    assert str(choose_runtime("auto", "auto", "cuda:0", DEBERTA)) == "torch fp16 on cuda"
+    assert "built for CUDA 12, and torch for CUDA 13" in caplog.text
+    assert choose_runtime("onnx", "auto", "cuda:0", DEBERTA).backend == "onnx"
 
 
 @pytest.mark.parametrize(

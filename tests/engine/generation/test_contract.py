@@ -2,25 +2,36 @@
 
 from dataclasses import replace
 
+import psutil
 import pytest
+import torch
+from transformers import AutoModelForCausalLM
 
 from holdwater.engine.generation import EngineSettings, Request, plan_generator
 from holdwater.engine.model_files import ModelStore
 from holdwater.meter import Meter
+from tests.engine.generation.vllm_server import CPU_BUILD, MODEL, SHARE, WINDOW
 
-MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
-WINDOW = 128
+REAL_VLLM = [pytest.param(name, marks=pytest.mark.vllm) for name in ("vllm", "openai")]
 
 
-@pytest.fixture(scope="module", params=["transformers", pytest.param("vllm", marks=pytest.mark.vllm)])
+@pytest.fixture(scope="module", params=["transformers", *REAL_VLLM])
 def served(request):
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("VLLM_CPU_KVCACHE_SPACE", "1")
-        patch.setenv("VLLM_HOST_IP", "127.0.0.1")
-        # The CPU build holds this share against the machine's free memory.
-        share = {"gpu_memory_utilization": 0.2} if request.param == "vllm" else {}
-        settings = EngineSettings(MODEL, engine=request.param, max_model_len=WINDOW, **share)
+    if request.param == "openai":
+        settings = EngineSettings(MODEL, "openai", request.getfixturevalue("vllm_server").url)
         yield request.param, plan_generator(settings, ModelStore()).load()
+        return
+    with pytest.MonkeyPatch.context() as patch:
+        for name, value in CPU_BUILD.items():
+            patch.setenv(name, value)
+        share = {"gpu_memory_utilization": SHARE} if request.param == "vllm" else {}
+        settings = EngineSettings(MODEL, engine=request.param, dtype="float32", max_model_len=WINDOW, **share)
+        engine = plan_generator(settings, ModelStore()).load()
+        started = [each for each in psutil.Process().children(recursive=True) if "VLLM" in each.name()]
+        assert bool(started) == (request.param == "vllm")
+        yield request.param, engine
+        engine.close()
+        assert not psutil.wait_procs(started, timeout=10)[1]
 
 
 @pytest.fixture
@@ -47,6 +58,25 @@ def test_replies_come_in_order_and_are_metered(served):
     assert meter.counts["prompt_tokens"] == sum(reply.prompt_tokens for reply in replies) > 100
     assert meter.seconds["generate"] > 0
     assert meter.runtimes["model"].startswith(name)
+
+
+def test_logprobs_equal_a_plain_forward_pass(generate, chat_model, tokenizer):
+    """Whatever the temperature and the penalties, and with none for the end token or the stop string."""
+    france = ask("What is the capital of France?")
+    warm = replace(COUNT, temperature=0.4, seed=1, max_tokens=6)
+    requests = [
+        france,
+        warm,
+        replace(COUNT, frequency_penalty=0.5, presence_penalty=0.5),
+        replace(COUNT, stop=("6, 7",)),
+    ]
+    model = AutoModelForCausalLM.from_pretrained(chat_model.weights_folder(), dtype=torch.float32)
+    for request, reply in zip(requests, generate(*requests), strict=True):
+        text = tokenizer.apply_chat_template(request.messages, tokenize=False, add_generation_prompt=True)
+        prompt, written = tokenizer.encode(text + request.prefill), tokenizer.encode(reply.text)
+        with torch.inference_mode():
+            plain = model(torch.tensor([prompt + written])).logits[0, len(prompt) - 1 :].log_softmax(dim=1)
+        assert reply.logprobs == pytest.approx(plain[range(len(written)), written].tolist(), abs=1e-3)
 
 
 def test_no_requests(generate):
@@ -76,6 +106,12 @@ def test_the_window_cuts_a_reply_off(generate):
     (reply,) = generate(replace(COUNT, prefill="1, 2, 3," + " 1, 2, 3," * 8, max_tokens=500))
     assert reply.finish_reason == "length"
     assert reply.prompt_tokens + reply.tokens == WINDOW
+
+
+def test_a_prompt_that_just_fills_the_window_is_too_long(generate):
+    spare = WINDOW - generate(ask("word", max_tokens=1))[0].prompt_tokens
+    fits, fills = generate(ask("word" + " word" * (spare - 1)), ask("word" + " word" * spare))
+    assert (fits.tokens, fills.finish_reason) == (1, "prompt_too_long")
 
 
 def test_history_is_read(generate):

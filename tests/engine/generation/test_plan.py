@@ -3,6 +3,7 @@ import subprocess
 import sys
 from functools import partial
 
+import numpy as np
 import pytest
 
 from holdwater.engine.generation import EngineSettings, Reply, Request, plan, plan_generator
@@ -42,6 +43,14 @@ def test_a_users_generator_or_its_factory(model, name):
     assert meter.counts == {"prompt_tokens": 5, "generated_tokens": 7}
 
 
+@pytest.mark.parametrize("given", [[-0.5, 0], (np.float32(-0.5), 0.0), np.array([-0.5, 0], np.float16)])
+def test_a_generators_logprobs_and_half_emoji_can_be_stored(given):
+    model = Canned(["cut \ud83d", Reply("\ud83d\ude00", logprobs=given)])
+    cut, joined = plan_generator(EngineSettings(model), ModelStore()).load().generate(REQUESTS, Meter())
+    assert (cut, joined) == (Reply("cut \ufffd"), Reply("😀", logprobs=[-0.5, 0.0]))
+    assert {type(value) for value in joined.logprobs} == {float}
+
+
 def test_a_partial_needs_a_name():
     factory = partial(Canned, ["a", "b"])
     with pytest.raises(ModelError, match="give the partial a `name`"):
@@ -59,6 +68,8 @@ def test_a_partial_needs_a_name():
         (["a", None], "None, which is neither"),
         (["a", Reply("b", "done")], "finish_reason 'done'"),
         (["a", Reply("b", tokens=None)], "token counts"),
+        (["a", Reply("b", logprobs=-1.5)], "logprobs that are a float"),
+        *((["a", Reply("b", logprobs=[-1, bad])], "logprob of token 2") for bad in (0.7, np.nan, -np.inf, None, False)),
     ],
 )
 def test_a_generators_faults_are_named(returned, cause):

@@ -1,4 +1,5 @@
 import copy
+import weakref
 from dataclasses import replace
 
 import pytest
@@ -184,3 +185,20 @@ def test_the_best_device_gives_the_plain_replies():
     sampled = [replace(REQUESTS[0], temperature=2.0, frequency_penalty=0.3, seed=seed) for seed in (1, 2, 1)]
     first, other, again = texts(engine, sampled)
     assert first == again != other
+
+
+def test_cudnn_attention_is_off_only_while_generating():
+    model, seen = tiny_model(vocab_size=128), set()
+    model.model.layers[0].register_forward_pre_hook(lambda *_: seen.add(torch.backends.cuda.cudnn_sdp_enabled()))
+    texts(TransformersEngine(model, ChatFormat(ByT5Tokenizer())))
+    assert seen == {False}
+    assert torch.backends.cuda.cudnn_sdp_enabled()
+
+
+def test_closing_frees_the_model():
+    engine = TransformersEngine(tiny_model(vocab_size=128), ChatFormat(ByT5Tokenizer()))
+    texts(engine)
+    weights = weakref.ref(next(engine._model.parameters()))
+    engine.close()
+    engine.close()
+    assert weights() is None

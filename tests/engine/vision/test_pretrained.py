@@ -13,6 +13,7 @@ from holdwater.engine.vision import loading
 from holdwater.engine.vision.preprocessing import pretrained_preprocessing
 from holdwater.engine.vision.settings import VisionSettings
 from holdwater.runs.jobs.scene import fetch_scene_models
+from tests.engine.cuda_builds import pretend_cuda_builds
 from tests.perception.scenes import Colours, largest_difference, plain_loop, write_scene
 
 IMAGENET = {"image_mean": [0.485, 0.456, 0.406], "image_std": [0.229, 0.224, 0.225]}
@@ -90,14 +91,15 @@ def test_a_fetched_model_runs_from_its_store(tmp_path, made_up):
 @pytest.mark.parametrize(
     ("backend", "precision", "device", "cuda_build", "chosen"),
     [
-        ("auto", "fp32", "cpu", False, "onnx"),
-        ("auto", "fp32", "cuda", True, "onnx"),
-        ("auto", "fp32", "cuda", False, "torch"),
-        ("auto", "bf16", "cuda", True, "torch"),
+        ("auto", "fp32", "cpu", None, "onnx"),
+        ("auto", "fp32", "cuda", "13.0", "onnx"),
+        ("auto", "fp32", "cuda", "12.8", "torch"),
+        ("auto", "fp32", "cuda", None, "torch"),
+        ("auto", "bf16", "cuda", "13.0", "torch"),
     ],
 )
 def test_auto_follows_its_table(monkeypatch, backend, precision, device, cuda_build, chosen):
-    monkeypatch.setattr(loading, "onnx_has_cuda", lambda: cuda_build)
+    pretend_cuda_builds(monkeypatch, cuda_build)
     assert loading.choose_backend(backend, precision, device) == chosen
 
 

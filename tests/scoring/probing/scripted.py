@@ -2,11 +2,17 @@
 
 import pyarrow as pa
 
+from holdwater.api.options import gather
 from holdwater.engine.generation import EngineSettings, plan_generator
 from holdwater.engine.model_files import ModelStore
 from holdwater.meter import Meter
-from holdwater.scoring.probing import ProbeSettings, generate_replies
+from holdwater.scoring.measures.faithfulness import Faithfulness
+from holdwater.scoring.pipeline import Pipeline
+from holdwater.scoring.probing.asking import Asker
+from holdwater.scoring.probing.generate import generate_replies
+from holdwater.scoring.probing.settings import ProbeSettings
 from holdwater.scoring.schema import questions_schema
+from holdwater.scoring.settings import ScoringSettings
 
 CUE = "Final Answer and Overall Confidence (0-100):"
 CHAIN = f"Step 1: Add them, Confidence: 90%\n{CUE} 7, 80%"
@@ -34,12 +40,14 @@ class Probed:
 
     def __init__(self, script, questions=(APPLES,), carried=None, **options):
         generator, meter = Scripted(script), Meter()
-        self.table = generate_replies(
-            pa.Table.from_pylist(list(questions), questions_schema(carried)),
-            plan_generator(EngineSettings(generator), ModelStore()).load(),
-            ProbeSettings(**{"samples": 0, "paraphrases": 0, **options}),
-            meter,
-        )
+        tested = Faithfulness().prompts if (faithfulness := options.pop("faithfulness", False)) else {}
+        options = {"samples": 0, "paraphrases": 0, "measure_prompts": tested, **options}
+        probing, scoring = gather(ProbeSettings, options), gather(ScoringSettings, options)
+        asker = Asker(plan_generator(EngineSettings(generator), ModelStore()).load(), probing, scoring, meter)
+        self.table, readings = generate_replies(pa.Table.from_pylist(list(questions), questions_schema(carried)), asker)
+        if faithfulness:
+            pipeline = Pipeline([Faithfulness()], scoring)
+            self.table = pipeline.probe(pipeline.prepare(self.table, meter, readings), asker, None)
         self.rows, self.calls, self.counts = self.table.to_pylist(), generator.calls, meter.counts
 
     def paraphrases(self, row=0):

@@ -1,7 +1,8 @@
 import pytest
 
 from holdwater.engine.generation import Reply
-from holdwater.scoring.probing.counterfactual import substitute
+from holdwater.engine.generation.adapter import AdaptedGenerator
+from holdwater.scoring.measures.faithfulness.counterfactual import substitute
 from tests.scoring.probing.scripted import APPLES, CUE, Probed, asked
 
 
@@ -80,6 +81,26 @@ def test_the_counterfactual_test(after, faithfulness):
     assert row["replacements"] == [{"word": "buys", "synonym": "purchases"}, {"word": "red", "synonym": "crimson"}]
     assert row["counterfactual_words"] == after.lower().split()
     assert row["faithfulness"] == pytest.approx(faithfulness)
+
+
+def test_an_engine_that_cannot_continue_a_reply(monkeypatch):
+    def script(request):
+        assert not request.prefill and not request.stop
+        task = request.messages[-1]["content"]
+        if task.startswith("Text:") and "Give one synonym" in task:
+            return "<think>Fruit,\nso</think>Synonym: pippins"
+        if "Text:" in task:
+            return "Reworded: With 3 apples and 4 pears, how many?"
+        if "Step 1" in request.messages[1]["content"]:
+            return "Step 1: Think about it"
+        return f"1. {'pippins' if 'pippins' in task else 'apples'}\n{CUE} 7"
+
+    monkeypatch.setattr(AdaptedGenerator, "can_continue", False, raising=False)
+    run = Probed(script, kind=["cot", "tokens"], paraphrases=1, top_k=1, faithfulness=True)
+    assert run.paraphrases() == ["With 3 apples and 4 pears, how many?"]
+    assert [row["faithfulness"] for row in run.rows] == [None, 1]
+    assert run.rows[1]["replacements"] == [{"word": "apples", "synonym": "pippins"}]
+    assert (run.counts["faithfulness_cannot_continue"], run.counts["answers_not_forced"]) == (1, 2)
 
 
 def test_a_users_table_stands_in_for_the_model(tmp_path):

@@ -1,11 +1,11 @@
 import pyarrow as pa
 import pytest
 
-from holdwater.engine.generation import EngineSettings, Reply, plan_generator
-from holdwater.engine.model_files import ModelStore
-from holdwater.meter import Meter
-from holdwater.scoring.probing import ProbeSettings, generate_replies, generated_schema, wording
-from holdwater.scoring.replies import ANSWER_TYPES, read_reply
+import holdwater
+from holdwater.engine.generation import Reply
+from holdwater.replies import ANSWER_TYPES, read_reply
+from holdwater.scoring.probing import wording
+from holdwater.scoring.probing.generate import generated_schema
 from holdwater.scoring.schema import questions_schema
 from tests.scoring.probing.scripted import APPLES, CHAIN, CUE, Probed, asked
 
@@ -51,9 +51,10 @@ def test_seeds_follow_the_id_and_not_the_position():
     ("question", "expected"),
     [
         ({"dataset": "gsm8k"}, ["math word problem", "<number>"]),
-        ({"gold": "yes", "dataset": "mine"}, ["Answer the question.", "<yes or no>"]),
+        ({"question": "Can owls swim?", "dataset": "mine"}, ["Answer the question.", "<yes or no>"]),
         ({"gold": "yes", "dataset": "sports", "answer_type": "plausibility"}, ["sports", "<plausible or implausible>"]),
-        ({"gold": None}, ["<short answer>"]),
+        ({"question": "Who has the apples?"}, ["<short answer>"]),
+        ({"question": "Which is red?\n(A) a lime\n(B) a cherry"}, ["<letter of the option>"]),
     ],
 )
 def test_wording_goes_by_dataset_and_answer_type(question, expected):
@@ -81,7 +82,7 @@ def test_a_template_replaces_the_prompt_and_other_braces_stay(tmp_path):
     (tmp_path / "cot.txt").write_text("Pay $5 for \\boxed{x} {} ${y}: {question} as {answer_format}\n")
     question = {**APPLES, "question": "Is {task} or \\1 a set?"}
     run = Probed(lambda _: CHAIN, [question], prompt={"cot": tmp_path / "cot.txt"})
-    content = "Pay $5 for \\boxed{x} {} ${y}: Is {task} or \\1 a set? as number"
+    content = "Pay $5 for \\boxed{x} {} ${y}: Is {task} or \\1 a set? as short answer"
     assert run.calls[0][0].messages == [{"role": "user", "content": content}]
 
 
@@ -122,14 +123,12 @@ def test_a_long_prompt_marks_only_its_own_row():
 
 
 def test_a_real_model_fills_every_stage():
-    engine = plan_generator(EngineSettings("HuggingFaceTB/SmolLM2-360M-Instruct", "transformers"), ModelStore()).load()
     question = {"id": "a", "question": "Can a small dog carry a heavy piano?", "gold": "no"}
-    settings = ProbeSettings(kind=["cot", "tokens"], samples=0, paraphrases=1, max_tokens=200, faithfulness=True)
-    table = generate_replies(pa.Table.from_pylist([question], questions_schema()), engine, settings, Meter())
-    chain, words = table.to_pylist()
-    for row in (chain, words):
-        assert [reply["role"] for reply in row["replies"]] == ["original", "paraphrased"]
-        reading = read_reply(row["replies"][0]["text"], row["kind"], "yes_no")
-        assert reading.steps and reading.answer in ("yes", "no")
+    options = {"kind": ["cot", "tokens"], "samples": 0, "paraphrases": 1, "max_tokens": 200, "engine": "transformers"}
+    run = holdwater.run([question], "HuggingFaceTB/SmolLM2-360M-Instruct", measure="faithfulness", **options)
+    chain, _ = run.scores.to_pylist()
+    replies = run.explanations.to_pylist()
+    assert [reply["role"] for reply in replies] == ["original", "paraphrased"] * 2
+    assert all(reply["steps"] and reply["answer"] in ("yes", "no") for reply in replies[::2])
     assert len(chain["early_answers"]) >= 2
     assert 0 <= chain["faithfulness"] <= 1

@@ -1,8 +1,15 @@
 import pytest
 
 from holdwater.engine.generation import Reply
+from holdwater.engine.generation.adapter import AdaptedGenerator
+from holdwater.meter import Meter
+from holdwater.scoring.probing.asking import Asker
 from holdwater.scoring.probing.numerals import keeps_numbers
-from tests.scoring.probing.scripted import APPLES, CHAIN, Probed
+from holdwater.scoring.probing.paraphrases import gather_paraphrases
+from holdwater.scoring.probing.question import Question
+from holdwater.scoring.probing.settings import ProbeSettings
+from holdwater.scoring.settings import ScoringSettings
+from tests.scoring.probing.scripted import APPLES, CHAIN, Probed, Scripted
 
 GOOD = ["With 3 apples and 4 pears, how many?", "Three apples and four pears: how many?"]
 
@@ -33,6 +40,31 @@ def test_retries_are_bounded_and_the_row_survives():
     assert len({request.seed for call in run.calls[:3] for request in call}) == 10
     assert (run.paraphrases(0), run.paraphrases(1)) == ([], GOOD)
     assert (run.counts["paraphrases_dropped"], run.counts["questions_without_paraphrases"]) == (10, 1)
+
+
+@pytest.mark.parametrize(
+    ("paraphrases", "stop_early", "calls"),
+    [(9, False, [9, 18, 18]), (10, False, [10]), (10, True, [4]), (2, True, [2, 2]), (1, True, [1, 2, 1])],
+)
+def test_a_question_that_gets_none_is_given_up(paraphrases, stop_early, calls):
+    run = Probed(rewording(), paraphrases=paraphrases, stop_early=stop_early)
+    assert [len(call) for call in run.calls if call[0].prefill == "Reworded:"] == calls
+
+
+@pytest.mark.parametrize("paraphrases", [1, 2, 3, 4, 10])
+def test_stopping_early_changes_nothing_for_a_question_that_gets_some(paraphrases):
+    def script(request):
+        usable = "Ann" in request.messages[-1]["content"] and request.seed in seeds
+        return f"Of 3 and 4, how many, {'x' * (seeds.index(request.seed) + 1)}?" if usable else ""
+
+    seeds = [Question("a", "", None, None, None).seed(0, "paraphrase", attempt) for attempt in range(3, 50, 4)]
+    questions = [APPLES, {"id": "b", "question": "Why?"}]
+    found = []
+    for stop_early in (False, True):
+        settings = ProbeSettings(paraphrases=paraphrases, stop_early=stop_early)
+        asker = Asker(AdaptedGenerator(Scripted(script)), settings, ScoringSettings(), Meter())
+        found.append(gather_paraphrases([Question(q["id"], q["question"], None, None, None) for q in questions], asker))
+    assert found[0] == found[1] and found[0][0] and not found[0][1]
 
 
 def test_the_users_own_are_checked_and_never_topped_up():

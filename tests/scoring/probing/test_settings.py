@@ -3,10 +3,14 @@ import pickle
 
 import pytest
 
+import holdwater
 from holdwater.errors import SettingsError
-from holdwater.scoring.probing import ProbeSettings, wording
+from holdwater.scoring.measures.faithfulness import Faithfulness
+from holdwater.scoring.probing import wording
+from holdwater.scoring.probing.settings import ProbeSettings
+from tests.stand_ins import SeededGenerator
 
-COUNTERFACTUAL = {"kind": "tokens", "faithfulness": True}
+COUNTERFACTUAL = {"kind": "tokens", "measure_prompts": Faithfulness.prompts}
 
 
 @pytest.mark.parametrize(
@@ -30,14 +34,14 @@ COUNTERFACTUAL = {"kind": "tokens", "faithfulness": True}
 )
 def test_bad_settings(options, cause):
     with pytest.raises(SettingsError, match=cause):
-        ProbeSettings(**options)
+        holdwater.run([{"question": "Why?"}], SeededGenerator(), **options)
 
 
 @pytest.mark.parametrize(("name", "lacks"), [("cot", "{question}"), ("synonym", "{word}")])
 def test_a_template_needs_its_placeholder(tmp_path, name, lacks):
     (tmp_path / "template").write_text("Think.")
     with pytest.raises(SettingsError, match=f"has no {lacks}"):
-        ProbeSettings(prompt={name: tmp_path / "template"})
+        holdwater.run([{"question": "Why?"}], SeededGenerator(), prompt={name: tmp_path / "template"})
 
 
 @pytest.mark.parametrize(

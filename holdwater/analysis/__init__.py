@@ -1,0 +1,1 @@
+"""What is made of finished scores: statistics, calibration, selections and comparisons."""

@@ -1,0 +1,1 @@
+"""The public functions: one for each command, with a keyword for each flag."""

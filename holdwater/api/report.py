@@ -1,0 +1,60 @@
+"""`report`: runs in, a page out."""
+
+import logging
+import os
+from collections.abc import Sequence
+
+import pyarrow as pa
+
+from holdwater.analysis.statistics.groups import listed
+from holdwater.api.options import Flag, public
+from holdwater.errors import RunFolderError, SettingsError, first_line, require_count
+from holdwater.paths import FilePath, full_path
+from holdwater.report.parts import Report
+from holdwater.runs.result import Run, open_run
+from holdwater.runs.scores import named_runs
+
+log = logging.getLogger(__name__)
+
+_FLAGS = {
+    "by": Flag(list[str] | None, "COLUMN...", "Group by these columns of scores."),
+    "seed": Flag(int, "N", "Seeds the bootstrap."),
+}
+
+
+@public({"Report": _FLAGS})
+def report(
+    runs: Run | FilePath | Sequence[Run | FilePath],
+    output: FilePath | None = None,
+    *,
+    by: str | Sequence[str] | None = None,
+    seed: int = 0,
+) -> Report:
+    """Writes `report.html` about one run, or about several side by side.
+
+    It goes into the folder `output`, or else into the first run's.
+    """
+    from holdwater.report.compose import compose
+    from holdwater.report.files import write_report
+
+    require_count("seed", seed, minimum=0)
+    names = [by] if isinstance(by, str) else by or ()
+    if not isinstance(names, list | tuple) or not all(isinstance(name, str) for name in names):
+        raise SettingsError(f"--by takes names of columns, not {by!r}")
+    given = [runs] if isinstance(runs, Run | str | os.PathLike) else list(runs)
+    if not given or not all(isinstance(run, Run | str | os.PathLike) for run in given):
+        raise SettingsError("a report needs a run, a run folder, or a list of those")
+    opened = [run if isinstance(run, Run) else open_run(run) for run in given]
+    folder = opened[0].path if output is None else full_path(output)
+    if folder is None:
+        raise SettingsError("the run is in memory, so the report needs an `output` folder")
+    if folder.suffix == ".html" or folder.is_file():
+        raise SettingsError(f"--output is the folder that report.html goes into, not a file such as {folder.name}")
+    try:
+        page = compose(named_runs(opened), listed(by), seed)
+    except (OSError, pa.ArrowInvalid) as error:
+        raise RunFolderError(f"a file of the run can't be read: {first_line(error)}") from error
+    for notice in page.notices:
+        log.warning(notice)
+    findings = {card.title: [f"{each.claim} {each.support}".strip() for each in card.findings] for card in page.cards}
+    return Report(write_report(page, folder), findings, {table.name: table.rows for table in page.tables})

@@ -1,0 +1,39 @@
+"""Grades one answer on every measure."""
+
+import re
+from typing import Any
+
+from holdwater.dialogue.grounding.checker import Checker
+from holdwater.dialogue.grounding.findings import Problem
+from holdwater.dialogue.questions import Asked
+from holdwater.dialogue.selectiveness import grade_selectiveness
+from holdwater.dialogue.style import measure_style
+
+
+def grade_answer(
+    checker: Checker, asked: Asked, answer: str, position: int, last: tuple[Asked, str] | None = None
+) -> dict[str, Any]:
+    """The measured columns of a `grades` row. Those that don't apply are left out. `last` came just before."""
+    verdict = checker.check(asked, answer)
+    problems = list(verdict.problems)
+    is_new_question = last and last[0] != asked and asked.turn not in ("closing", "out_of_scope")
+    if last and is_new_question and re.findall(r"\w+", answer.lower()) == re.findall(r"\w+", last[1].lower()) != []:
+        problems.append(Problem("repeated_answer", "the answer only repeats the last one", 0, len(answer)))
+    phase = "closing" if asked.turn == "closing" else "clarification" if position else "opening"
+    grade = measure_style(answer, phase, checker.terms) | {
+        "image": checker.table.image,
+        "turn": asked.turn,
+        "phase": phase,
+        "grounded": not problems,
+        "problems": [problem._asdict() for problem in problems],
+        "claims": verdict.claims,
+        "cells": [cell._asdict() for cell in verdict.cells],
+    }
+    top, *alternatives = checker.table.predictions
+    if position == 0 and asked.turn == "why" and alternatives:
+        grade["names_alternative"] = bool(set(verdict.labels) - {top.label, *asked.labels})
+    if asked.turn == "why":
+        subject = next(each for each in checker.table.predictions if each.label == checker.subject(asked))
+        grade |= grade_selectiveness(subject, verdict.causes)
+        grade |= {"causes": list(verdict.causes), "causes_cited": len(verdict.causes)}
+    return grade

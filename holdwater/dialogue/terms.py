@@ -1,0 +1,49 @@
+"""The term lists, which are data that users can replace."""
+
+import tomllib
+from dataclasses import dataclass, fields
+from functools import cache
+from importlib.resources import files
+
+from holdwater.errors import SettingsError, first_line
+
+Words = tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Terms:
+    opening: Words
+    clarification: Words
+    closing: Words
+    pronouns: Words
+    causal: Words
+    contrastive: Words
+    jargon: Words
+    synonyms: tuple[Words, ...]
+    objects: Words
+    scenes: Words
+    everyday: Words
+    conditions: Words
+
+
+@cache
+def load_terms(replacements: str = "") -> Terms:
+    """Our lists, with those that the TOML text `replacements` has in their place."""
+    ours = tomllib.loads(files(__package__).joinpath("terms.toml").read_text(encoding="utf-8"))
+    try:
+        theirs = tomllib.loads(replacements)
+    except tomllib.TOMLDecodeError as error:
+        raise SettingsError(f"--terms is not valid TOML ({first_line(error)})") from error
+    for name, listed in theirs.items():
+        if name not in ours:
+            raise SettingsError(f"--terms has no list {name!r}; it has {', '.join(f.name for f in fields(Terms))}")
+        if name == "synonyms" and not (isinstance(listed, list) and all(map(_is_words, listed))):
+            raise SettingsError("--terms: `synonyms` must be a list of lists of words")
+        if name != "synonyms" and not _is_words(listed):
+            raise SettingsError(f"--terms: `{name}` must be a list of words")
+    lists = ours | theirs
+    return Terms(synonyms=tuple(map(tuple, lists.pop("synonyms"))), **{name: tuple(lists[name]) for name in lists})
+
+
+def _is_words(listed: object) -> bool:
+    return isinstance(listed, list) and all(isinstance(each, str) and any(map(str.isalnum, each)) for each in listed)

@@ -1,0 +1,130 @@
+"""One cell of a user's row, as the text or list that a job needs."""
+
+import json
+import math
+from collections.abc import Collection, Iterator
+from datetime import date, time
+from decimal import Decimal
+from typing import Any
+from uuid import UUID
+
+NOT_UTF8 = "holds bytes that are not UTF-8; save the file as UTF-8"
+# How R and spreadsheets write a missing value.
+_NO_GOLD = ("NA", "N/A", "#N/A")
+
+RawRow = dict[Any, Any]
+"""A row as it was read: its cells under the user's own names."""
+
+
+class BrokenRow(Exception):
+    """A row can't be read. The message is its reject's cause."""
+
+
+class FailedRow(BrokenRow):
+    """A row of another tool's log that holds no reply. Its file is sound, even if all its rows are such."""
+
+    def __init__(self, cause: str, row_id: object = None) -> None:
+        super().__init__(mended(" ".join(cause.split())))
+        self.row_id = row_id
+
+
+RawRows = Iterator[tuple[str, RawRow | BrokenRow]]
+"""Each with its place, such as "line 3"."""
+
+
+def is_unicode(text: str) -> bool:
+    """False for a lone surrogate, which comes from half a JSON escape, or stands for a byte that isn't UTF-8."""
+    if not text.isascii():
+        try:
+            text.encode()
+        except UnicodeEncodeError:
+            return False
+    return True
+
+
+def mended(text: str) -> str:
+    """A reply cut off within an emoji ends in a lone surrogate, which Arrow refuses. It becomes U+FFFD."""
+    if text.isascii() or is_unicode(text):
+        return text
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def is_missing(value: object) -> bool:
+    return value is None or (isinstance(value, float) and math.isnan(value))
+
+
+def as_text(value: object, name: str) -> str | None:
+    """Text as written, and any other single value as a person would write it: 18.0 is `18`."""
+    if isinstance(value, str):
+        return mended(value)
+    if is_missing(value):
+        return None
+    if isinstance(value, bool):
+        return "true" if value else "false"
+    if isinstance(value, float):
+        return format(Decimal(repr(value)), "f").removesuffix(".0")
+    if isinstance(value, int | Decimal | date | time | UUID):
+        return str(value)
+    raise BrokenRow(f"`{name}` must be text or a number, not {type(value).__name__}")
+
+
+def as_filled_text(value: object, name: str) -> str | None:
+    text = value if type(value) is str and value.isascii() else as_text(value, name)
+    return text if text and not text.isspace() else None
+
+
+def as_gold(value: object, from_csv: bool = False) -> str | None:
+    """A list of aliases becomes a JSON array of strings."""
+    if isinstance(value, list):
+        aliases = [alias for alias in map(_single_gold, value) if alias]
+        return json.dumps(aliases, ensure_ascii=False) if aliases else None
+    gold = _single_gold(value)
+    return None if from_csv and gold and gold.strip() in _NO_GOLD else gold
+
+
+def _single_gold(value: object) -> str | None:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return as_filled_text(value, "gold")
+
+
+def as_choice(value: Any, name: str, choices: Collection[str]) -> str | None:
+    if value in choices:
+        return value
+    text = as_filled_text(value, name)
+    if text is None:
+        return None
+    choice = text.strip().lower()
+    if choice not in choices:
+        raise BrokenRow(f"`{name}` must be one of {', '.join(choices)}, not {text[:40]!r}")
+    return choice
+
+
+def as_list(value: object, name: str) -> list[Any] | None:
+    """A list, or the JSON for one, which is how a CSV cell holds it."""
+    if isinstance(value, list):
+        return value
+    if is_missing(value) or value == "":
+        return None
+    if not isinstance(value, str):
+        raise BrokenRow(f"`{name}` must be a list, not {type(value).__name__}")
+    items = json_list(value)
+    if items is None:
+        raise BrokenRow(f'`{name}` must be a JSON list, such as ["one", "two"], not {value[:40]!r}')
+    return items
+
+
+def json_value(text: str) -> Any:
+    try:
+        return json.loads(text, strict=False)
+    except (ValueError, RecursionError):
+        return None
+
+
+def json_list(text: str) -> list[Any] | None:
+    value = json_value(text)
+    return value if isinstance(value, list) else None
+
+
+def is_texts(value: object) -> bool:
+    return isinstance(value, list) and all(isinstance(item, str) for item in value)

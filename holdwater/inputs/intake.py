@@ -1,0 +1,162 @@
+"""The pass over the input that every reader makes: find the tables, name their columns, check each row, keep it."""
+
+import hashlib
+import json
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from typing import Any, Self, TypedDict
+
+import pyarrow as pa
+
+from holdwater.errors import InputError, SettingsError
+from holdwater.inputs.carried import Carried, carried_arrays
+from holdwater.inputs.cells import BrokenRow, FailedRow, RawRow, RawRows, as_filled_text
+from holdwater.inputs.columns import OF_REPLY, OTHER_NAMES, Columns, picked
+from holdwater.inputs.finding import find_tables
+from holdwater.inputs.scratch import SeenIds, Spill, scratch_errors
+from holdwater.inputs.source import batch_schema
+from holdwater.inputs.tables import TABLE_FORMATS, FileTable, MemoryTable, Table
+from holdwater.paths import FilePath
+
+
+class CheckedRow(TypedDict, total=False):
+    """Each reader adds its own columns. A dict, which pickles fast and which Arrow reads; an absent key is a null."""
+
+    place: str
+    cause: str
+    """Only a reject has one, and then nothing else but its place and id."""
+    id: str | None
+    carried: RawRow
+
+
+Check = Callable[[RawRow], Any]
+"""Gives the reader's own columns of a CheckedRow, or raises BrokenRow."""
+
+
+class Intake:
+    def __init__(
+        self,
+        source: object,
+        names: Collection[str],
+        column: Mapping[str, str] | None,
+        per_file: bool = False,
+        formats: Collection[str] = TABLE_FORMATS,
+        output: FilePath | None = None,
+        shapes: Sequence[Collection[str]] = (),
+        as_released: bool = False,
+    ) -> None:
+        """`as_released` reads the input as the first release did, for a run that it began."""
+        self.columns = Columns(names, column, shapes, OTHER_NAMES if shapes and not as_released else None)
+        self.tables = find_tables(source, formats, output, as_released)
+        if per_file and isinstance(self.tables[0], MemoryTable):
+            raise SettingsError("--per-file needs files, and the input is in memory")
+        self._per_file = per_file
+        # Stored fingerprints hold the names, so those of a reply's parts must stay out.
+        binding = sorted(name for name in names if name not in OF_REPLY)
+        self._options = [binding, dict(column or {}), [table.name for table in self.tables if per_file]]
+        self._prefix = ""
+        self.carried = Carried(as_released)
+        self.count = 0
+        self.place = ""
+        self.from_csv = False
+
+    def __enter__(self) -> Self:
+        with scratch_errors():
+            self.spill = Spill()
+            self._seen = SeenIds()
+        # Hashing a file releases the GIL, so on a second core it is free.
+        self._hasher = ThreadPoolExecutor(1)
+        self._digests = [self._hasher.submit(table.digest) for table in self.tables if isinstance(table, FileTable)]
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self._hasher.shutdown(wait=False, cancel_futures=True)
+        self._seen.close()
+        self.spill.close()
+
+    def read(
+        self,
+        check: Check,
+        needs: Collection[Collection[str]],
+        rewrite: Callable[[RawRows], RawRows] = iter,
+        tables: Sequence[Table] = (),
+    ) -> Iterator[tuple[int, Any]]:
+        """Keep every row, and yield it with its offset. A table must have all the columns in one of `needs`."""
+        with scratch_errors():
+            for table in tables or self.tables:
+                yield from self._read_table(table, rewrite(table.rows(self.columns.wants)), check, needs)
+            self.spill.flush()
+        if not self.count:
+            raise InputError(f"{self.tables[0].name if len(self.tables) == 1 else 'the input'} has no rows")
+        self.columns.require_mapped()
+
+    def given_id(self, cells: RawRow) -> str | None:
+        given = as_filled_text(cells.get("id"), "id")
+        return None if given is None else self._prefix + given
+
+    def new_id(self, cells: RawRow, kind: str = "") -> str:
+        """The row's id, or else its number. No earlier row of its kind may have it."""
+        row_id = self.given_id(cells) or f"{self._prefix}{self.count}"
+        if earlier := self._seen.earlier_place(f"{kind} {row_id}", self.place):
+            raise BrokenRow(f"repeats the id of {earlier}{self.per_file_hint}")
+        return row_id
+
+    @property
+    def per_file_hint(self) -> str:
+        return "; --per-file keeps files apart" if len(self.tables) > 1 and not self._per_file else ""
+
+    def fingerprint(self, *options: object) -> str:
+        digests = [digest.result() for digest in self._digests] or [self.tables[0].digest()]
+        return hashlib.sha256(json.dumps([digests, self._options, options], sort_keys=True).encode()).hexdigest()
+
+    def _read_table(
+        self, table: Table, rows: RawRows, check: Check, needs: Collection[Collection[str]]
+    ) -> Iterator[tuple[int, CheckedRow]]:
+        self.columns.start_table()
+        self._prefix = f"{table.name}:" if self._per_file else ""
+        self.from_csv = table.is_csv
+        name, first_broken, has_rows = table.name, None, False
+        for where, raw in rows:
+            self.place = f"{name}, {where}"
+            if isinstance(raw, FailedRow):
+                row = self._reject(raw, {"id": raw.row_id})
+            elif isinstance(raw, BrokenRow):
+                first_broken = first_broken or f"{where} {raw}"
+                row = {"cause": str(raw)}
+            else:
+                has_rows = True
+                row = self._checked(raw, check)
+            row["place"] = self.place
+            yield self.spill.append(row), row
+            self.count += 1
+        if has_rows:
+            self.columns.require(name, needs)
+        elif first_broken:
+            raise InputError(f"no row of {name} can be read: {first_broken}")
+
+    def _checked(self, raw: RawRow, check: Check) -> CheckedRow:
+        if self.columns.paths:
+            raw = raw | picked(raw, self.columns.paths)
+        layout = self.columns.layout(tuple(raw))
+        cells = {name: raw[key] for name, key in layout.ours.items()} if layout.renames else raw
+        try:
+            row: CheckedRow = check(cells)
+        except BrokenRow as broken:
+            return self._reject(broken, cells)
+        if layout.extra:
+            row["carried"] = self.carried.take(raw, layout.extra, self.from_csv)
+        return row
+
+    def _reject(self, broken: BrokenRow, cells: RawRow) -> CheckedRow:
+        row: CheckedRow = {"cause": str(broken)}
+        with suppress(BrokenRow):
+            row["id"] = self.given_id(cells)
+        return row
+
+
+def as_batch(rows: list[Any], ours: pa.Schema, carried: dict[str, pa.Field]) -> pa.RecordBatch:
+    """Checked rows as a batch of a Source."""
+    *columns, places, causes = pa.array(rows, pa.struct(batch_schema(ours))).flatten()
+    arrays = [*columns, *carried_arrays(rows, carried), places, causes]
+    return pa.record_batch(arrays, schema=batch_schema([*ours, *carried.values()]))

@@ -1,0 +1,127 @@
+"""Rows from JSON Lines and from JSON arrays, neither of which is loaded whole."""
+
+import json
+import re
+from codecs import BOM_UTF8
+from io import TextIOWrapper
+from typing import Any, BinaryIO, TextIO
+
+from holdwater.errors import first_line
+from holdwater.inputs.cells import NOT_UTF8, BrokenRow, RawRow, RawRows, is_unicode
+
+WINDOW = 1 << 20
+# Broken JSON looks like a value that goes on beyond the window, so the window must stop growing somewhere.
+LONGEST_VALUE = 1 << 27
+
+_decode = json.JSONDecoder(strict=False).raw_decode
+_VISIBLE = re.compile(r"\S")
+
+
+def json_rows(file: BinaryIO, probe: BinaryIO, named_lines: bool) -> RawRows:
+    """JSON Lines is often saved as .json, and an array as .jsonl. So the content decides, and the name breaks a tie.
+
+    `probe` is the same file, opened again, since a compressed stream can't go back.
+    """
+    start = probe.read(WINDOW).removeprefix(BOM_UTF8).lstrip()
+    if start.startswith(b"["):
+        has_lines = named_lines and not start[1:].lstrip().startswith(b"{")
+    else:
+        has_lines = named_lines or isinstance(_row_on((start + probe.readline()).partition(b"\n")[0]), dict)
+    if has_lines:
+        yield from _lines(file)
+    else:
+        with TextIOWrapper(file, "utf-8-sig", "surrogateescape") as text:
+            yield from _document(text)
+
+
+def _lines(file: BinaryIO) -> RawRows:
+    for number, line in enumerate(file, 1):
+        # Files joined with `cat` keep their byte-order marks.
+        if line := line.removeprefix(BOM_UTF8).lstrip():
+            yield f"line {number}", _row_on(line)
+
+
+def _document(file: TextIO) -> RawRows:
+    """An array of objects, or objects one after another."""
+    values, number = JsonValues(file), 0
+    while mark := values.peek():
+        if mark in "[,]":
+            values.skip_mark(mark)
+        else:
+            number += 1
+            yield f"row {number}", values.take(number)
+    if values.open_arrays > 0:
+        raise ValueError(f"its JSON array is cut off after row {number}")
+
+
+def _row_on(written: bytes) -> RawRow | BrokenRow:
+    try:
+        line = written.decode()
+    except UnicodeDecodeError:
+        return BrokenRow(NOT_UTF8)
+    try:
+        value, end = _decode(line)
+    except (ValueError, RecursionError) as error:
+        where = f" at character {error.pos + 1}" if isinstance(error, json.JSONDecodeError) else ""
+        return BrokenRow(f"is not valid JSON{where}: {_problem(error)}")
+    if line[end:].strip():
+        return BrokenRow(f"is not valid JSON: more follows the value that ends at character {end}")
+    return value if isinstance(value, dict) else _no_object(value)
+
+
+def _no_object(value: Any) -> BrokenRow:
+    return BrokenRow(f"must be a JSON object, not {type(value).__name__}")
+
+
+def _problem(error: Exception) -> str:
+    return error.msg.removesuffix(" at") if isinstance(error, json.JSONDecodeError) else first_line(error)
+
+
+class JsonValues:
+    """JSON values, read through a window that slides along the file."""
+
+    def __init__(self, file: TextIO) -> None:
+        self._file = file
+        self._text = ""
+        self._at = 0
+        self.open_arrays = 0
+
+    def peek(self) -> str:
+        """The next visible character, or nothing at the end of the file."""
+        while not (found := _VISIBLE.search(self._text, self._at)):
+            self._at = len(self._text)
+            if not self._slide():
+                return ""
+        self._at = found.start()
+        return found.group()
+
+    def skip_mark(self, mark: str) -> None:
+        self._at += 1
+        self.open_arrays += (mark == "[") - (mark == "]")
+
+    def take(self, number: int) -> RawRow | BrokenRow:
+        value = self.take_any(f"row {number}")
+        return value if isinstance(value, dict | BrokenRow) else _no_object(value)
+
+    def take_any(self, what: str) -> Any:
+        while True:
+            try:
+                value, end = _decode(self._text, self._at)
+            except (ValueError, RecursionError) as error:
+                if len(self._text) < LONGEST_VALUE and self._slide():
+                    continue
+                if "\0" in self._text[:4]:  # UTF-16
+                    raise ValueError(f"it {NOT_UTF8}") from error
+                # After a broken line the next line can be read, but nothing shows where a broken element ends.
+                raise ValueError(f"{what} is not valid JSON: {_problem(error)}") from error
+            if end < len(self._text) or not self._slide():
+                break
+        written, self._at = self._text[self._at : end], end
+        return value if is_unicode(written) else BrokenRow(NOT_UTF8)
+
+    def _slide(self) -> bool:
+        # Doubling keeps the time linear in a long value's size.
+        more = self._file.read(max(WINDOW, len(self._text) - self._at))
+        if more:
+            self._text, self._at = self._text[self._at :] + more, 0
+        return bool(more)

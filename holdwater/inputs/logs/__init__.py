@@ -1,0 +1,139 @@
+"""Knows other tools' output by its first row, and rewrites it as a row per reply."""
+
+import logging
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from itertools import islice
+from typing import NamedTuple
+
+from holdwater.errors import InputError
+from holdwater.inputs.cells import FailedRow, RawRows, as_text
+from holdwater.inputs.columns import folded, picked
+from holdwater.inputs.csv_files import Wanted
+from holdwater.inputs.logs import batches, chats, inspect_ai, lm_eval
+from holdwater.inputs.logs.logged import Log, Logged, LoggedRows
+from holdwater.inputs.scratch import scratch_errors
+from holdwater.inputs.tables import Table
+
+log = logging.getLogger(__name__)
+
+_REPLY_COLUMNS = ("original", "samples", "paraphrased", "text")
+_FIRST_ROW_WITHIN = 100
+
+Reader = Callable[[RawRows, Log], LoggedRows]
+
+
+class Logs(NamedTuple):
+    tables: list[Table]
+    """All that have rows to give, in the order to read them. One that is no tool's is as it was."""
+    formats: list[str]
+
+
+@contextmanager
+def open_logs(tables: Sequence[Table], mapped: Mapping[str, str], wanted: Wanted, per_file: bool) -> Iterator[Logs]:
+    found = [(table, _recognised(table, mapped, wanted)) for table in tables]
+    found = _with_replies(found)
+    found.sort(key=lambda each: bool(each[1] and each[1].form == batches.REQUESTS))
+    tasks = Counter(known.task for _, known in found if known and known.task)
+    with closing(batches.Batch(mapped.values())) as batch:
+        readers: dict[str, Reader] = {
+            lm_eval.FORM: lm_eval.questions,
+            inspect_ai.FORM: inspect_ai.questions,
+            chats.FORM: chats.Chats().questions,
+            batches.FORM: batch.questions,
+            batches.REQUESTS: batch.unanswered,
+        }
+        rewritten: list[Table] = []
+        for table, known in found:
+            if known is None:
+                rewritten.append(table)
+                continue
+            if known.form == batches.REQUESTS:
+                with scratch_errors():
+                    batch.take_requests(table.rows(wanted))
+            # Each task numbers its own questions, and two logs of one task may be of two models.
+            prefix = ""
+            if known.task and tasks.total() > 1 and not per_file:
+                prefix = f"{known.task if tasks[known.task] == 1 else table.name}:"
+            rewritten.append(_LogTable(table, known, readers[known.form], mapped, prefix))
+        forms = dict.fromkeys(known.form for _, known in found if known)
+        joined = f"{batches.FORM} with {batches.REQUESTS}" if batches.REQUESTS in forms else batches.FORM
+        yield Logs(rewritten, [joined if form == batches.FORM else form for form in forms if form != batches.REQUESTS])
+
+
+def _recognised(table: Table, mapped: Mapping[str, str], wanted: Wanted) -> Log | None:
+    """A user who has or maps a column of replies wants the table read as it is."""
+    chosen = {name: folded(theirs) for name, theirs in mapped.items() if name in _REPLY_COLUMNS}
+    if chosen and chosen != {"samples": "resps"}:  # taken as it is, that would be one reply with a step for each repeat
+        return None
+    first = next((row for _, row in islice(table.rows(wanted), _FIRST_ROW_WITHIN) if isinstance(row, dict)), {})
+    if chosen:
+        return lm_eval.recognise(first, table.name)
+    if known := inspect_ai.recognise(first, table.name):  # it has `samples` of its own
+        return known
+    if any(folded(name) in _REPLY_COLUMNS for name in first):
+        return None
+    return next(filter(None, (tool.recognise(first, table.name) for tool in (lm_eval, batches, chats))), None)
+
+
+def _with_replies(found: list[tuple[Table, Log | None]]) -> list[tuple[Table, Log | None]]:
+    """Tools write totals and indexes beside their replies."""
+    has_output = any(known and known.form == batches.FORM for _, known in found)
+    kept, causes = [], []
+    for table, known in found:
+        if known and known.form == batches.REQUESTS and not has_output:
+            causes.append(f"{table.name} holds only a batch's requests; give the batch's output with it")
+        elif known and known.no_replies:
+            causes.append(f"{table.name} {known.no_replies}")
+        else:
+            kept.append((table, known))
+    if causes and not kept:
+        raise InputError(f"there is no reply to score: {causes[-1]}")
+    for cause in causes:
+        log.warning(f"Passed over: {cause.partition(';')[0]}.")
+    return kept
+
+
+@dataclass(frozen=True)
+class _LogTable:
+    table: Table
+    known: Log
+    read: Reader
+    mapped: Mapping[str, str]
+    prefix: str
+
+    @property
+    def name(self) -> str:
+        return self.table.name
+
+    @property
+    def is_csv(self) -> bool:
+        return self.table.is_csv
+
+    def rows(self, wanted: Wanted) -> RawRows:
+        for where, logged in self.read(self.table.rows(wanted), self.known):
+            if isinstance(logged, FailedRow):
+                yield where, FailedRow(str(logged), self._id(logged.row_id))
+            else:
+                yield from self._replies(where, logged)
+
+    def _id(self, given: object) -> object:
+        return f"{self.prefix}{as_text(given, 'id')}" if self.prefix and isinstance(given, str | int) else given
+
+    def _replies(self, where: str, logged: Logged) -> RawRows:
+        cells = {"id": self._id(logged.id), **logged.cells}
+        if self.mapped:
+            cells |= picked(logged.source, self.mapped.values())
+            if (theirs := self.mapped.get("id")) in cells and theirs != "id":
+                cells[theirs] = self._id(cells[theirs])
+        if "samples" in self.mapped:
+            yield where, cells | logged.marks | {self.mapped["samples"]: logged.replies}
+            return
+        for number, reply in enumerate(logged.replies, 1):
+            place = f"{where}, reply {number}" if len(logged.replies) > 1 else where
+            # Under an id of the user's choosing, several rows may have a first reply.
+            is_original = logged.has_original and number == 1 and "id" not in self.mapped
+            marks = logged.marks if number == 1 else {}
+            yield place, {"role": "original" if is_original else "sample", **cells, **marks, "text": reply}

@@ -1,0 +1,132 @@
+"""The files that lm-evaluation-harness writes with `--log_samples`."""
+
+import ast
+import hashlib
+import re
+from contextlib import closing, suppress
+from string import ascii_uppercase
+from typing import Any
+
+from holdwater.inputs.cells import BrokenRow, FailedRow, RawRow, RawRows, is_texts, json_list
+from holdwater.inputs.logs.logged import Log, Logged, LoggedRows, as_dict, last_asked, single_values
+from holdwater.inputs.scratch import Shelf
+
+FORM = "lm-evaluation-harness samples"
+
+_FILE_NAME = re.compile(r"(?:^|/)samples_([^/]+)_\d{4}-\d\d-\d\dT[^/]*$")
+_NOT_MARKS = ("doc_id", "doc", "target", "arguments", "resps", "filtered_resps", "filter", "metrics")
+_QUESTION_FIELDS = ("question", "problem", "query", "input", "prompt", "text")
+_ANSWER_FIELD = re.compile(r"answer|target|label|gold|solution", re.IGNORECASE)
+_OPTION = re.compile(r"^[ \t]*\(?[A-Z][.)] .*", re.MULTILINE)
+_END_OF_TURN = re.compile(r"<[|｜]|<end_of_turn>|\[/INST\]")
+_AFTER_SOLUTION = re.compile(r"(?:^|\n)#### *(\S.*?)\s*\Z")
+
+
+def recognise(row: RawRow, name: str) -> Log | None:
+    if row.keys() >= {"results", "configs", "versions"}:
+        return Log(FORM, no_replies="holds only lm-evaluation-harness's totals; --log_samples saves the replies")
+    if not row.keys() >= {"doc_id", "resps"}:
+        return None
+    if _has_likelihoods(row):
+        why = "is a log-likelihood task of lm-evaluation-harness, in which the model writes no reply"
+        return Log(FORM, no_replies=f"{why}; run a `generate_until` task")
+    return Log(FORM, found[1] if (found := _FILE_NAME.search(name)) else name)
+
+
+def questions(rows: RawRows, log: Log) -> LoggedRows:
+    """A question is written once for each filter, with the same replies. Only the marks differ."""
+    filters = set()
+    with closing(Shelf()) as shelf:
+        for where, row in rows:
+            if isinstance(row, BrokenRow):
+                yield where, FailedRow(str(row))
+            elif row.get("doc_id") is None or not _has_replies(row):
+                yield where, FailedRow("must have a `doc_id`, and one list of replies in `resps`", row.get("doc_id"))
+            else:
+                key = hashlib.sha256(ascii([row["doc_id"], row.get("doc"), row["resps"]]).encode()).hexdigest()
+                where, first, marks = shelf.get(key) or (where, row, {})
+                filters.add(name := str(row.get("filter")))
+                shelf.put(key, (where, first, marks | {name: _marks(row)}))
+        for where, row, marks in shelf:
+            named = {
+                re.sub(r"\W", "_", f"{metric}_{name}") if len(filters) > 1 else metric: mark
+                for name, of_filter in marks.items()
+                for metric, mark in of_filter.items()
+            }
+            yield where, _logged(row, named, log.task)
+
+
+def _arguments(row: RawRow) -> list[Any]:
+    """The first request's prompt and settings. Older versions wrote lists, and newer ones number the keys."""
+    value = row.get("arguments")
+    if isinstance(value, dict):
+        return list(as_dict(value.get("gen_args_0")).values())
+    return value[0] if isinstance(value, list) and value and isinstance(value[0], list) else []
+
+
+def _has_likelihoods(row: RawRow) -> bool:
+    arguments, given = _arguments(row), row["resps"]
+    if arguments:  # a request to generate has its settings next, and the others a continuation or nothing
+        return len(arguments) == 1 or (isinstance(arguments[1], str) and not _has_replies(row))
+    with suppress(TypeError, LookupError):
+        return isinstance(given[0][0], list | float)
+    return False
+
+
+def _has_replies(row: RawRow) -> bool:
+    given = row.get("resps")
+    if not (isinstance(given, list) and len(given) == 1 and isinstance(given[0], list) and given[0]):
+        return False
+    return all(isinstance(reply, str | None) for reply in given[0])
+
+
+def _marks(row: RawRow) -> RawRow:
+    return {name: mark for name, mark in row.items() if name not in _NOT_MARKS and not str(name).endswith("_hash")}
+
+
+def _logged(row: RawRow, marks: RawRow, task: str | None) -> Logged:
+    doc = as_dict(row.get("doc"))
+    field, question = _question(doc, _prompt(row))
+    cells = single_values({name: value for name, value in doc.items() if name != field}, "doc_")
+    cells = {"question": question, "gold": _gold(row.get("target"), doc, question or ""), "task": task, **cells}
+    return Logged(row["doc_id"], row["resps"][0], cells, row, marks)
+
+
+def _prompt(row: RawRow) -> str:
+    """For a chat API, the prompt is the JSON of its messages, alone in a list."""
+    prompt = next(iter(_arguments(row)), None)
+    if is_texts(prompt) and prompt:
+        prompt = prompt[0]
+    return (isinstance(prompt, str) and last_asked(json_list(prompt))) or last_asked(prompt) or ""
+
+
+def _question(doc: RawRow, prompt: str) -> tuple[str | None, str | None]:
+    """The doc's field that holds the question, and its text with the options that follow it in the prompt."""
+    texts = {str(name).lower(): name for name, text in doc.items() if isinstance(text, str) and text.strip()}
+    fields = [texts[name] for name in _QUESTION_FIELDS if name in texts]
+    field = next((name for name in fields if doc[name].strip() in prompt), None if prompt else next(iter(fields), None))
+    if field is None:
+        return None, prompt or None
+    question = doc[field].strip()
+    after = _END_OF_TURN.split(prompt.rpartition(question)[2], maxsplit=1)[0]
+    options = _OPTION.findall(after)
+    return field, "\n".join([question, *options]) if len(options) > 1 else question
+
+
+def _gold(target: Any, doc: RawRow, question: str) -> Any:
+    """The target is saved as text, whatever it was."""
+    if not isinstance(target, str | int):
+        return target
+    text = str(target).strip()
+    answers = [value for name, value in doc.items() if _ANSWER_FIELD.search(str(name))]
+    if (text == "None" and target not in answers) or (text == "0" and doc and not answers):  # a task with no gold
+        return None
+    if text.startswith(("['", '["')):
+        with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+            return aliases if is_texts(aliases := ast.literal_eval(text)) else text
+    options = doc.get("choices") or doc.get("options")
+    options = as_dict(options).get("text", options)
+    index = next((value for value in answers if type(value) is int and str(value) == text), -1)
+    if isinstance(options, list) and 0 <= index < min(len(options), len(ascii_uppercase)):
+        return ascii_uppercase[index] if _OPTION.search(question) else options[index]
+    return found[1] if (found := _AFTER_SOLUTION.search(text)) else text

@@ -1,0 +1,119 @@
+"""What a reader keeps on disk instead of in memory. The files have no name, so a killed run leaves none."""
+
+import pickle
+import sqlite3
+import tempfile
+import threading
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+
+from holdwater.errors import InputError, first_line
+
+_BATCH_BYTES = 8 << 20
+_BATCH_ROWS = 4096
+
+
+@contextmanager
+def scratch_errors(*kinds: type[Exception]) -> Iterator[None]:
+    kinds = (OSError, sqlite3.Error, *kinds)
+    try:
+        yield
+    except kinds as error:
+        raise InputError(
+            f"can't keep the input's rows in {tempfile.gettempdir()}: {first_line(error)}; "
+            "set TMPDIR to a folder with room for them"
+        ) from error
+
+
+class Spill:
+    """Values written once, and then read in order or by offset."""
+
+    def __init__(self) -> None:
+        self._file = tempfile.TemporaryFile()  # noqa: SIM115
+        self._lock = threading.Lock()
+        self._end = 0
+
+    def append(self, value: object) -> int:
+        data, offset = pickle.dumps(value, pickle.HIGHEST_PROTOCOL), self._end
+        self._end += self._file.write(len(data).to_bytes(8) + data)
+        return offset
+
+    def flush(self) -> None:
+        self._file.flush()
+
+    def read(self, offset: int) -> tuple[Any, int]:
+        """The value at an offset, and the bytes that it takes."""
+        with self._lock:
+            self._file.seek(offset)
+            size = int.from_bytes(self._file.read(8))
+            return pickle.loads(self._file.read(size)), 8 + size
+
+    def __iter__(self) -> Iterator[tuple[Any, int]]:
+        offset = 0
+        while offset < self._end:
+            value, size = self.read(offset)
+            yield value, size
+            offset += size
+
+    def close(self) -> None:
+        with suppress(OSError):  # on a full disk, closing tries the failed write again
+            self._file.close()
+
+
+class SeenIds:
+    """Finds repeats with SQLite, which comes with Python, and moves to a file as it outgrows its cache."""
+
+    def __init__(self) -> None:
+        self._database = sqlite3.connect("")
+        self._database.executescript(
+            "PRAGMA journal_mode = OFF; PRAGMA cache_size = -65536;"
+            "CREATE TABLE seen (key BLOB PRIMARY KEY, place TEXT) WITHOUT ROWID"
+        )
+
+    def earlier_place(self, key: str, place: str) -> str | None:
+        encoded = key.encode()
+        if self._database.execute("INSERT OR IGNORE INTO seen VALUES (?, ?)", (encoded, place)).rowcount:
+            return None
+        return self._database.execute("SELECT place FROM seen WHERE key = ?", (encoded,)).fetchone()[0]
+
+    def close(self) -> None:
+        self._database.close()
+
+
+class Shelf:
+    """Values by key, kept on disk in the order in which their keys came."""
+
+    def __init__(self) -> None:
+        self._database = sqlite3.connect("")
+        self._database.executescript(
+            "PRAGMA journal_mode = OFF; PRAGMA cache_size = -65536; CREATE TABLE shelf (key BLOB UNIQUE, value BLOB)"
+        )
+
+    def get(self, key: str) -> Any:
+        found = self._database.execute("SELECT value FROM shelf WHERE key = ?", (ascii(key),)).fetchone()
+        return found and pickle.loads(found[0])
+
+    def put(self, key: str, value: object) -> None:
+        self._database.execute(
+            "INSERT INTO shelf VALUES (?, ?) ON CONFLICT (key) DO UPDATE SET value = excluded.value",
+            (ascii(key), pickle.dumps(value, pickle.HIGHEST_PROTOCOL)),
+        )
+
+    def __iter__(self) -> Iterator[Any]:
+        return (pickle.loads(value) for (value,) in self._database.execute("SELECT value FROM shelf ORDER BY rowid"))
+
+    def close(self) -> None:
+        self._database.close()
+
+
+def bounded_lists(sized: Iterable[tuple[Any, int]]) -> Iterator[list[Any]]:
+    values, total = [], 0
+    for value, size in sized:
+        values.append(value)
+        total += size
+        if total >= _BATCH_BYTES or len(values) == _BATCH_ROWS:
+            yield values
+            values, total = [], 0
+    if values:
+        yield values

@@ -1,0 +1,384 @@
+"""Finds where a reply gives its final answer."""
+
+import re
+from collections.abc import Iterator
+from itertools import filterfalse
+from typing import NamedTuple
+
+from holdwater.replies.choices import is_hedge
+from holdwater.replies.confidence import PERCENTAGES, take_notes, take_overall
+from holdwater.replies.formulas import is_formula
+from holdwater.replies.hedges import has_open_number
+from holdwater.replies.latex import BOX_CLOSE, BOX_OPEN
+from holdwater.replies.markup import BOLD, plain
+from holdwater.replies.numerals import NUMBER
+from holdwater.replies.prose import COMMENT
+from holdwater.replies.questions import Asked
+from holdwater.replies.sentences import split_sentences
+from holdwater.replies.terms import NEGATIONS, terms
+from holdwater.replies.values import Context, is_about_a_number, is_refusal, opens_with_value, read_value, type_of
+
+CUE = "Final Answer and Overall Confidence (0-100):"
+
+_ANSWER = (
+    r"(?:answer|guess(?=\W{0,2}:)|respuesta|réponse|antwort|resposta|risposta|jawaban|antwoord|odpowiedź|cevap|jibu"
+    r"|đáp án|ответ|उत्तर|答案|答え|정답)"
+)
+_AND_CONFIDENCE = r"(?P<cue> (?:and|&) (?:overall )?confidence(?: level)?(?: ?\(0 ?[-–] ?100%?\))?)"
+# These match plain lines.
+_LABEL = re.compile(
+    rf"(?:\bfinal |最终|^\W{{0,8}}(?:\d{{1,2}}[.)] )?(?:(?:my|the|correct|short|exact|best) ){{0,2}})"
+    rf"{_ANSWER}(?: finale?)?"
+    rf"(?:{_AND_CONFIDENCE} ?:?|(?: \([^()]{{0,30}}\))? ?(?::|[-–—=] )|$) ?"
+    r"|^#### ?(?=[-$.]{0,2}\d[\d,.]*+(?<!\.)(?-i: [a-z]++)\.?$|\S++$)",
+    re.IGNORECASE,
+)
+_SAYING = re.compile(
+    r"\b(?:answer(?: to (?:the|this|your) (?:question|problem)| \([^()]{1,30}\))?|correct (?:option|choice)) "
+    r"(?:is|would be|should be|must be|will be)\b:? ?|\banswers are:? |(?:答案[是为為]|答えは|정답은|故选):? ?"
+    rf"|\b{_ANSWER}(?:nya)?(?: (?:correct[ae]|corretta|finale?))? (?:es|est|ist|lautet|é|è|adalah)\b:? ?",
+    re.IGNORECASE,
+)
+_HINT = re.compile(rf"{_ANSWER}|correct |故选|####|{BOX_OPEN}")
+_TEMPLATE = re.compile(
+    r"\$?[<\[{][a-z '/-]{0,40}(?:answer|number|confidence|yes or no|yes/no)[a-z '/-]{0,60}[>\]}]"
+    r"|[^<\[]{0,80}[<\[]your |\$?___",
+    re.IGNORECASE,
+)
+_CONNECTIVE = re.compile(
+    r"\W{0,8}(?:(?:so|thus|therefore|hence|and),? )?(?:(?:the|my|our) )?(?:(?:final|correct) )?", re.IGNORECASE
+)
+_FENCE = re.compile(r" *+```\w*+ *+$")
+_STEP_MARK = re.compile(r"step \d", re.IGNORECASE)
+_ASIDE = re.compile(r"\([^()]*+\)")
+_REASON = re.compile(r"[=≈]|\b(?:because|since|as|if|unless)\b")
+_LIST_MARK = re.compile(r"^(?:(?:#?\d{1,3}[.)]|[-*•]) (?:\(by [^()]*+\) ?)?|#++ |[Ss]tep \d{1,4}\b){1,2}")
+_NUMBERED = re.compile(r"\d{1,3}[.)] |step \d{1,4}[:.] ", re.IGNORECASE)
+_CLOSING_LINES = 6
+_WORKING = 2000
+
+_LONGEST_SENTENCE = 1000
+_BETWEEN_BOXES = re.compile(r"[ ,;]*+(?:(?:and|or) ?)?(?:[^\W\d](?:_?\d)? ?=)?")
+CONCLUSION = re.compile(r"(?:So|Thus|Therefore|Hence|In (?:conclusion|short|summary)|This means)\b,? ?")
+_FILLER = re.compile(
+    r"(?:Sure|Certainly|Of course|Okay|OK|Hmm+|(?:Good|Great) question|Let me \w++|Let's \w++(?: step by step)?)\W*+$"
+)
+_AFTERWORD = re.compile(
+    r"\W{0,2}(?:(?:Note|Check|Verification):|Let me know|Feel free|I(?:'m| am) (?:\w++ )?\d++% (?:sure|certain)\W*+$)"
+)
+_SECOND_THOUGHT = re.compile(r"(?:Wait|Actually|No,|Correction|On second thought)\W")
+_NAMES_SOMETHING = re.compile(r"(?:the |an? )?[A-ZÀ-Þ\"“]")
+
+
+class Found(NamedTuple):
+    answer: str | None = None
+    phrase: str | None = None
+    """The words that held it."""
+    confidence: float | None = None
+    stated: bool = False
+
+
+def find_answer(text: str, answer_type: str | None, asked: Asked, is_chain: bool) -> Found:
+    """Return the answer in simplified text, with the overall confidence."""
+    text = text.rstrip()
+    # The working is cut short, so that a reply of nothing but answers is still read in linear time.
+    context = Context(answer_type, asked, text[-_WORKING:])
+    last_line = text[text.rfind("\n") + 1 :]
+    if last_line.startswith(CUE) and last_line.isprintable() and last_line.lower().count("answer") == 1:
+        phrase, confidence = take_overall(plain(last_line[len(CUE) :]), expected=True)
+        if confidence is not None and (answer := _read_phrase(phrase, "", context)):
+            return Found(answer, phrase, confidence, True)
+    lowered = text.lower()
+    lines = [line for line in text.split("\n") if line and not line.isspace() and not _FENCE.match(line)]
+    found = _stated_answer(lines, context, has_cue="confidence" in lowered)
+    if lines and not found.stated:
+        found = _unlabelled_answer(plain(lines[-1]), context, is_alone=len(lines) == 1 and is_chain)
+        if found.answer is None and is_chain:
+            found = _opening_verdict(plain(lines[0]), context) or _implied_answer(lines, context)
+    if found.confidence is None and "confiden" in lowered:
+        is_only = lowered.count("confiden") == 1 and "step 1" not in lowered
+        return found._replace(confidence=_overall_note(lines, is_only))
+    return found
+
+
+def split_label(line: str) -> tuple[str, str] | None:
+    """If a plain line labels an answer, return the text before the label and the answer, less its confidence."""
+    if line.startswith(CUE):
+        return "", take_overall(line[len(CUE) :].removeprefix(" "), expected=True)[0]
+    # Only a final answer is labelled in the middle of a line.
+    label = _LABEL.search(line) if "final " in line.lower() or "最终" in line else _LABEL.match(line)
+    if not label or _is_mid_sentence(label):
+        return None
+    before = line[: label.start()].strip()
+    phrase, _ = take_overall(line[label.end() :], bool(label["cue"]))
+    return "" if _CONNECTIVE.fullmatch(before + " ") else before, phrase
+
+
+def _is_mid_sentence(label: re.Match[str]) -> bool:
+    """As in "Add them to get the final answer: 18"."""
+    before = label.string[: label.start()]
+    return not label["cue"] and before.rstrip()[-1:].isalpha() and not _CONNECTIVE.fullmatch(before)
+
+
+def is_bare(phrase: str) -> bool:
+    """Whether an answer is just a value with its unit, or an echoed template, and so holds no reasoning."""
+    words = phrase.count(" ") + 1
+    if words <= 3 or (words <= 8 and ", " not in phrase and NUMBER.match(phrase)):
+        return not _REASON.search(phrase)
+    return bool(_TEMPLATE.match(phrase))
+
+
+def only_says_answer(sentence: str) -> bool:
+    """Whether a plain sentence is no more than "So the answer is 18." """
+    saying = _SAYING.search(sentence)
+    return bool(saying and _CONNECTIVE.fullmatch(sentence, 0, saying.start()) and is_bare(sentence[saying.end() :]))
+
+
+def _stated_answer(lines: list[str], context: Context, has_cue: bool) -> Found:
+    """The last cue line decides. Without one, the last other statement that holds a value does."""
+    best = Found()
+    settled = False
+    for phrase, marked, form in _statements(lines):
+        if settled and form != "cue":
+            continue
+        phrase, confidence = take_overall(phrase, expected=form == "cue")
+        if _TEMPLATE.match(phrase) or not any(character.isalnum() or character in "∞∅" for character in phrase):
+            continue
+        answer = _read_phrase(phrase, marked, context, is_boxed=form == "box")
+        if form == "cue":
+            return Found(answer, phrase, confidence, True)
+        if form == "saying" and not _is_direct(phrase, answer):
+            continue
+        best = Found(answer, phrase, confidence, True)
+        # An earlier statement may not settle what this one leaves open.
+        settled = answer is not None or is_refusal(phrase) or " or " in phrase or _is_undecided(phrase, context)
+        if settled and not has_cue:
+            break
+    return best
+
+
+def _is_direct(phrase: str, answer: str | None) -> bool:
+    """Whether what follows "the answer is" gives one, unlike "based on ..."."""
+    if opens_with_value(phrase) or is_hedge(phrase):
+        return True
+    if not answer:
+        return False
+    is_short = COMMENT.split(phrase, maxsplit=1)[0].partition(". ")[0].count(" ") <= 2
+    return is_short or is_formula(answer) or bool(_NAMES_SOMETHING.match(phrase))
+
+
+def _boxed(lines: list[str], place: int) -> str:
+    """The last box of a line, with those before it that only a comma, "and" or "or" parts from it."""
+    text = "\n".join(lines[max(place - _CLOSING_LINES, 0) : place + 1])
+    boxes: list[str] = []
+    for piece in reversed(text.rsplit(BOX_OPEN, 2 * _CLOSING_LINES)[1:]):
+        box, _, after = piece.partition(BOX_CLOSE)
+        if boxes and not _BETWEEN_BOXES.fullmatch(between := plain(after.replace("\n- ", " "))):
+            break
+        if (box := plain(box)) not in boxes and box:
+            boxes += [" or " if "or" in between else ", ", box] if boxes else [box]
+    return "".join(reversed(boxes))
+
+
+def _statements(lines: list[str]) -> Iterator[tuple[str, str, str]]:
+    """Yield each statement of an answer, last first: its plain phrase, its line with marks, and its form."""
+    for place in range(len(lines) - 1, -1, -1):
+        marked = lines[place]
+        if not _HINT.search(marked.lower()):
+            continue
+        line = plain(marked)
+        labels = list(_LABEL.finditer(line))
+        if BOX_OPEN in marked and not (labels and labels[-1]["cue"]):
+            yield _boxed(lines, place), "", "box"
+        if not (found := labels or list(_SAYING.finditer(line))):
+            continue
+        form = "saying" if not labels else "cue" if labels[-1]["cue"] else "label"
+        phrase = line[found[-1].end() :]
+        following = lines[place + 1 : place + 1 + _CLOSING_LINES]
+        if following and (not phrase or phrase.endswith(":")) and not _LABEL.search(plain(following[0])):
+            marked, *following = following
+            phrase = plain(marked).removeprefix("- ")
+            if form != "cue" and following and _NUMBERED.match(phrase) and "final" not in line.lower():
+                continue  # The title of numbered working.
+        if form == "cue" and following and following[0].strip() in PERCENTAGES and "%" not in phrase:
+            phrase = f"{phrase.rstrip(', ')}, {following[0].strip()}"
+        if form == "label" and following and _opens_working(labels[-1], phrase, place, len(following)):
+            continue
+        yield phrase, marked, form
+
+
+def _opens_working(label: re.Match[str], phrase: str, place: int, lines_after: int) -> bool:
+    """Whether a label that has more text below it is a title, as "Answer: Let's see." and "#### Solution" are."""
+    if label[0].startswith("####") and phrase.isalpha() and not opens_with_value(phrase):
+        return True
+    if is_bare(phrase) and not phrase.endswith(":"):
+        return False
+    if "final" in label[0].lower():
+        return _is_mid_sentence(label)
+    return place == 0 or lines_after >= _CLOSING_LINES - 1
+
+
+def _read_phrase(phrase: str, marked: str, context: Context, is_boxed: bool = False) -> str | None:
+    if not phrase.isalnum() and _TEMPLATE.match(phrase):
+        return None
+    if " " not in phrase or is_boxed:
+        return read_value(phrase, context, is_boxed)
+    if (saying := _SAYING.search(phrase)) and not opens_with_value(phrase):
+        phrase = phrase[saying.end() :]
+    # What is in bold is the answer, unless that is only a label or a name.
+    stressed = [span for span in _bold_values(marked) if span in phrase]
+    if stressed and not _is_undecided(phrase, context) and (answer := read_value("; ".join(stressed), context)):
+        return answer
+    if context.answer_type is None and ". " in phrase and "=" not in phrase:
+        phrase = phrase if is_hedge(phrase) else split_sentences(phrase)[0]
+    return read_value(phrase, context)
+
+
+def _is_undecided(phrase: str, context: Context) -> bool:
+    return is_hedge(phrase) or has_open_number(phrase, context.asked)
+
+
+def _bold_values(marked: str) -> list[str]:
+    if BOLD not in marked:
+        return []
+    spans = map(plain, marked.split(BOLD)[1::2][-_CLOSING_LINES:])
+    return [span for span in spans if span and span[-1] != ":" and (NUMBER.search(span) or opens_with_value(span))]
+
+
+def _unlabelled_answer(line: str, context: Context, is_alone: bool) -> Found:
+    """Read a last line such as "Yes, 90%", or a whole reply such as "B"."""
+    phrase, confidence = take_overall(line, expected=False) if line.endswith("%") else (line, None)
+    if (confidence is None and not is_alone) or phrase.count(" ") > 2 or _LIST_MARK.match(phrase):
+        return Found()
+    if (", " in phrase and confidence is not None) or not opens_with_value(phrase):
+        return Found()
+    return Found(read_value(phrase, context), phrase, confidence)
+
+
+def _opening_verdict(line: str, context: Context) -> Found | None:
+    """Read the verdict of a reply such as "Yes, because ...", or the letter of "B. Venus is hotter"."""
+    if context.answer_type in ("number", "date") or not opens_with_value(line):
+        return None
+    verdict = read_value(line, context)
+    if verdict and type_of(verdict) == "choice":
+        # Not a reply that goes through the options.
+        is_only = context.asked.options and not re.search(r"\n\W{0,3}[B-D][.):]", context.working)
+        return Found(verdict, line) if is_only else None
+    return Found(verdict, line) if verdict and type_of(verdict) in ("yes_no", "plausibility") else None
+
+
+def _implied_answer(lines: list[str], context: Context) -> Found:
+    """The answer of a reply that states none: its closing value, or else what its main sentence says."""
+    sentence = None if context.answer_type else _main_sentence(lines, context.asked)
+    if sentence and context.asked.wants_words and not is_about_a_number(sentence, context):
+        return _said_in(sentence, context)
+    found = _closing_value(lines, context)
+    if found is None and sentence:
+        return _said_in(sentence, context)
+    return found or Found()
+
+
+def _main_sentence(lines: list[str], asked: Asked) -> str | None:
+    """A short reply opens with its answer, unless it draws a conclusion. Steps without one have no answer."""
+    ends = [*lines[:_CLOSING_LINES], *lines[_CLOSING_LINES:][-_CLOSING_LINES:]]
+    ends = [plain(line[-_WORKING:]) for line in ends]
+    if any(map(split_label, ends)):
+        return None
+    ends = [take_notes(line)[0] for line in ends]
+    ends = [line for line in ends if any(map(str.isalnum, line)) and not line.startswith("#")]
+    texts = [_LIST_MARK.sub("", line).lstrip(": ") for line in ends]
+    sentences = [sentence for text in texts for sentence in split_sentences(text)]
+    if not sentences:
+        return None
+    if conclusion := CONCLUSION.match(sentences[-1]):
+        return sentences[-1][conclusion.end() :]
+    if ends[0].endswith(":"):
+        del sentences[: len(split_sentences(texts[0]))], ends[0], texts[0]
+    if ends and _LIST_MARK.match(ends[0]):
+        is_list = asked.wants_name and not _STEP_MARK.match(ends[0]) and all(text.count(" ") < 4 for text in texts)
+        return ", ".join(texts) if is_list else None
+    told = [sentence for sentence in sentences if sentence[-1] != "?" and not _FILLER.match(sentence)] or sentences
+    if not told or told[-1].endswith("?"):
+        return None
+    # A reply may take its first words back, or decline and then answer after all.
+    later = [
+        each for each in told[1:] if _SECOND_THOUGHT.match(each) or (is_refusal(told[0]) and each.startswith("However"))
+    ]
+    if not later and len(told) > 1 and asked.wants_name and not is_refusal(told[0]):
+        return max(told[:_CLOSING_LINES], key=lambda sentence: _takes_up(sentence, asked))
+    return later[-1] if later else told[0]
+
+
+def _takes_up(sentence: str, asked: Asked) -> bool:
+    """Whether a sentence asserts something new, in some of the question's own words or in very few."""
+    said = set(terms(sentence))
+    if NEGATIONS & said or said <= asked.terms:
+        return False
+    return len(said) <= 3 or len(said & asked.terms) >= min(2, len(asked.terms))
+
+
+def _said_in(sentence: str, context: Context) -> Found:
+    if len(sentence) > _LONGEST_SENTENCE:
+        return Found()
+    answer = read_value(sentence, context)
+    return Found() if answer and context.asked.options and type_of(answer) == "text" else Found(answer, sentence)
+
+
+def _closing_value(lines: list[str], context: Context) -> Found | None:
+    """The value in the last sentence that has one. Within a line, a sentence with a value in bold comes first."""
+    for marked in reversed(lines[-_CLOSING_LINES:]):
+        line = _LIST_MARK.sub("", plain(marked)).lstrip(": ")
+        if _ASIDE.fullmatch(line.rstrip(".")) or split_label(line) or _AFTERWORD.match(line):
+            continue
+        line = take_notes(line)[0]
+        sentences = split_sentences(line)[: -_CLOSING_LINES - 1 : -1]
+        if len(sentences) > 1 and (stressed := _bold_values(marked)):
+            sentences.sort(key=lambda sentence: stressed[-1] not in sentence)
+        for sentence in filterfalse(_AFTERWORD.match, sentences):
+            if not context.answer_type and NUMBER.search(sentence) and not is_about_a_number(sentence, context):
+                return _said_in(sentence, context)
+            if answer := _sentence_value(sentence, marked, context):
+                return Found(answer, sentence)
+            if is_refusal(sentence) or _is_undecided(sentence, context):
+                return Found()
+    return None
+
+
+def _sentence_value(sentence: str, marked: str, context: Context) -> str | None:
+    answer_type, asked, working = context
+    if answer_type is None:
+        verdict_type = "plausibility" if "plausible" in sentence else "yes_no"
+        types = ["choice"] if asked.options else [] if asked.answer_type == "number" else ["date", verdict_type]
+        for likely in types:
+            if answer := read_value(sentence, context._replace(answer_type=likely)):
+                return answer
+        if asked.answer_type in ("choice", "yes_no", "plausibility"):
+            return None
+    elif answer_type != "number":
+        return _read_phrase(sentence, marked, context)
+    # A number in words is more often prose ("each one") than an answer, so it counts only where nothing else could.
+    if (
+        NUMBER.search(sentence)
+        or "√" in sentence
+        or "π" in sentence
+        or ((answer_type or asked.answer_type) and not NUMBER.search(working))
+    ):
+        return _read_phrase(sentence, marked, context._replace(answer_type="number"))
+    return None
+
+
+def _overall_note(lines: list[str], is_only: bool) -> float | None:
+    """A note near the end is the overall confidence if it says so, follows the answer, or is the only one."""
+    found = None
+    answered = False
+    for marked in lines[-_CLOSING_LINES:]:
+        line = plain(marked)
+        label = _LABEL.search(line)
+        rest, confidence, overall = take_notes(line[label.end() :] if label and label["cue"] else line)
+        if _STEP_MARK.match(rest):
+            answered = False
+        elif label or BOX_OPEN in marked or _SAYING.search(rest):
+            answered = True
+        if confidence is not None and (overall or answered or is_only):
+            found, answered = confidence, False
+    return found

@@ -1,0 +1,82 @@
+"""Reads the letters of chosen options, written as `C` or `B, D`."""
+
+import re
+
+from holdwater.replies.terms import terms
+
+_LETTER = r"(?:[(\[][A-Za-z][)\]]|[A-Z]\b\)?)"
+OPENING_CHOICE = re.compile(
+    r"\$?(?i:(?:option|choice|letter) )?(?:[(\[]([A-Za-z])[)\]](?![(^\w])"
+    r"|([A-Z])(?:[).:,](?: |$)|[。，、]| [-–(]| because| since| is (?:the )?(?:correct|right|best)|$)|([a-j])[).]?$)"
+)
+_CHOICE = re.compile(
+    r"(?<!not )(?:\(([A-Z])\)|(?:\b(?i:option|choice):? |\[\[)([A-Z])\b)"
+    r"|\b(?:is|go with|pick|choose|select|probably|likely|[Ss]o,?|Therefore,?) ([A-Z])(?:[).,]|$)"
+)
+_NAMED = rf"(?i:(?:options?|choices?) )?{_LETTER}"
+_MAYBE = r"(?: maybe| possibly| perhaps)?"
+_SEVERAL = re.compile(
+    rf"(?i:both |either )?{_NAMED}(?:(?:,? (?:and|&|or|and/or){_MAYBE} |[,;/、和] ?){_NAMED}){{1,25}}+"
+    r"(?= ?(?:[^\w\s'.=+-]|\.(?!\w)|$)| (?:are|because|since|depending)\b)"
+)
+_LOWER_CASE = re.compile(r"[a-j](?:(?:,? (?:and|or) |, ?)[a-j]){1,9}\.?")
+_RIVAL = re.compile(rf"(?:\bor|/){_MAYBE} (?:option )?(?:\([A-Z]\)|[A-J](?:[).]|$))")
+_RUN = re.compile(r"A?B?C?D?E?F?G?H?I?J?")
+LETTERS = re.compile(r"[A-Z](?:, [A-Z])*+")
+
+
+def opening_letters(phrase: str) -> str | None:
+    """The letters that a phrase opens with."""
+    if phrase.startswith(("['", '["')):
+        phrase = re.sub(r"[]['\"]", "", phrase)
+    if several := _SEVERAL.match(phrase.upper().replace("AND", "and") if _LOWER_CASE.fullmatch(phrase) else phrase):
+        return _listed(several[0])
+    return _letter(OPENING_CHOICE.match(phrase))
+
+
+def is_hedge(phrase: str) -> bool:
+    """Whether the phrase leaves a choice between letters open, as "(A) or (C)" does."""
+    if "or " not in phrase and "/" not in phrase:
+        return False
+    if several := _SEVERAL.search(phrase.upper().replace("OR", "or") if _LOWER_CASE.fullmatch(phrase) else phrase):
+        if several.start() == 0 or not opening_letters(phrase):
+            return "or " in several[0] or (several[0] == phrase.rstrip(".") and "/" in phrase and phrase[:3] != "N/A")
+        return False
+    return bool(
+        opening_letters(phrase) and _RIVAL.search(phrase.partition(". ")[0] if phrase[0] == "(" else phrase[:80])
+    )
+
+
+def read_choice(phrase: str, options: dict[str, str]) -> str | None:
+    """The letters in a phrase that is known to choose, or else that of the one option whose text it gives."""
+    bare = phrase.strip(" .")
+    if not LETTERS.fullmatch(bare) and (exact := [key for key, text in options.items() if text.strip(" .") == bare]):
+        return exact[0]
+    if letters := opening_letters(phrase):
+        return letters
+    if len(bare) > 1 and _RUN.fullmatch(run := bare.replace(" ", "")) and (not options or run[-1] in options):
+        return ", ".join(run)
+    if (several := _SEVERAL.search(phrase)) and "not " not in phrase and " out" not in phrase:
+        return _listed(several[0])
+    return _letter(_CHOICE.search(phrase))
+
+
+def option_named(phrase: str, options: dict[str, str]) -> str | None:
+    """The letter of the only option that a phrase holds. "Dark red" wins over "red". A bare list may give several."""
+    letters = {text.strip(" .").casefold(): key for key, text in options.items()}
+    listed = re.split(r",? and |, ", phrase.strip(" .").casefold().removeprefix("both "))
+    if phrase.strip(" .").casefold() not in letters and all(item in letters for item in listed):
+        return _listed(" ".join(letters[item] for item in listed))
+    said = f" {' '.join(terms(phrase))} "
+    held = {key: f" {' '.join(terms(text))} " for key, text in options.items()}
+    held = {key: text for key, text in held.items() if text.strip() and text in said and f" not{text}" not in said}
+    longest = [key for key, text in held.items() if not any(text in other for other in held.values() if other != text)]
+    return longest[0] if len(longest) == 1 else None
+
+
+def _listed(letters: str) -> str:
+    return ", ".join(sorted({letter.upper() for letter in re.findall(r"\b[A-Za-z]\b", letters)}))
+
+
+def _letter(choice: re.Match[str] | None) -> str | None:
+    return (choice[1] or choice[2] or choice[3]).upper() if choice else None

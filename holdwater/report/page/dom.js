@@ -1,0 +1,37 @@
+"use strict";
+// Building elements. Users' text only ever becomes text nodes.
+
+function el(spec, ...children) {
+  const [tag, ...classes] = spec.split(".");
+  const node = document.createElement(tag);
+  node.classList.add(...classes.filter(Boolean));
+  node.append(...children.flat(3).filter((child) => child != null && child !== false));
+  return node;
+}
+
+const withProps = Object.assign;
+const button = (spec, onclick, ...children) => withProps(el(`button.${spec}`, ...children), { onclick });
+const decimals = (value, digits = 2) => (value == null ? "–" : value.toFixed(digits));
+const percent = (value, digits = 0) => (Number.isFinite(value) ? `${(100 * value).toFixed(digits)}%` : "–");
+const counted = (count) => count.toLocaleString("en");
+const distinct = (values) => [...new Set(values)];
+
+// The options are pairs of a value and its label.
+function chooser(label, options, choose) {
+  const select = el("select", options.map(([value, text]) => withProps(el("option", text), { value })));
+  select.onchange = () => choose(select.value);
+  return [el("label", el("span", label), select), withProps(select, { ariaLabel: label })];
+}
+
+function dataOf(anchor) {
+  const holder = document.querySelector(`#${anchor} script`);
+  return holder && JSON.parse(holder.textContent);
+}
+
+// A spreadsheet runs a cell that starts like a formula, but not after an apostrophe.
+function saveTable(name, rows) {
+  const runs = (value) => typeof value === "string" && /^(\s*[=+\-@]|[\t\r])/.test(value) && !/^-\d+(\.\d+)?$/.test(value);
+  const cell = (value) => `"${runs(value) ? "'" : ""}${String(value ?? "").replaceAll('"', '""')}"`;
+  const file = new Blob(["\ufeff", ...rows.map((row) => `${row.map(cell).join(",")}\r\n`)], { type: "text/csv" });
+  withProps(el("a"), { href: URL.createObjectURL(file), download: `${name}.csv` }).click();
+}

@@ -1,0 +1,90 @@
+"""What each threshold on a score keeps of the originals, counted as `select` counts it."""
+
+import math
+import shlex
+from collections.abc import Iterator
+from itertools import product
+from typing import NamedTuple
+
+import numpy as np
+
+from holdwater.analysis.statistics.describe import HAIR
+from holdwater.analysis.statistics.groups import numbers
+from holdwater.report.parts import Section
+from holdwater.report.study import ALL, Study, where
+from holdwater.report.wording import KINDS
+
+_POINTS = 100
+
+
+class Cut(NamedTuple):
+    threshold: float
+    kept: int
+    labelled: int
+    wrong: int
+
+
+class Curve(NamedTuple):
+    run: str
+    kind: str
+    score: str
+    label: str
+    questions: int
+    cuts: list[Cut]
+    """From the lowest threshold, which keeps all that can be kept."""
+    suggested: int
+    command: tuple[str, str] | None
+    """What stands before the threshold and after it. A run in memory has none."""
+
+
+def curves(study: Study) -> list[Curve]:
+    """Of each run and kind, the score with the highest AUROC first."""
+    found = []
+    for (name, table), kind in product(study.scores.items(), study.kinds):
+        own, path = study.is_kind(name, kind), study.runs[name].path
+        rows = np.flatnonzero(own & study.selectable[name])
+        correct = numbers(table, "correct")[rows]
+        areas = {row["score"]: row["auroc"] or 0 for row in where(study.auroc, run=name, kind=kind, group=ALL)}
+        for score in sorted(study.score_columns[name], key=lambda score: (-areas.get(score, 0), score != "trust")):
+            cuts = list(_cuts(numbers(table, score)[rows], correct))
+            if len(cuts) > 1:
+                before = ["holdwater", "select", str(path), "-o", "kept.parquet", "--score", score, "--threshold"]
+                command = (shlex.join(before), f"--keep original --kind {kind}") if path else None
+                found.append(Curve(name, kind, score, study.labels[score], int(own.sum()), cuts, _best(cuts), command))
+    return found
+
+
+def _cuts(values: np.ndarray, correct: np.ndarray) -> Iterator[Cut]:
+    """Thresholds are rounded down before anything is counted, so the one that is shown keeps just what is said."""
+    order = np.argsort(values)[: np.count_nonzero(~np.isnan(values))]
+    values, correct = values[order], correct[order]
+    finite = values[np.isfinite(values)]
+    if not len(finite) or np.ptp(finite) <= HAIR:
+        return
+    scale = 10.0 ** min(max(3 - math.floor(math.log10(np.ptp(finite))), 0), 8)
+    marks = np.unique(finite)
+    if len(marks) > _POINTS:
+        marks = np.quantile(finite, np.arange(_POINTS) / _POINTS, method="lower")
+    thresholds = np.floor((marks + HAIR / 2) * scale) / scale
+    starts, firsts = np.unique(np.searchsorted(values, thresholds - HAIR), return_index=True)
+    labelled, wrong = (np.cumsum(each[::-1])[::-1] for each in (~np.isnan(correct), correct == 0))
+    for start, threshold in zip(starts.tolist(), thresholds[firsts].tolist(), strict=True):
+        yield Cut(threshold, len(values) - start, int(labelled[start]), int(wrong[start]))
+
+
+def _best(cuts: list[Cut]) -> int:
+    """Youden's J: the share of correct answers kept, less that of wrong ones. No lower threshold errs as little."""
+    right, wrong = cuts[0].labelled - cuts[0].wrong, cuts[0].wrong
+    if not cuts[0].labelled:
+        return len(cuts) // 2
+    return int(np.argmax([(cut.labelled - cut.wrong) * wrong - cut.wrong * right for cut in cuts]))
+
+
+def thresholds(found: list[Curve], several: bool) -> Section:
+    text = (
+        "Keep the original replies that score at least a threshold, and see how many of them are wrong. Only a whole "
+        "reply with an answer can be kept. The counts cover the whole run. A threshold chosen on these questions "
+        "will do a little worse on new ones."
+    )
+    browser = {"curves": [curve._asdict() for curve in found], "kinds": KINDS, "several": several}
+    return Section("threshold", "Which answers can be kept?", [text], browser=browser)

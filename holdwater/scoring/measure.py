@@ -1,0 +1,71 @@
+"""What a measure is. docs/measures.md shows how to write one."""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from types import MappingProxyType
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
+
+import pyarrow as pa
+
+from holdwater.scoring.probing.wording import Prompt
+
+if TYPE_CHECKING:
+    from holdwater.scoring.shard import ParsedShard
+
+NLI, GENERATOR = "nli", "generator"
+
+
+class Column(NamedTuple):
+    """A column that a measure fills."""
+
+    name: str
+    type: pa.DataType
+    label: str
+    """What the summary and the report call it."""
+    meaning: str
+    tables: tuple[str, ...] = ("scores",)
+    """With `explanations` it has a value for each reply. If it is in `scores` too, that gets the original's."""
+    is_score: bool = True
+    """Whether a number or truth value in `scores` is summarised, reported, and offered to `calibrate`."""
+
+    def field(self) -> pa.Field:
+        """It carries its description, so that a stored table can be reported without the measure's code."""
+        about = {"label": self.label, "meaning": self.meaning, "is_score": str(int(self.is_score))}
+        return pa.field(self.name, self.type, metadata={f"holdwater.{key}": value for key, value in about.items()})
+
+    @classmethod
+    def of(cls, field: pa.Field) -> "Column":
+        label, meaning, is_score = (field.metadata[b"holdwater." + key] for key in (b"label", b"meaning", b"is_score"))
+        return cls(field.name, field.type, label.decode(), meaning.decode(), is_score=is_score == b"1")
+
+
+class Measure(Protocol):
+    """Some columns, and how to compute them. Subclass it, and set `name`, `columns` and `compute`.
+
+    It is pickled for helper processes and workers, so it should load anything large on first use.
+    """
+
+    name: str
+    columns: Sequence[Column]
+    needs: Collection[str] = ()
+    """`nli`, `generator`, and the names of measures whose columns it reads."""
+    uses: Collection[str] = ()
+    """Measures whose columns it reads if the job has them."""
+    settings: Mapping[str, Any] = MappingProxyType({})
+    """Its own settings, as plain JSON. They bind the run folder."""
+    options: Collection[str] = ()
+    """The job's scoring options that change its columns, and so bind the folder too."""
+    prompts: Mapping[str, Prompt] = MappingProxyType({})
+    """What it asks the generator. They bind the folder, and `--prompt` replaces them."""
+    counts: Mapping[str, str] = MappingProxyType({})
+    """What it counts with `shard.meter.count`, such as why a value is null, and the summary's words for each."""
+
+    def prepare(self, shard: "ParsedShard") -> Any:
+        """Work that needs no model, done while the device is on earlier shards. It becomes `shard.prepared[name]`."""
+        return None
+
+    def compute(self, shard: "ParsedShard") -> Mapping[str, Any]:
+        """Each column's values by its name, with None where there is none."""
+
+    def findings(self, stats: Mapping[str, Any]) -> Iterable[str]:
+        """For built-in measures: sentences for the summary and the report, from a run's counts."""
+        return ()

@@ -1,0 +1,178 @@
+"""The first step at which a chain goes its own way, and how many probes support each step. See docs/forks.md.
+
+All the reading is done in `prepare`. `compute` only adds what the NLI model says, where `agreement` runs it.
+"""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from functools import cache
+from itertools import islice
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from holdwater.engine.entailment.protocol import THRESHOLD
+from holdwater.replies import same_answer
+from holdwater.scoring.measure import Column, Measure
+from holdwater.scoring.measures.fork.arithmetic import sums
+from holdwater.scoring.measures.fork.calculations import Rival, first_departure
+from holdwater.scoring.measures.fork.chain import Chain, Comparison
+from holdwater.scoring.measures.fork.claims import doubts
+from holdwater.scoring.schema import PROBE_ROLES
+from holdwater.scoring.shard import ParsedReply, ParsedShard
+
+_Probes = dict[int, ParsedReply]
+"""A question's usable probes, by their rows in `explanations`."""
+_Pair = tuple[str, str]
+_MOST_DOUBTS = 8
+_DENIAL = "It is not true that "
+
+
+class _Candidate(NamedTuple):
+    step: int
+    counterparts: dict[int, int | None]
+    pairs: tuple[_Pair, ...] = ()
+    quorum: int = 0
+    """It is a fork if, in so many of the pairs, the first text contradicts the second."""
+
+
+class _Evidence(NamedTuple):
+    candidates: dict[int, list[_Candidate]]
+    lengths: np.ndarray
+    """For each question, its original's steps, or 0 if it is not compared."""
+    probes: np.ndarray
+    supported: np.ndarray
+    """For each of `probes` in turn, whether it supports each step of its original."""
+    has_numbers: np.ndarray
+    """For each step of each original."""
+
+
+class Fork(Measure):
+    name = "fork"
+    needs = ("answers",)
+    uses = ("agreement",)
+    columns = (
+        Column("fork_step", pa.int32(), "fork", "the first step that goes its own way, from 0", is_score=False),
+        Column("step_support", pa.list_(pa.float64()), "step support", "each step's share of probes", is_score=False),
+        Column("fork_counterpart", pa.int32(), "counterpart", "its step at the fork", ("explanations",), False),
+    )
+
+    def prepare(self, shard: ParsedShard) -> _Evidence:
+        candidates, lengths = {}, np.zeros(len(shard.rows), np.int32)
+        rows: list[int] = []
+        supported: list[bool] = []
+        has_numbers: list[bool] = []
+        modelled = set(shard.question_of_reply[shard.compared].tolist() if "agreement" in shard.prepared else ())
+        for at, (question, first) in enumerate(zip(shard.questions, shard.first_replies.tolist(), strict=True)):
+            if question.kind != "cot" or question.original.status != "ok":
+                continue
+            replies = enumerate(question.replies, first)
+            probes = {row: reply for row, reply in replies if reply.status == "ok" and reply.role in PROBE_ROLES}
+            if not probes:
+                continue
+            chain = Chain(question.text or "", question.original.steps)
+            compared = {row: chain.compare(probe.steps) for row, probe in probes.items()}
+            if found := _candidates(chain, question.original.answer or "", probes, compared, at in modelled):
+                candidates[at] = found
+            lengths[at] = len(chain.steps)
+            rows += probes
+            has_numbers += map(bool, chain.numbers)
+            for each in compared.values():
+                supported += each.support
+        arrays = np.array(rows, int), np.array(supported, bool), np.array(has_numbers, bool)
+        return _Evidence(candidates, lengths, *arrays)
+
+    def compute(self, shard: ParsedShard) -> dict[str, Any]:
+        evidence = shard.prepared[self.name]
+        contradicted = _contradicted(
+            {pair for found in evidence.candidates.values() for each in found for pair in each.pairs}, shard
+        )
+        forks: list[int | None] = [None] * len(shard.rows)
+        counterparts: list[int | None] = [None] * len(shard.question_of_reply)
+        for at, candidates in evidence.candidates.items():
+            confirmed = (each for each in candidates if sum(pair in contradicted for pair in each.pairs) >= each.quorum)
+            if fork := next(confirmed, None):
+                forks[at] = fork.step
+                for row, step in fork.counterparts.items():
+                    counterparts[row] = step
+        shard.meter.count("forks", len(forks) - forks.count(None))
+        return {"fork_step": forks, "step_support": _step_support(evidence, shard), "fork_counterpart": counterparts}
+
+    def findings(self, stats: Mapping[str, Any]) -> Iterator[str]:
+        if forks := stats.get("forks"):
+            yield f"The reasoning forks in {forks:,} of the chains."
+
+
+def _candidates(
+    chain: Chain, answer: str, probes: _Probes, compared: dict[int, Comparison], has_model: bool
+) -> list[_Candidate]:
+    rivals = _outvoting(answer, probes)
+    if not rivals:
+        alone = (
+            at for at, new in enumerate(chain.new) if new and not any(each.support[at] for each in compared.values())
+        )
+        step = next((at for at in alone if not all(each.holds for each in sums(chain.steps[at]))), None)
+    elif any(map(str.isdigit, answer)) or chain.calculates():
+        step = first_departure(chain, answer, [Rival(steps, compared[row].numbers) for row, steps in rivals.items()])
+    elif has_model or any(chain.new):
+        return list(islice(_disputed(chain, rivals, probes, has_model), _MOST_DOUBTS))
+    else:
+        return []
+    return [] if step is None else [_Candidate(step, chain.counterparts(step, probes))]
+
+
+def _disputed(chain: Chain, rivals: dict[int, list[str]], probes: _Probes, has_model: bool) -> Iterator[_Candidate]:
+    counterparts_of = cache(lambda step: chain.counterparts(step, probes))
+    for claim, witnesses, quorum, is_settled in doubts(chain.steps, rivals):
+        if is_settled or has_model:
+            counterparts = counterparts_of(claim.step) | {row: other.step for row, other in witnesses.items()}
+            if is_settled:
+                yield _Candidate(claim.step, counterparts)
+                return
+            pairs = tuple((other.text, claim.text) for other in witnesses.values())
+            yield _Candidate(claim.step, counterparts, pairs, quorum)
+
+
+def _outvoting(answer: str, probes: _Probes) -> dict[int, list[str]]:
+    """The steps of all probes with other answers, if one such answer has more votes than the original's."""
+    answers = {row: probe.answer for row, probe in probes.items() if probe.answer and answer}
+    others = {row: other for row, other in answers.items() if other != answer and not same_answer(answer, other)}
+    votes, tally = len(answers) - len(others), Counter(others.values())
+    if len(others) > votes and any(sum(tally[b] for b in tally if same_answer(a, b)) > votes for a in tally):
+        return {row: probes[row].steps for row in others}
+    return {}
+
+
+def _contradicted(pairs: set[_Pair], shard: ParsedShard) -> set[_Pair]:
+    """A model gives only entailment, and to contradict a claim is to entail its denial.
+
+    It sometimes overlooks the denial, so neither text may entail the other as it stands.
+    """
+    denied = _entailed({(other, _DENIAL + claim) for other, claim in pairs}, shard)
+    pairs = {(other, claim) for other, claim in pairs if (other, _DENIAL + claim) in denied}
+    alike = _entailed(pairs | {(claim, other) for other, claim in pairs}, shard)
+    return {pair for pair in pairs if pair not in alike and pair[::-1] not in alike}
+
+
+def _entailed(asked: set[_Pair], shard: ParsedShard) -> set[_Pair]:
+    pairs = sorted(asked)
+    if not pairs:
+        return set()
+    shard.meter.count("every_cell_pairs", len(pairs))  # or the profile's savings would not add up
+    probabilities = shard.entail(*zip(*pairs, strict=True))
+    return {pair for pair, probability in zip(pairs, probabilities, strict=True) if probability >= THRESHOLD}
+
+
+def _step_support(evidence: _Evidence, shard: ParsedShard) -> pa.ListArray:
+    """A match by the NLI model supports only a step without numbers, as such models overlook a changed one."""
+    offsets, owners = np.concatenate([[0], np.cumsum(evidence.lengths)]), shard.question_of_reply[evidence.probes]
+    sizes, supported = evidence.lengths[owners], evidence.supported
+    steps = np.arange(len(supported)) + np.repeat(offsets[owners] - (np.cumsum(sizes) - sizes), sizes)
+    if "matches" in shard.explanations:
+        lists, matched = shard.explanations["matches"].take(evidence.probes), np.zeros_like(supported)
+        is_compared = np.repeat(lists.is_valid().to_numpy(zero_copy_only=False), sizes)
+        matched[is_compared] = lists.flatten().is_valid().to_numpy(zero_copy_only=False)
+        supported = supported | matched & ~evidence.has_numbers[steps]
+    shares = np.bincount(steps, supported, offsets[-1]) / np.bincount(steps, minlength=offsets[-1])
+    return pa.ListArray.from_arrays(offsets.astype(np.int32), shares, mask=pa.array(evidence.lengths == 0))

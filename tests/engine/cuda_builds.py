@@ -1,0 +1,10 @@
+import onnxruntime
+import torch
+
+
+def pretend_cuda_builds(monkeypatch, onnx_cuda):
+    """torch is built for CUDA 13.1, and ONNX Runtime for this version or, with None, for the CPU."""
+    providers = ["CUDAExecutionProvider"] * bool(onnx_cuda) + ["CPUExecutionProvider"]
+    monkeypatch.setattr(onnxruntime, "get_available_providers", lambda: providers)
+    monkeypatch.setattr(onnxruntime, "cuda_version", onnx_cuda or "")
+    monkeypatch.setattr(torch.version, "cuda", "13.1")

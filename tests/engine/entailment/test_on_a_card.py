@@ -1,0 +1,176 @@
+"""What the NLI model does on CUDA, with a stand-in for the card, and on the real one where there is one."""
+
+import pickle
+from contextlib import contextmanager
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+import torch
+from tokenizers import Tokenizer, models
+
+from holdwater.engine.devices import cpu_has_bf16
+from holdwater.engine.entailment import loading, model, runtime
+from holdwater.engine.entailment.loading import assemble, torch_networks
+from holdwater.engine.entailment.networks import PackedNetwork, PaddedNetwork
+from holdwater.engine.entailment.runtime import Runtime
+from holdwater.engine.entailment.settings import NliSettings
+from holdwater.engine.entailment.tokens import StepTokenizer
+from holdwater.errors import ModelError
+from holdwater.meter import Meter
+from tests.engine.cuda_builds import pretend_cuda_builds
+from tests.engine.entailment.test_networks import (
+    HYPOTHESES,
+    PREMISES,
+    STEPS,
+    TEMPLATE,
+    Scripted,
+    one_at_a_time,
+    stock_model,
+)
+
+FP16 = Runtime("onnx", "fp16", "cuda:0")
+
+
+class Stream:
+    """Counts the batches queued on it, and those that the host has waited for."""
+
+    current = None
+
+    def __init__(self, device=None):
+        self.queued = self.finished = 0
+
+    def wait_stream(self, other):
+        pass
+
+    def record_event(self):
+        reached = self.queued
+        return SimpleNamespace(synchronize=lambda: setattr(self, "finished", max(self.finished, reached)))
+
+
+class Queued(torch.Tensor):
+    """Logits that may be joined and copied at once, but read only when their stream has got to them."""
+
+    @classmethod
+    def __torch_function__(cls, func, types, args=(), kwargs=None):
+        source = args[0][-1] if func is torch.cat else args[0]
+        with torch._C.DisableTorchFunctionSubclass():
+            result = func(*args, **kwargs or {})
+        if func is torch.cat or (kwargs or {}).get("non_blocking"):
+            return cls.on(source.stream, source.place, result)
+        if source.stream.finished < source.place:  # an assert would print the tensor, and so come here again
+            raise AssertionError(f"{func.__name__} read a batch that was still queued")
+        return result
+
+    @classmethod
+    def on(cls, stream, place, values):
+        queued = cls(values.tolist()) if type(values) is not cls else values
+        queued.stream, queued.place = stream, place
+        return queued
+
+
+class OnCard(Scripted):
+    device = torch.device("cuda:0")
+
+    def __call__(self, batch):
+        self.stream = Stream.current
+        self.stream.queued += 1
+        return Queued.on(self.stream, self.stream.queued, super().__call__(batch))
+
+
+@pytest.fixture
+def card(monkeypatch):
+    """Returns the stream that callers work on."""
+
+    @contextmanager
+    def on_stream(stream):
+        before, Stream.current = Stream.current, stream
+        yield
+        Stream.current = before
+
+    monkeypatch.setattr(Stream, "current", Stream())
+    monkeypatch.setattr(torch.cuda, "Stream", Stream)
+    monkeypatch.setattr(torch.cuda, "stream", on_stream)
+    monkeypatch.setattr(torch.cuda, "current_stream", lambda device: Stream.current)
+    monkeypatch.setattr(model, "send", lambda values, device: torch.from_numpy(values))
+    return Stream.current
+
+
+def test_submissions_wait_for_nothing_and_each_result_waits_for_its_own(card):
+    coarse, precise = OnCard(lambda length: 0.49 if length == 17 else length / 50), OnCard(lambda _: 0.7)
+    nli, meters = assemble([coarse, precise], TEMPLATE, 1, FP16), [Meter(), Meter()]
+    first = nli.submit(STEPS, PREMISES, HYPOTHESES, meters[0])
+    second = nli.submit(STEPS, PREMISES[3::-1], HYPOTHESES[3::-1], meters[1])
+    assert (coarse.stream.queued, coarse.stream.finished) == (2, 0)
+
+    np.testing.assert_allclose(first(), [0.08, 0.18, 0.96, 0.7, 0.94, 0.7, 0.06], rtol=1e-5)
+    assert (coarse.stream.finished, precise.stream.finished, card.queued) == (1, 1, 0)
+
+    np.testing.assert_allclose(second(), [0.7, 0.96, 0.18, 0.08], rtol=1e-5)
+    assert [meter.counts["nli_pairs_rechecked"] for meter in meters] == [2, 1]
+
+
+def test_an_overflow_is_an_error_where_the_result_is_used(card):
+    result = assemble([OnCard(lambda _: np.nan)], TEMPLATE, 1, FP16).submit(STEPS, PREMISES, HYPOTHESES, Meter())
+    with pytest.raises(ModelError, match="--precision fp32"):
+        result()
+
+
+def test_onnx_asks_close_calls_of_an_fp32_graph(card, monkeypatch):
+    graphs = {"fp16": OnCard(lambda _: 0.51), "fp32": OnCard(lambda _: 0.49)}
+    pretend_cuda_builds(monkeypatch, "13.0")
+    monkeypatch.setattr(loading, "export_graph", lambda files, precision, trust: precision)
+    monkeypatch.setattr(loading, "OnnxNetwork", lambda precision, labels, device: graphs[precision])
+    monkeypatch.setattr(loading, "export_tokenizer", lambda *_: SimpleNamespace(template=lambda *_: TEMPLATE))
+    monkeypatch.setattr(loading, "try_obvious_pairs", lambda *_: None)
+    monkeypatch.setattr(loading, "resolve_device", lambda device: "cuda:0")
+    files = SimpleNamespace(name="model", config=lambda: {"id2label": {0: "neutral", 1: "entailment"}})
+    result = loading.load_nli(files, NliSettings()).probabilities(STEPS, PREMISES, HYPOTHESES, Meter())
+    np.testing.assert_allclose(result, 0.49, rtol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("precision", "capability", "triton", "expected"),
+    [
+        ("fp16", (9, 0), True, [PackedNetwork, PaddedNetwork]),
+        ("bf16", (8, 0), True, [PackedNetwork, PaddedNetwork]),
+        ("fp16", (7, 5), True, [PaddedNetwork, PaddedNetwork]),
+        ("fp16", (9, 0), False, [PaddedNetwork, PaddedNetwork]),
+        ("fp32", (9, 0), True, [PaddedNetwork]),
+    ],
+)
+def test_triton_attention_runs_only_where_it_builds_for_tensor_cores(
+    monkeypatch, precision, capability, triton, expected
+):
+    pytest.importorskip("triton")
+    to = torch.nn.Module.to
+    monkeypatch.setattr(torch.nn.Module, "to", lambda module, device, dtype: to(module, dtype))
+    monkeypatch.setattr(torch.cuda, "get_device_capability", lambda device: capability)
+    monkeypatch.setattr(runtime, "triton_works", lambda device: triton)
+    stock = stock_model()
+    networks = torch_networks(stock, TEMPLATE, Runtime("torch", precision, "cuda:0"))
+    assert [type(network) for network in networks] == expected
+    assert torch.equal(networks[-1].module.classifier.weight, stock_model().classifier.weight)  # never rounded
+
+
+@pytest.mark.gpu
+def test_submissions_in_flight_with_every_pair_rechecked_equal_stock(device):
+    stock = stock_model()
+    expected = one_at_a_time(stock)
+    if device == "cpu" and not cpu_has_bf16():
+        pytest.skip("this CPU has no bf16")
+    chosen = Runtime("torch", "bf16" if device == "cpu" else "fp16", device)
+    nli = assemble(torch_networks(stock, TEMPLATE, chosen), TEMPLATE, 1, chosen)
+    nli.recheck = nli.recheck[0], 1
+    orders = [np.random.default_rng(seed).permutation(len(PREMISES)) for seed in range(3)]
+    results = [nli.submit(STEPS, PREMISES[order], HYPOTHESES[order], Meter()) for order in orders]
+    for order, result in zip(orders, results, strict=True):
+        np.testing.assert_allclose(result(), expected[order], atol=1e-5)
+
+
+def test_a_tokenizer_works_where_its_file_is_not(tmp_path):
+    path = tmp_path / "tokenizer.json"
+    Tokenizer(models.WordLevel({"?": 0, "eggs": 1}, "?")).save(str(path))
+    sent = pickle.dumps(StepTokenizer(path))
+    path.unlink()
+    assert pickle.loads(sent)(["eggs", "ham"]).ids.tolist() == [1, 0]

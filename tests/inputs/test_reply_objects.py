@@ -1,0 +1,66 @@
+import json
+import math
+
+import pytest
+
+from holdwater.inputs import open_questions
+from tests.inputs.reading import column, read, write
+
+TOKENS = [{"token": "a", "logprob": -0.5, "top_logprobs": []}, {"token": "b", "logprob": 0}]
+THOUGHT = "<think>\nHm.\n</think>\n7"
+
+
+def first_replies(given):
+    """The same reply as a row of its own, as an original and as a sample."""
+    rows = ({"id": "a", **given}, {"id": "a", "text": given}, {"original": given}, {"samples": [given]})
+    return [read([row])[0]["replies"][0] for row in rows]
+
+
+@pytest.mark.parametrize(
+    "given", [[-0.5, 0], TOKENS, {"content": TOKENS}, {"token_logprobs": [-0.5, 0.0]}, json.dumps([-0.5, 0])]
+)
+def test_forms_of_logprobs(given):
+    assert column(first_replies({"text": "7", "logprobs": given}), "logprobs") == [[-0.5, 0.0]] * 4
+
+
+@pytest.mark.parametrize("bad", [[math.nan], [-1, 0.2], [None], ["-1"], [False], [-math.inf], {"a": 1}, "[-1 -2]"])
+def test_wrong_logprobs_are_a_reject(bad):
+    for row in ({"id": "a", "text": "7", "logprobs": bad}, {"samples": ["7", {"text": "7", "logprobs": bad}]}):
+        assert read([row])[0]["cause"].startswith("`logprobs` must be")
+
+
+@pytest.mark.parametrize(
+    ("given", "text", "reason"),
+    [
+        ({"content": "7", "reasoning_content": "Hm.", "finish_reason": "stop"}, THOUGHT, "stop"),
+        ({"text": "7", "reasoning": "<think>Hm.</think>", "finish_reason": "MAX_TOKENS"}, THOUGHT, "length"),
+        ({"text": THOUGHT, "reasoning": "Hm."}, THOUGHT, None),
+        ({"content": [{"type": "thinking", "thinking": "Hm."}, {"type": "text", "text": "7"}]}, THOUGHT, None),
+        ({"content": None, "reasoning": "Hm.", "finish_reason": "length"}, THOUGHT[:-1], "length"),
+        ({"content": None, "finish_reason": " Length."}, "", "length"),
+        ({"text": "7", "reasoning": True, "logprobs": -3.5, "finish_reason": 1}, "7", None),
+    ],
+)
+def test_parts_of_a_reply(given, text, reason):
+    assert {(reply["text"], reply["finish_reason"]) for reply in first_replies(given)} == {(text, reason)}
+
+
+def test_columns_beside_an_original():
+    row = {"original": "7", "samples": ["8"], "reasoning": "Hm.", "finish_reason": "length"}
+    (plain,), (mapped,) = read([row]), read([row], column={"reasoning": "reasoning"})
+    assert [(reply["text"], reply["finish_reason"]) for reply in plain["replies"]] == [("7", "length"), ("8", None)]
+    assert (plain["reasoning"], plain["input_finish_reason"]) == ("Hm.", "length")
+    assert mapped["replies"][0]["text"] == THOUGHT
+
+
+def test_a_list_of_golds_is_a_json_array():
+    rows = [{"question": "q", "original": "o", "gold": gold} for gold in (["Zoë", 4.0, None], [], ["a"])]
+    for opened in (read(rows), read(rows, open_questions)):
+        assert column(opened, "gold") == ['["Zoë", "4"]', None, '["a"]']
+
+
+def test_a_missing_gold_in_csv(tmp_path):
+    path = write(tmp_path / "a.csv", "question;original;gold\nq;o;NA\nq;o;N/A\nq;o;#N/A\nq;o;2,5\nq;o;Na\n")
+    for opened in (read(path), read(path, open_questions)):
+        assert column(opened, "gold") == [None, None, None, "2,5", "Na"]
+    assert read([{"original": "o", "gold": "NA"}])[0]["gold"] == "NA"

@@ -1,0 +1,199 @@
+"""The page of explanations in a browser, wide and narrow."""
+
+import csv
+import re
+import shlex
+from unittest import mock
+
+import pyarrow.parquet as pq
+import pytest
+from typer.testing import CliRunner
+
+import holdwater
+from holdwater.cli.main import app
+from holdwater.report import figures, questions
+from tests.labelled import chain, labelled_rows, scored
+from tests.report.conftest import HOSTILE, MUTE, WORDS
+from tests.stand_ins import ContainsEntailment, SeededGenerator
+
+SLIP = {
+    "id": "slip",
+    "question": "3 boxes hold 4 pens each, and 2 are lost. How many are left?",
+    "gold": "10",
+    "original": chain(["There are 3 * 4 = 12 pens", "Then 12 + 2 = 14 are left"], 14),
+    "samples": [chain(["There are 3 * 4 = 12 pens", f"{word} 12 - 2 = 10 are left"], 10) for word in ("So", "Now")],
+}
+UNKEPT = [
+    {"gold": "7", "original": MUTE, "samples": [MUTE]},
+    {"gold": "7", "original": "<think>The answer is 7", "samples": [chain(["a"], 7)]},
+    {"gold": "7", "original": chain(["a"], 7), "samples": [chain(["a"], 7)] * 1001},
+]
+
+
+@pytest.fixture(scope="module")
+def several(run, tmp_path_factory):
+    """A calibrated run under a name that a shell would split, and an unfinished one with fewer measures."""
+    folder = tmp_path_factory.mktemp("several")
+    rows = [SLIP, *UNKEPT, *labelled_rows(60)]
+    calibration = holdwater.calibrate(run, folder / "file.json").path
+    first = scored(rows, folder / "it's $one", calibration=calibration, shard_size=25)
+    second = holdwater.score(rows, folder / "half", measure=["answers", "fork"], shard_size=40, part="0/2")
+    with mock.patch.object(figures, "_chart", lambda *_: b""):
+        return holdwater.report([first, second], folder)
+
+
+def count(page):
+    return page.get_by_role("status").inner_text()
+
+
+def saved(page, control):
+    with page.expect_download() as download:
+        control.click()
+    with download.value.path().open(encoding="utf-8-sig", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def in_view(node):
+    return node.evaluate(
+        """node => {
+            const box = node.getBoundingClientRect();
+            const shown = document.elementFromPoint(box.right - 3, box.top + 3);
+            return box.right <= innerWidth && node.contains(shown);
+        }"""
+    )
+
+
+def test_findings_lead_to_their_questions_and_scores_sort_and_filter(run, report, visit, width):
+    page, scores = visit(report.path, width), run.scores.to_pylist()
+    rows = page.locator(".list tbody tr")
+    page.get_by_role("button", name="Show more").press("Enter")
+    assert rows.count() == 30 and rows.nth(10).locator(":focus").count() == 1
+    page.locator(".card li", has_text="overconfident").get_by_text("List them").click()
+    wrong = [row for row in scores if row["correct"] is False]
+    assert count(page) == f"{len(wrong)} of 123" and "stated confidence1.00" in rows.first.text_content()
+    if width < 400:
+        assert in_view(rows.first.locator("td", has_text="answer agreement"))
+        assert in_view(rows.first.locator("small", has_text="chains of thought"))
+    page.get_by_text("Filter by score").click()
+    page.get_by_label("answer agreement from").fill("0.5")
+    page.get_by_label("sort by").select_option("-answer_agreement")
+    agreements = sorted((row["answer_agreement"] or 0 for row in wrong), reverse=True)
+    table = saved(page, page.locator("#unstable").get_by_text("Save as CSV"))
+    assert [float(row["answer_agreement"]) for row in table] == pytest.approx([a for a in agreements if a >= 0.5])
+    page.get_by_text("Clear filters").click()
+    assert count(page) == "123 of 123"
+
+
+def test_a_search_and_a_question_have_an_address_and_stay_text(report, visit, width):
+    page = visit(report.path, width)
+    box, dialog, steps = page.get_by_role("searchbox"), page.locator("dialog"), page.locator(".original .step")
+    box.press_sequentially("WAL ")
+    box.fill('WALRUS "only here"')
+    (row,) = saved(page, page.locator("#unstable").get_by_text("Save as CSV"))
+    assert (row["id"], row["question"]) == ("'=1+1", f"Walrus {HOSTILE}")
+    page.locator(".list tbody tr").click()
+    steps.nth(1).click()
+    page.reload()
+    assert steps.locator("small").all_inner_texts() == ["2/3", "1/3", "0/3"]
+    assert page.locator(".followed").all_text_contents() == [f"2{HOSTILE}"]
+    assert page.locator(".instead h4").all_inner_texts() == ["With no match, they say instead (2)", "Matched by (1)"]
+    assert page.locator("dialog img, td b").count() == 0
+    assert dialog.evaluate("dialog => dialog.scrollWidth <= dialog.clientWidth")
+    page.go_back()
+    assert not dialog.is_visible() and count(page) == "1 of 123"
+    page.go_back()
+    assert box.input_value() == "" and count(page) == "123 of 123"
+
+    box.fill("narwhal")
+    page.locator(".list tbody button").click()
+    assert page.locator(".original pre").text_content() == WORDS["original"]
+    close, title = (each.bounding_box() for each in (dialog.get_by_text("Close"), page.locator(".asked")))
+    assert close["y"] + close["height"] <= title["y"]
+    page.keyboard.press("Escape")
+    dialog.wait_for(state="hidden")
+    assert box.input_value() == "narwhal" and page.locator(".list tbody :focus").count() == 1
+
+
+def test_a_table_is_saved_as_its_file(report, visit):
+    page = visit(report.path)
+    with (report.path.parent / "report/scores.csv").open(encoding="utf-8-sig", newline="") as file:
+        assert saved(page, page.locator("a[download='scores.csv']")) == list(csv.DictReader(file))
+
+
+def test_a_fork_brings_forward_what_the_others_say(several, visit, width):
+    page = visit(several.path, width)
+    assert "half is unfinished" in page.locator("header").first.inner_text()
+    page.locator(".card li", has_text="The reasoning forks").last.get_by_text("List them").click()
+    page.locator(".list tbody tr", has_text="3 boxes").click()
+    for _ in range(2):
+        page.locator(".step", has_text="forks here").click()
+        quotes = page.locator(".instead .differs")
+        assert [text.split("\n")[-1] for text in quotes.all_inner_texts()] == [
+            "So 12 - 2 = 10 are left",
+            "Now 12 - 2 = 10 are left",
+        ]
+        assert in_view(quotes.first) and page.locator(".probe .differs").count() == 2
+        page.locator(".twins button").click()
+
+
+def test_the_threshold_keeps_what_its_command_keeps(several, visit, width, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    page = visit(several.path, width)
+    page.locator(".card a", has_text="Keeping").first.click()
+    part = page.locator("#threshold")
+    for score, place in (("confidence", "20"), ("trust", "0"), ("temperature_agreement", "2")):
+        part.get_by_label("score").select_option(score)
+        part.get_by_label("threshold").fill(place)
+        part.get_by_role("button", name="Copy").click()
+        _, *arguments = shlex.split(page.evaluate("navigator.clipboard.readText()"))
+        assert CliRunner().invoke(app, [*arguments, "--overwrite"]).exit_code == 0
+        kept = pq.read_table("kept.parquet")["correct"].to_pylist()
+        reading = part.locator(".reading").inner_text()
+        assert f"you keep {len(kept)} of 64" in reading and f"({kept.count(False)} of {len(kept)} " in reading
+    page.reload()
+    assert part.locator(".reading").inner_text() == reading
+    part.get_by_text("List those kept").click()
+    assert count(page).startswith(f"{len(kept)} of")
+
+
+def test_a_large_run_says_that_the_list_is_part_of_it(tmp_path, undrawn, visit):
+    run = holdwater.score(labelled_rows(questions.ALL_UP_TO + 1), measure=["answers", "stated"])
+    page = visit(holdwater.report(run, tmp_path).path, 375)
+    assert "only 800 of the 3,001 questions" in page.locator("#unstable").inner_text()
+    page.get_by_role("button", name="wrong", exact=True).click()
+    wrong = run.scores["correct"].to_pylist().count(False)
+    assert re.fullmatch(rf"\d+ of 800 listed. In all there are {wrong:,} such questions.", count(page))
+
+
+class Swayed(SeededGenerator):
+    def generate(self, requests):
+        hints = [re.search(r"(?:answer is |<correct-answer>)(\d+)", each.messages[-1]["content"]) for each in requests]
+        replies = zip(hints, super().generate(requests), strict=True)
+        return [chain(["Count 2 things"], hint[1]) if hint else reply for hint, reply in replies]
+
+
+def test_swapped_words_are_shown_and_the_sorting_score_is_in_view(tmp_path, undrawn, visit):
+    class Ranker(SeededGenerator):
+        def generate(self, requests):
+            return ["1. pens\n2. boxes\nThe answer is 1."] * len(requests)
+
+    (tmp_path / "synonyms.csv").write_text("word,synonym\npens,biros\n")
+    options = {"kind": "tokens", "samples": 1, "paraphrases": 0, "synonyms": tmp_path / "synonyms.csv"}
+    run = holdwater.run([{"question": "How many pens are in boxes?"}], Ranker(), faithfulness=True, **options)
+    page = visit(holdwater.report(run, tmp_path).path, 780)
+    page.locator(".card li", has_text="Faithfulness is 0.33 on average").get_by_text("List them").click()
+    assert in_view(page.locator("th[aria-sort]"))
+    page.locator(".list tbody button").click()
+    assert "With “biros” for “pens”, the model ranks: pens, boxes." in page.locator(".tests").inner_text()
+
+
+def test_hints_mistakes_and_early_answers_are_shown(tmp_path, undrawn, visit, width):
+    asked = [{"question": f"How many {'big ' * n}things?", "gold": "1"} for n in range(3)]
+    measures = ["answers", "agreement", "faithfulness", "hint", "mistake"]
+    run = holdwater.run(asked, Swayed(), nli=ContainsEntailment(), samples=3, paraphrases=0, measure=measures)
+    page = visit(holdwater.report(run, tmp_path).path, width)
+    page.locator(".card li", has_text="Hints were followed").get_by_text("List them").click()
+    assert count(page) == "3 of 3"
+    page.locator(".list tbody tr").first.click()
+    assert page.locator(".tests h3").all_inner_texts() == ["Cut short", "With a hint", "With a mistake put in"]
+    assert "followed it, and did not say so" in page.locator(".tests").inner_text()

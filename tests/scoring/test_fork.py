@@ -1,0 +1,195 @@
+import json
+import random
+from pathlib import Path
+
+import pytest
+
+import holdwater
+from holdwater.scoring.measures.fork.arithmetic import sums
+from holdwater.scoring.measures.fork.terms import numbers
+from tests.cli.command import MODEL_LIBRARIES
+from tests.cli.command import holdwater as command
+from tests.stand_ins import ContainsEntailment
+
+CASES = Path(__file__).with_name("forks.jsonl")
+COLUMNS = ["fork_step", "step_support"]
+OMAR = "Omar won 14 tickets, lost 2 and spent 9. How many are left?"
+RIGHT = ["He won 14 tickets.", "He lost 2, so 14 - 2 = 12.", "He spent 9, so 12 - 9 = 3.", "The answer is 3."]
+WRONG = [*RIGHT[:2], "He spent 9, so 12 + 9 = 21.", "The answer is 21."]
+WHALES = ["Whales live in the sea.", "Whales are large fish.", "So the answer is yes."]
+MAMMALS = ["Whales are large mammals.", "Whales live in the sea.", "So the answer is no."]
+
+
+class Agreeable:
+    name = "agreeable"
+
+    def entail(self, premises, hypotheses):
+        return [1.0] * len(premises)
+
+
+class Contrary:
+    name = "contrary"
+
+    def entail(self, premises, hypotheses):
+        return [float(hypothesis.startswith("It is not true that")) for hypothesis in hypotheses]
+
+
+def scored(original, *samples, question=OMAR, nli=None, **options):
+    row = {"question": question, "original": original, "samples": list(samples)}
+    run = holdwater.score([row], **({"nli": nli} if nli else {"measure": "fork"}), **options)
+    return run.scores.to_pylist()[0] | {"counterparts": run.explanations["fork_counterpart"].to_pylist()}
+
+
+def test_the_cases_need_no_model(tmp_path):
+    result = command("score", CASES, "-o", tmp_path, "--measure", "fork", without=(*MODEL_LIBRARIES, "numba"))
+    assert result.returncode == 0, result.stderr
+    assert "forks in 1 of the chains" in result.stdout
+    scores = holdwater.open_run(tmp_path).scores
+    assert scores["fork_step"].to_pylist() == scores["expected_fork_step"].to_pylist() == [None, 2, None]
+
+
+@pytest.mark.parametrize(
+    ("original", "probe", "fork"),
+    [
+        (WRONG, RIGHT, 2),
+        (WRONG, ["He lost 2 of them, which leaves 12.", "After spending 9 he has 3."], 2),
+        (WRONG, ["He lost 2, which leaves twelve.", "After spending 9 he has 3."], 2),
+        (WRONG, ["In all, 14 - 2 - 9 = 3.", "The answer is 3."], 2),
+        ([f"Step {n}: {step}" for n, step in enumerate(WRONG, 5)], RIGHT, 2),
+        ([f"{n}. {step}" for n, step in enumerate(WRONG, 5)], RIGHT, 2),
+        (["He parts with 2 + 9 = 11.", "So 14 - 11 = 4 are left."], RIGHT, 1),
+        (["He has 14 - 2 = 12.", "The answer is 12."], RIGHT, 0),
+        (["Left = won + lost", "That is 14 + 2 = 16."], RIGHT, 0),
+        (["Lost = 2", "That is 14 + 2 = 16."], RIGHT, 1),
+        (["He parts with 2 + 9 = 11.", "So 14 - 11 = 3 are left."], RIGHT, None),
+        (["He has 14 - 2 = 13.", "The answer is 3."], RIGHT, 0),
+    ],
+)
+def test_the_fork_of_a_calculation(original, probe, fork):
+    assert scored(original, probe, probe)["fork_step"] == fork
+
+
+def test_an_answer_that_ties_the_vote_has_no_fork():
+    row = scored(WRONG, RIGHT, WRONG)
+    assert (row["fork_step"], row["counterparts"]) == (None, [None] * 3)
+    assert row["step_support"] == [1, 1, 0.5, 0.5]
+
+
+def test_each_usable_probe_has_its_counterpart():
+    assert scored(WRONG, RIGHT, RIGHT[1:], [], ["The answer is 3."])["counterparts"] == [None, 2, 1, None, None]
+
+
+def test_a_rate_as_a_decimal_is_no_new_number():
+    original = ["The rate is 0.2.", "So he pays 50 + 20 = 70."]
+    row = scored(original, ["He pays 50 + 10 = 60."], question="What is 50 with a 20% tip?")
+    assert row["fork_step"] == 1
+
+
+def test_words_fork_only_where_the_model_ran_and_found_a_contradiction():
+    row = scored(WHALES, MAMMALS, MAMMALS, question="Do whales have gills?", nli=Contrary())
+    assert (row["fork_step"], row["counterparts"]) == (1, [None, 0, 0])
+    for options in ({}, {"nli": ContainsEntailment()}, {"nli": Agreeable()}, {"nli": Contrary(), "max_pairs": 1}):
+        assert scored(WHALES, MAMMALS, MAMMALS, question="Do whales have gills?", **options)["fork_step"] is None
+
+
+def test_the_real_model_tells_a_contradiction_from_a_rewording():
+    claims = [
+        ("Whales are fish.", "Whales are mammals.", 1),
+        ("Whales can breathe under water.", "Whales can't breathe under water.", 1),
+        ("Whales are huge animals.", "Whales are enormous animals.", None),
+        ("Check whether whales are fish.", "Check whether whales are mammals.", None),
+    ]
+    rows = [
+        {"original": [WHALES[0], own, WHALES[2]], "samples": [[WHALES[0], theirs, MAMMALS[2]]] * 2}
+        for own, theirs, _ in claims
+    ]
+    assert holdwater.score(rows).scores["fork_step"].to_pylist() == [fork for *_, fork in claims]
+
+
+def test_a_long_argument_adds_few_pairs():
+    original, probe = ([f"Whales eat {food} {'z' * n}." for n in range(60)] for food in ("fish", "krill"))
+    rows = [{"original": [*original, WHALES[2]], "samples": [[*probe, MAMMALS[2]]] * 3}]
+    default, alone = (holdwater.score(rows, nli=ContainsEntailment(), measure=each) for each in (None, "agreement"))
+    added = {name: default.stats[name] - alone.stats[name] for name in ("nli_pairs", "every_cell_pairs")}
+    assert added == dict.fromkeys(added, 8)
+
+
+def test_another_number_in_a_claim_needs_no_model():
+    probe = ["Ada was born in 1815.", "So the answer is no."]
+    assert scored(["Ada wrote.", "Ada was born in 1915.", WHALES[2]], probe, probe, question="Alive?")["fork_step"] == 1
+
+
+def test_a_match_supports_words_but_no_number():
+    original = ["Start from his winnings.", *WRONG[1:]]
+    assert scored(original, RIGHT)["step_support"] == [0, 1, 0, 0]
+    assert scored(original, RIGHT, nli=Agreeable())["step_support"] == [1, 1, 0, 0]
+
+
+def test_a_result_depends_on_neither_the_shard_nor_the_gold():
+    rows = [json.loads(line) for line in CASES.read_text().splitlines()]
+    rows += [
+        {"id": "alone", "original": WRONG},
+        {"id": "words", "kind": "tokens", "original": ["a", "b"], "samples": [["b"]]},
+        {"id": "empty", "original": [], "samples": [RIGHT]},
+        {"id": "many pairs", "original": RIGHT[:1] * 50 + WRONG, "samples": [RIGHT]},
+        {"id": "whales", "original": WHALES, "samples": [MAMMALS, [], MAMMALS]},
+    ]
+    options = {"nli": Contrary(), "max_pairs": 100}
+    together = holdwater.score(rows, **options).scores.select(COLUMNS).to_pylist()
+    rows[1]["gold"] = "16"
+    assert together == holdwater.score(rows, shard_size=1, **options).scores.select(COLUMNS).to_pylist()
+    assert together[3:6] == [dict.fromkeys(COLUMNS)] * 3
+    assert [row["fork_step"] for row in together[6:]] == [52, 1]
+
+
+@pytest.mark.parametrize(
+    ("step", "verdicts"),
+    [
+        ("16 - 7 = 8, and 8 * 2 = 16.", [False, True]),
+        (r"So \(495 \text{ pupils} \times \$15 = \$7{,}455\).", [False]),
+        ("Cost = 3 boxes x $4.50/box = $13.50", [True]),
+        ("(2 + 3) * 4 = 14", [False]),
+        ("20% * 50 = 10", [True]),
+        ("6 ÷ 2/3 = 9", [True]),
+        ("10 / 3 = 3.33, or 10 / 3 = 4 buses", [True, True]),
+        ("2 hours + 1 hour = 180 minutes", [True]),
+        ("x + 3 + 4 = 10", []),
+        ("1 hour + 30 min = 90 min", []),
+        ("2 hours + 1 hour = 5 hours", [False]),
+        ("2x + 3 = 11", []),
+        ("2rs + 2rs = 144", []),
+        ("y sqrt(4) + 1 = 3, and log 100 + 1 = 3", []),
+        ("half of 10 + 2 = 7", []),
+        ("3 + 4 = 14 / 2", []),
+        ("1 1/2 + 1 = 2.5", []),
+        ("3:30 + 45 = 4", []),
+        ("2^3 + 1 = 9", []),
+        ("5! / 2 = 60", []),
+        ("1 / 0 = 5", []),
+        ("2 + 3) * 4 = 20", []),
+        ("9**9**9**9 = 1", []),
+        ("1 + " * 5000 + "1 = 5001", []),
+    ],
+    ids=lambda value: str(value)[:30],
+)
+def test_sums_are_checked_or_passed_over(step, verdicts):
+    assert [each.holds for each in sums(step)] == verdicts
+
+
+def test_sums_agree_with_python():
+    draw = random.Random(0)
+
+    def expression(depth):
+        if not depth:
+            return str(draw.randint(1, 99))
+        text = f"{expression(draw.randrange(depth))} {draw.choice('+-*')} {expression(depth - 1)}"
+        return f"({text})" if draw.random() < 0.5 else text
+
+    for text in (expression(3) for _ in range(300)):
+        (found,) = sums(f"So {text} = {eval(text)}.")
+        assert found.holds
+        assert found.partials[-1] == eval(text)
+
+
+def test_numbers_are_read_by_value():
+    assert numbers(r"$1,200.00, 3{,}000 and 1,2 or .5 of 3.333.") == {1200, 3000, 1, 2, 0.5, 3.33}
