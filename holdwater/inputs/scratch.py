@@ -61,15 +61,18 @@ class Spill:
             self._file.close()
 
 
+def _temporary_database(table: str) -> sqlite3.Connection:
+    """SQLite comes with Python, and moves to a file as it outgrows its cache."""
+    database = sqlite3.connect("")
+    database.executescript(f"PRAGMA journal_mode = OFF; PRAGMA cache_size = -65536; CREATE TABLE {table}")
+    return database
+
+
 class SeenIds:
-    """Finds repeats with SQLite, which comes with Python, and moves to a file as it outgrows its cache."""
+    """Finds repeats in bounded memory."""
 
     def __init__(self) -> None:
-        self._database = sqlite3.connect("")
-        self._database.executescript(
-            "PRAGMA journal_mode = OFF; PRAGMA cache_size = -65536;"
-            "CREATE TABLE seen (key BLOB PRIMARY KEY, place TEXT) WITHOUT ROWID"
-        )
+        self._database = _temporary_database("seen (key BLOB PRIMARY KEY, place TEXT) WITHOUT ROWID")
 
     def earlier_place(self, key: str, place: str) -> str | None:
         encoded = key.encode()
@@ -85,10 +88,7 @@ class Shelf:
     """Values by key, kept on disk in the order in which their keys came."""
 
     def __init__(self) -> None:
-        self._database = sqlite3.connect("")
-        self._database.executescript(
-            "PRAGMA journal_mode = OFF; PRAGMA cache_size = -65536; CREATE TABLE shelf (key BLOB UNIQUE, value BLOB)"
-        )
+        self._database = _temporary_database("shelf (key BLOB UNIQUE, value BLOB)")
 
     def get(self, key: str) -> Any:
         found = self._database.execute("SELECT value FROM shelf WHERE key = ?", (ascii(key),)).fetchone()
