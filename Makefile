@@ -50,6 +50,6 @@ endif
 # A card that torch can't use stops it at once. A failed test fails it too, but only after the timings.
 gpu-check:
 	mkdir -p out
-	$(PYTHON) -m holdwater.bench.gpu_check
+	$(PYTHON) -m holdwater.benchmarking.gpu_check
 	$(PYTHON) -m pytest -q $$(grep -rl --include='test_*.py' 'mark\.gpu' tests) -m gpu; status=$$?; \
 		$(PYTHON) -m holdwater bench --synthetic -o out/gpu-check.json $(BENCH_FLAGS) && exit $$status

@@ -4,7 +4,7 @@ The names in `__all__` are the public interface. Everything in the subpackages i
 """
 
 from holdwater import statistics
-from holdwater.api.bench import bench  # this function and `report` hide their packages' names
+from holdwater.api.bench import bench
 from holdwater.api.calibrate import Calibration, calibrate
 from holdwater.api.compare import compare
 from holdwater.api.dialogue import chat, grade, narrate
@@ -18,7 +18,7 @@ from holdwater.engine.entailment.protocol import Entailment
 from holdwater.engine.generation import Generator, Reply, Request
 from holdwater.engine.vision.protocol import Classifier, Segmenter
 from holdwater.errors import HoldwaterError, InputError, ModelError, RunFolderError, SettingsError
-from holdwater.report.parts import Report
+from holdwater.reporting.parts import Report
 from holdwater.runs.comparing import Comparison
 from holdwater.runs.result import Run, open_run
 from holdwater.scoring.measure import Column, Measure

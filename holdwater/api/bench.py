@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from holdwater.api.options import Flag, gather, public
-from holdwater.bench.settings import STAGES, BenchSettings
+from holdwater.benchmarking.settings import STAGES, BenchSettings
 from holdwater.engine.entailment.settings import DEFAULT_NLI, NliSettings
 from holdwater.errors import SettingsError
 from holdwater.paths import FilePath
@@ -74,7 +74,7 @@ def bench(
     settings.check_with(judging)
     if output is not None and (Path(output).is_dir() or not Path(output).absolute().parent.is_dir()):
         raise SettingsError(f"--output {output} must be a file in a folder that exists")
-    from holdwater.bench.suite import run_suite
+    from holdwater.benchmarking.suite import run_suite
 
     report = run_suite(source, settings, scoring, judging)
     if output is not None:

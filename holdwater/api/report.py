@@ -10,7 +10,7 @@ from holdwater.analysis.statistics.groups import listed
 from holdwater.api.options import Flag, public
 from holdwater.errors import RunFolderError, SettingsError, first_line, require_count
 from holdwater.paths import FilePath, full_path
-from holdwater.report.parts import Report
+from holdwater.reporting.parts import Report
 from holdwater.runs.result import Run, open_run
 from holdwater.runs.scores import named_runs
 
@@ -34,8 +34,8 @@ def report(
 
     It goes into the folder `output`, or else into the first run's.
     """
-    from holdwater.report.compose import compose
-    from holdwater.report.files import write_report
+    from holdwater.reporting.compose import compose
+    from holdwater.reporting.files import write_report
 
     require_count("seed", seed, minimum=0)
     names = [by] if isinstance(by, str) else by or ()

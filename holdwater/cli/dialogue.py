@@ -20,7 +20,7 @@ from holdwater.dialogue.grounding.findings import Cell
 from holdwater.dialogue.schema import WORD_LIMIT
 from holdwater.dialogue.tokens import spoken
 from holdwater.errors import InputError, ModelError
-from holdwater.report.wording import STABILITY
+from holdwater.reporting.wording import STABILITY
 from holdwater.wording import counted
 
 _PROBLEMS_SHOWN = 8

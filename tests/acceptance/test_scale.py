@@ -11,7 +11,7 @@ import psutil
 import pytest
 
 import holdwater
-from holdwater.bench.made_up import made_up_questions
+from holdwater.benchmarking.made_up import made_up_questions
 
 pytestmark = pytest.mark.acceptance
 REPLIES = 16

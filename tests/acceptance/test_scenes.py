@@ -13,8 +13,8 @@ import transformers
 from PIL import Image
 
 import holdwater
-from holdwater.bench.scenes import scene_stage
-from holdwater.bench.settings import BenchSettings
+from holdwater.benchmarking.scenes import scene_stage
+from holdwater.benchmarking.settings import BenchSettings
 from holdwater.engine.entailment.settings import NliSettings
 from holdwater.engine.model_files import ModelStore
 from holdwater.engine.vision.loading import export_graph

@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 
 import holdwater
-from holdwater.bench.ceiling import gflop_per_token
-from holdwater.bench.made_up import made_up_questions
-from holdwater.bench.peers import loop, tuned
-from holdwater.bench.subjects import DEBERTA_V3_BASE, plausible_logits
-from holdwater.bench.workload import chain_pairs
+from holdwater.benchmarking.ceiling import gflop_per_token
+from holdwater.benchmarking.made_up import made_up_questions
+from holdwater.benchmarking.peers import loop, tuned
+from holdwater.benchmarking.subjects import DEBERTA_V3_BASE, plausible_logits
+from holdwater.benchmarking.workload import chain_pairs
 from tests.cli.command import holdwater as run_command
 from tests.stand_ins import HashedEntailment
 

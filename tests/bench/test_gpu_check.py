@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from holdwater.bench import gpu_check
+from holdwater.benchmarking import gpu_check
 from holdwater.cli.bench import _faster_backend
 from holdwater.errors import ModelError
 

@@ -1,7 +1,7 @@
 import pytest
 
-from holdwater.bench import scenes
-from holdwater.bench.settings import BenchSettings
+from holdwater.benchmarking import scenes
+from holdwater.benchmarking.settings import BenchSettings
 from holdwater.engine.entailment.settings import NliSettings
 
 

@@ -3,7 +3,7 @@ import shutil
 import pytest
 
 import holdwater
-from holdwater.report import figures
+from holdwater.reporting import figures
 from tests.labelled import labelled_rows, scored
 
 HOSTILE = '</script><img src=x onerror="window.attacked=1"><!-- $\\frac$ {{ 7*7 }}'

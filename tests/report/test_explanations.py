@@ -12,8 +12,8 @@ from typer.testing import CliRunner
 import holdwater
 from holdwater import InputError, RunFolderError, SettingsError, statistics
 from holdwater.cli.main import app
-from holdwater.report import compose
-from holdwater.report.spreadsheet import as_csv
+from holdwater.reporting import compose
+from holdwater.reporting.spreadsheet import as_csv
 from tests.labelled import chain, labelled_rows, scored
 from tests.report.conftest import MUTE
 

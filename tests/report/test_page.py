@@ -11,7 +11,7 @@ from typer.testing import CliRunner
 
 import holdwater
 from holdwater.cli.main import app
-from holdwater.report import figures, questions
+from holdwater.reporting import figures, questions
 from tests.labelled import chain, labelled_rows, scored
 from tests.report.conftest import HOSTILE, MUTE, WORDS
 from tests.stand_ins import ContainsEntailment, SeededGenerator

@@ -4,8 +4,8 @@ import pytest
 from PIL import Image
 
 import holdwater
-from holdwater.report import figures
-from holdwater.report.scenes import _card
+from holdwater.reporting import figures
+from holdwater.reporting.scenes import _card
 from tests.report.conftest import HOSTILE
 from tests.stand_ins import ContainsEntailment, SeededGenerator
 

@@ -6,8 +6,8 @@ import pytest
 from PIL import Image
 
 import holdwater
-from holdwater.report.files import write_report
-from holdwater.report.parts import Page
+from holdwater.reporting.files import write_report
+from holdwater.reporting.parts import Page
 from tests.perception.scenes import Colours, write_scene
 from tests.runs.test_generate_job import run as generate
 from tests.runs.test_resume import Failing, assert_same, score

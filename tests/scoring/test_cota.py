@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import holdwater
-from holdwater.bench.references import cota
+from holdwater.benchmarking.references import cota
 from holdwater.engine.entailment.plan import NliPlan
 from holdwater.engine.entailment.protocol import UserEntailment
 from holdwater.meter import Meter

@@ -9,7 +9,7 @@ import holdwater
 from holdwater import Column, Measure, RunFolderError, SettingsError, statistics
 from holdwater.cli.explanations import _summarise
 from holdwater.replies import reading
-from holdwater.report import figures
+from holdwater.reporting import figures
 from tests.cli.command import MODEL_LIBRARIES
 from tests.cli.command import holdwater as command
 from tests.labelled import labelled_rows

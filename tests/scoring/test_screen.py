@@ -6,7 +6,7 @@ import pyarrow as pa
 import pytest
 
 import holdwater
-from holdwater.bench.references import cota
+from holdwater.benchmarking.references import cota
 from holdwater.runs.counts import findings
 from holdwater.scoring.measures.agreement import screen
 from holdwater.scoring.measures.agreement.intern import intern

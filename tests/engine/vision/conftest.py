@@ -1,6 +1,6 @@
 import pytest
 
-from holdwater.bench.scenes import write_made_up_scenes
+from holdwater.benchmarking.scenes import write_made_up_scenes
 
 
 @pytest.fixture(scope="module")

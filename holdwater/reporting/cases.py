@@ -3,7 +3,7 @@
 import numpy as np
 
 from holdwater.analysis.statistics.groups import numbers
-from holdwater.report.study import Study
+from holdwater.reporting.study import Study
 
 CASES = {
     "wrong": "wrong",

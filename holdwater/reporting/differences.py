@@ -1,8 +1,8 @@
 """What `compare` finds between the runs of a report, or between the groups of its one run."""
 
-from holdwater.report.parts import Card, Finding, PageTable, Section, address
-from holdwater.report.study import Study
-from holdwater.report.wording import KINDS
+from holdwater.reporting.parts import Card, Finding, PageTable, Section, address
+from holdwater.reporting.study import Study
+from holdwater.reporting.wording import KINDS
 from holdwater.runs.comparing import MOST_SIDES, compare_sides, groups_of, side_of
 
 _MOST_CARDS = 3

@@ -11,10 +11,10 @@ from holdwater.dialogue.schema import LEVELS, TURNS, WORD_LIMIT
 from holdwater.dialogue.settings import read_terms, terms_binding
 from holdwater.dialogue.style import terms_pattern
 from holdwater.dialogue.terms import load_terms
-from holdwater.report import figures
-from holdwater.report.figures import Mark
-from holdwater.report.parts import Card, Figure, Finding, PageTable, Section, of_rows, of_runs
-from holdwater.report.wording import STABILITY
+from holdwater.reporting import figures
+from holdwater.reporting.figures import Mark
+from holdwater.reporting.parts import Card, Figure, Finding, PageTable, Section, of_rows, of_runs
+from holdwater.reporting.wording import STABILITY
 from holdwater.runs.result import Run
 from holdwater.wording import counted, series
 

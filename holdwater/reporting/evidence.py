@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from holdwater.replies import same_answer
-from holdwater.report.fetch import Row, size_of
-from holdwater.report.study import Study
+from holdwater.reporting.fetch import Row, size_of
+from holdwater.reporting.study import Study
 from holdwater.scoring.schema import PROBE_ROLES
 from holdwater.wording import clipped
 

@@ -1,18 +1,18 @@
 """Decides what a report holds, from the tables that its runs have."""
 
 from holdwater.errors import InputError, SettingsError
-from holdwater.report.dialogue import dialogue
-from holdwater.report.differences import differences
-from holdwater.report.findings import cards
-from holdwater.report.gallery import gallery
-from holdwater.report.parts import Page
-from holdwater.report.provenance import provenance
-from holdwater.report.questions import questions
-from holdwater.report.scenes import drivers
-from holdwater.report.sections import sections
-from holdwater.report.study import Study
-from holdwater.report.thresholds import curves, thresholds
-from holdwater.report.wording import TERMS
+from holdwater.reporting.dialogue import dialogue
+from holdwater.reporting.differences import differences
+from holdwater.reporting.findings import cards
+from holdwater.reporting.gallery import gallery
+from holdwater.reporting.parts import Page
+from holdwater.reporting.provenance import provenance
+from holdwater.reporting.questions import questions
+from holdwater.reporting.scenes import drivers
+from holdwater.reporting.sections import sections
+from holdwater.reporting.study import Study
+from holdwater.reporting.thresholds import curves, thresholds
+from holdwater.reporting.wording import TERMS
 from holdwater.runs.result import Run
 
 # For the searchable lists. With the figures and tables, a page then stays under 10 MB.

@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from holdwater.bench.measure import Result, measure
-from holdwater.bench.references import token_agreement, token_rank
-from holdwater.bench.subjects import LookUp
-from holdwater.bench.workload import Workload, explanations_in
+from holdwater.benchmarking.measure import Result, measure
+from holdwater.benchmarking.references import token_agreement, token_rank
+from holdwater.benchmarking.subjects import LookUp
+from holdwater.benchmarking.workload import Workload, explanations_in
 from holdwater.kernels.token_rank import compare_rankings
 from holdwater.meter import Meter
 from holdwater.scoring.measures.agreement.entail import entail

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from holdwater.bench.measure import Result, measure
-from holdwater.bench.subjects import LookUp
-from holdwater.bench.workload import Workload
+from holdwater.benchmarking.measure import Result, measure
+from holdwater.benchmarking.subjects import LookUp
+from holdwater.benchmarking.workload import Workload
 from holdwater.engine.entailment.batching import SortedPairs
 from holdwater.engine.entailment.loading import pair_template
 from holdwater.engine.entailment.model import TOKENS_PER_BATCH

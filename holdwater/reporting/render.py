@@ -10,10 +10,10 @@ import jinja2
 import pyarrow as pa
 from markupsafe import Markup
 
-from holdwater.report import wording
-from holdwater.report.fetch import embedded
-from holdwater.report.parts import Page, PageTable
-from holdwater.report.spreadsheet import as_csv
+from holdwater.reporting import wording
+from holdwater.reporting.fetch import embedded
+from holdwater.reporting.parts import Page, PageTable
+from holdwater.reporting.spreadsheet import as_csv
 from holdwater.wording import clipped
 
 MOST_ROWS = 400
@@ -27,7 +27,7 @@ _FINE = (
 
 
 def render(page: Page) -> str:
-    assets = files("holdwater.report") / "page"
+    assets = files("holdwater.reporting") / "page"
     style, template, *scripts = ((assets / name).read_text("utf-8") for name in ("page.css", "page.html", *_SCRIPTS))
     script = "\n".join([*scripts, "arrive();"])
     environment = jinja2.Environment(

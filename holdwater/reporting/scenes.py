@@ -4,9 +4,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from holdwater.dialogue.tokens import spoken
-from holdwater.report import figures
-from holdwater.report.figures import Mark
-from holdwater.report.parts import Card, Figure, Finding, Section, address, of_runs
+from holdwater.reporting import figures
+from holdwater.reporting.figures import Mark
+from holdwater.reporting.parts import Card, Figure, Finding, Section, address, of_runs
 from holdwater.runs.result import Run
 from holdwater.wording import clipped, counted, series
 

@@ -4,9 +4,9 @@ import os
 from pathlib import Path
 
 from holdwater.errors import RunFolderError, first_line
-from holdwater.report.parts import Page
-from holdwater.report.render import render
-from holdwater.report.spreadsheet import as_csv
+from holdwater.reporting.parts import Page
+from holdwater.reporting.render import render
+from holdwater.reporting.spreadsheet import as_csv
 
 
 def write_report(page: Page, folder: Path) -> Path:

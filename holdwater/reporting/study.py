@@ -12,8 +12,8 @@ from holdwater import statistics
 from holdwater.analysis.columns import built_in_scores, holds_numbers, without_vacuous
 from holdwater.analysis.statistics.groups import group, require_columns
 from holdwater.analysis.statistics.probes import PROBE_COLUMNS
-from holdwater.report.fetch import Row, rows_with
-from holdwater.report.wording import AGREEMENTS
+from holdwater.reporting.fetch import Row, rows_with
+from holdwater.reporting.wording import AGREEMENTS
 from holdwater.runs.released import contents_of
 from holdwater.runs.result import Run
 from holdwater.runs.scores import scores_of

@@ -5,7 +5,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from holdwater.report.parts import PageTable, Section, of_rows, of_runs
+from holdwater.reporting.parts import PageTable, Section, of_rows, of_runs
 from holdwater.runs.counts import in_words, left_out
 from holdwater.runs.result import Run
 from holdwater.wording import clipped

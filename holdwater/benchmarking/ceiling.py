@@ -5,7 +5,7 @@ from typing import Any
 
 import torch
 
-from holdwater.bench.measure import Result, measure
+from holdwater.benchmarking.measure import Result, measure
 from holdwater.engine.entailment.cpu_layers import cpu_layer
 from holdwater.engine.entailment.deberta import Dense
 from holdwater.engine.precision import DTYPES

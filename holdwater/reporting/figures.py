@@ -14,7 +14,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from holdwater.analysis.columns import built_in_scores
-from holdwater.report.parts import FileOnly
+from holdwater.reporting.parts import FileOnly
 from holdwater.wording import clipped
 
 _INK, _MUTED, _RULE, _WASH = "#1f2933", "#5f6c7b", "#e4e7eb", "#f6f8fa"

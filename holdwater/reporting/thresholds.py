@@ -10,9 +10,9 @@ import numpy as np
 
 from holdwater.analysis.statistics.describe import HAIR
 from holdwater.analysis.statistics.groups import numbers
-from holdwater.report.parts import Section
-from holdwater.report.study import ALL, Study, where
-from holdwater.report.wording import KINDS
+from holdwater.reporting.parts import Section
+from holdwater.reporting.study import ALL, Study, where
+from holdwater.reporting.wording import KINDS
 
 _POINTS = 100
 

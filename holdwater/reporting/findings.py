@@ -9,11 +9,11 @@ import pyarrow as pa
 
 from holdwater.analysis.statistics.groups import numbers
 from holdwater.analysis.statistics.labelled import BETTER, CHANCE, FEWEST_OF_A_CLASS, TOO_FEW, WORSE
-from holdwater.report.fetch import Row
-from holdwater.report.parts import Card, Finding, address
-from holdwater.report.study import ALL, Study, grouped, where
-from holdwater.report.thresholds import Curve
-from holdwater.report.wording import AGREEMENTS, KINDS, PROBES, TERMS
+from holdwater.reporting.fetch import Row
+from holdwater.reporting.parts import Card, Finding, address
+from holdwater.reporting.study import ALL, Study, grouped, where
+from holdwater.reporting.thresholds import Curve
+from holdwater.reporting.wording import AGREEMENTS, KINDS, PROBES, TERMS
 from holdwater.runs.released import contents_of
 from holdwater.scoring.measures import MEASURES
 from holdwater.wording import counted, sentence_case, series

@@ -8,12 +8,12 @@ import numpy as np
 import pyarrow as pa
 
 from holdwater.analysis.statistics.groups import numbers
-from holdwater.report.cases import CASES, cases_of
-from holdwater.report.evidence import evidence_of, texts_of
-from holdwater.report.fetch import Row, in_turns, size_of, within
-from holdwater.report.parts import PageTable, Section
-from holdwater.report.study import Study
-from holdwater.report.wording import KINDS
+from holdwater.reporting.cases import CASES, cases_of
+from holdwater.reporting.evidence import evidence_of, texts_of
+from holdwater.reporting.fetch import Row, in_turns, size_of, within
+from holdwater.reporting.parts import PageTable, Section
+from holdwater.reporting.study import Study
+from holdwater.reporting.wording import KINDS
 from holdwater.wording import clipped, counted
 
 ALL_UP_TO, LISTED_OF_MORE, LEAST_STABLE = 3000, 800, 400

@@ -9,8 +9,8 @@ from typing import Any
 
 import pyarrow as pa
 
-from holdwater.bench.settings import BenchSettings
-from holdwater.bench.subjects import RandomModel, RealModel
+from holdwater.benchmarking.settings import BenchSettings
+from holdwater.benchmarking.subjects import RandomModel, RealModel
 from holdwater.engine.entailment.plan import NliPlan
 from holdwater.engine.entailment.protocol import PairModel
 from holdwater.engine.entailment.settings import NliSettings

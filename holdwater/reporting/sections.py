@@ -9,12 +9,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from holdwater.report import figures
-from holdwater.report.fetch import Row
-from holdwater.report.figures import Mark
-from holdwater.report.parts import Figure, FileOnly, PageTable, Section
-from holdwater.report.study import ALL, Study, grouped, where
-from holdwater.report.wording import AGREEMENTS, KINDS, PROBES
+from holdwater.reporting import figures
+from holdwater.reporting.fetch import Row
+from holdwater.reporting.figures import Mark
+from holdwater.reporting.parts import Figure, FileOnly, PageTable, Section
+from holdwater.reporting.study import ALL, Study, grouped, where
+from holdwater.reporting.wording import AGREEMENTS, KINDS, PROBES
 from holdwater.wording import sentence_case
 
 _STATED = ("verbalized_confidence", "verbalized_steps")

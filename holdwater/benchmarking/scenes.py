@@ -10,8 +10,8 @@ import numpy as np
 import torch
 from PIL import Image
 
-from holdwater.bench.measure import Result, measure
-from holdwater.bench.settings import BenchSettings
+from holdwater.benchmarking.measure import Result, measure
+from holdwater.benchmarking.settings import BenchSettings
 from holdwater.engine.devices import resolve_device
 from holdwater.engine.entailment.settings import NliSettings
 from holdwater.engine.model_files import ModelStore

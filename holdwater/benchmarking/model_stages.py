@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from holdwater.bench.ceiling import ceiling, gflop_per_token
-from holdwater.bench.measure import Result, measure
-from holdwater.bench.peers import score_with_peers
-from holdwater.bench.subjects import RealModel
-from holdwater.bench.workload import Workload, explanations_in
+from holdwater.benchmarking.ceiling import ceiling, gflop_per_token
+from holdwater.benchmarking.measure import Result, measure
+from holdwater.benchmarking.peers import score_with_peers
+from holdwater.benchmarking.subjects import RealModel
+from holdwater.benchmarking.workload import Workload, explanations_in
 from holdwater.engine.entailment.protocol import THRESHOLD, PairModel
 from holdwater.engine.entailment.runtime import Runtime, choose_runtime
 from holdwater.errors import ModelError

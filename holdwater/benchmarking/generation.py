@@ -7,9 +7,9 @@ from importlib.util import find_spec
 
 import torch
 
-from holdwater.bench.made_up import made_up_questions
-from holdwater.bench.measure import Result, measure
-from holdwater.bench.workload import Workload
+from holdwater.benchmarking.made_up import made_up_questions
+from holdwater.benchmarking.measure import Result, measure
+from holdwater.benchmarking.workload import Workload
 from holdwater.engine.devices import cpu_has_bf16
 from holdwater.engine.generation import Engine, EngineSettings, Request, plan_generator
 from holdwater.engine.model_files import ModelFiles, ModelStore

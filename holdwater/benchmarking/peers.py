@@ -9,10 +9,10 @@ import numpy as np
 import pyarrow.compute as pc
 import torch
 
-from holdwater.bench.measure import Result, measure
-from holdwater.bench.references import cota
-from holdwater.bench.subjects import RealModel
-from holdwater.bench.workload import Workload, chain_pairs, explanations_in
+from holdwater.benchmarking.measure import Result, measure
+from holdwater.benchmarking.references import cota
+from holdwater.benchmarking.subjects import RealModel
+from holdwater.benchmarking.workload import Workload, chain_pairs, explanations_in
 from holdwater.engine.devices import cpu_has_bf16
 from holdwater.engine.entailment.loading import WINDOW
 from holdwater.engine.entailment.protocol import THRESHOLD

@@ -9,8 +9,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from holdwater.perception.knowledge import IMPORTANCE, REGIONS, SCENES, knowledge_tables
-from holdwater.report.fetch import Row, in_turns, rows_with, within
-from holdwater.report.parts import Section
+from holdwater.reporting.fetch import Row, in_turns, rows_with, within
+from holdwater.reporting.parts import Section
 from holdwater.runs.result import Run
 from holdwater.wording import clipped, counted
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from holdwater.bench.made_up import vocabulary
+from holdwater.benchmarking.made_up import vocabulary
 from holdwater.engine.entailment.batching import Batch
 from holdwater.engine.entailment.loading import assemble, load_nli, pair_template, torch_networks, write_graph
 from holdwater.engine.entailment.networks import Network, OnnxNetwork, send
