@@ -3,14 +3,16 @@
 import re
 import unicodedata
 from fractions import Fraction
+from functools import lru_cache
+from itertools import chain
 
 _SMALL = (
     "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen "
     "seventeen eighteen nineteen"
 )
 _TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
-_WORDS = {word: value for value, word in enumerate(_SMALL.split())}
-_WORDS |= {word: 10 * value for value, word in enumerate(_TENS.split(), 2)}
+NUMBER_WORDS = {word: value for value, word in enumerate(_SMALL.split())}
+NUMBER_WORDS |= {word: 10 * value for value, word in enumerate(_TENS.split(), 2)}
 _SCALES = {"hundred": 100, "thousand": 10**3, "million": 10**6, "billion": 10**9, "trillion": 10**12}
 _SCALES = {"hundred thousand": 10**5, "lakh": 10**5, "crore": 10**7, "millionen": 10**6, "millones": 10**6, **_SCALES}
 _MULTIPLES: dict[str, int | Fraction] = {"dozen": 12, "mn": 10**6, "bn": 10**9, **_SCALES}
@@ -21,6 +23,12 @@ _MULTIPLES |= {
 _SUFFIXES = {"k": 10**3, "K": 10**3, "M": 10**6, "B": 10**9, "bn": 10**9}  # After money only: a 5k is a race.
 _PARTS = {"half": 2, "third": 3, "quarter": 4, "fourth": 4, "fifth": 5, "sixth": 6, "eighth": 8, "tenth": 10}
 
+_AMOUNTS = {"half": "0.5", "twice": "2", "double": "2", "thrice": "3", "triple": "3", "dozen": "12"}
+
+# A number in digits, without its sign: 7, 1,250.5 or .5
+DIGITS = r"(?:\d{1,3}(?:,\d{3}){1,9}(?!\d)|\d{1,30})(?:\.\d{1,30})?|(?<![\w.])\.\d{1,30}"
+_ONLY_DIGITS = bytes(byte if byte in b"0123456789.," else 32 for byte in range(256))
+_TYPESET_THOUSANDS = re.compile(r"(?:\{,\}|\\[,!]|,\\!|\u00a0|\u2009|\u202f)(?=\d{3}(?!\d))")
 # Every repeat is bounded, which keeps matching linear and the values small enough to compute.
 NUMBER = re.compile(
     r"(?=[-–$€£¥₹.\d¼-¾⅐-⅞])(?<![A-Za-z\d_^√/])(?<!\d[.:,])"
@@ -52,6 +60,28 @@ _GROUPED = re.compile(
 )
 _MINUS = re.compile(r"(?:[Nn]egative|^[Mm]inus|(?<=is )minus) (?=\d)")
 _DECIMAL_COMMA = re.compile(r"(?<![\w.,(\[])(0(?=,)|\d{1,30}+(?!,\d{3}(?!\d))),(\d{1,30}+)(?![,.]\d)")
+
+
+def digit_values(text: str) -> list[float]:
+    """The value of each match of `DIGITS`, in raw text too. Splitting bytes is several times faster than a search."""
+    if "\\" in text or "{" in text or not text.isascii():
+        text = _TYPESET_THOUSANDS.sub(",", text)
+    return list(chain.from_iterable(map(_values_of_run, text.encode(errors="replace").translate(_ONLY_DIGITS).split())))
+
+
+@lru_cache(1 << 14)
+def _values_of_run(run: bytes) -> list[float]:
+    return [float(digits.replace(",", "")) for digits in re.findall(DIGITS, run.decode())]
+
+
+def numbers_in(text: str) -> set[str]:
+    """Every number exactly, with its sign, whether it is in digits or in words."""
+    numbers = {number_value(found) or found[0] for found in NUMBER.finditer(text)}
+    rest = NUMBER.sub(" ; ", text)
+    numbers.update(map(spelled_value, SPELLED.finditer(rest)))
+    rest = SPELLED.sub(" ; ", rest)
+    numbers.update(_AMOUNTS[word] for word in re.findall(r"\w+", rest.casefold()) if word in _AMOUNTS)
+    return numbers | set(re.findall(r"\d+", rest))  # those of times, dates and names such as B52
 
 
 def with_usual_separators(text: str) -> str:
@@ -90,17 +120,17 @@ def spelled_value(number: re.Match[str]) -> str:
         elif word in _SCALES:
             total, group = total + (group or 1) * _SCALES[word], 0
         else:
-            group += _WORDS.get(word, word == "a")
+            group += NUMBER_WORDS.get(word, word == "a")
     value = Fraction(total + group)
     if fraction := number["share"] or number["plus"]:
         *count, part = re.findall("[a-z]+", fraction.lower())
         # "A million and a half" adds half a million.
         last = _SCALES.get((number["whole"] or "").lower().rpartition(" ")[2], 1)
-        value += last * Fraction(_WORDS.get("".join(count), 1), _PARTS[part.rstrip("s")])
+        value += last * Fraction(NUMBER_WORDS.get("".join(count), 1), _PARTS[part.rstrip("s")])
     elif number["part"]:
         value /= _PARTS[number["part"].lower().rstrip("s")]
     elif number["places"]:
-        value += Fraction("0." + "".join(str(_WORDS[word]) for word in number["places"].lower().split()))
+        value += Fraction("0." + "".join(str(NUMBER_WORDS[word]) for word in number["places"].lower().split()))
     value *= _MULTIPLES.get((number["scale"] or "").lower(), 1)
     return _spell(-value if number["minus"] else value)
 

@@ -1,10 +1,11 @@
-"""The words that carry a text's meaning, in a form that spelling does not change."""
+"""Splits text into numbers and words, and finds the words that carry its meaning."""
 
 import re
 import unicodedata
 from functools import lru_cache
+from itertools import chain
 
-from holdwater.replies.numerals import SPELLED, spelled_value
+from holdwater.replies.numerals import DIGITS, SPELLED, spelled_value
 
 _FUNCTION_WORDS = """
 a an the this that these those it its he she they them his her their him we our you your my me us i s there here
@@ -18,6 +19,12 @@ according based sure well yes okay certainly probably likely actually indeed thi
 FUNCTION_WORDS = frozenset(_FUNCTION_WORDS.split()) - {"us", "may", "i"}
 NEGATIONS = frozenset(["not", "never", "neither", "nor", "non"])
 
+_SYLLABLES = "\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff\U00020000-\U0003ffff"  # Han and Hangul
+_UNSPACED = "\u0e00-\u109f\u1780-\u17ff\u3040-\u30ff"  # Thai, Lao, Tibetan, Burmese, Khmer and kana
+_MARKS = "\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u0900-\u0963\u0970-\u0dff"  # vowel signs, which `\w` leaves out
+# A run of letters in a script with spaces, or one sign of a script of syllables.
+WORD = rf"[{_SYLLABLES}]|(?:[^\W\d_{_SYLLABLES}{_UNSPACED}]|[{_MARKS}])++"
+_TERM = re.compile(rf"({DIGITS}|{WORD})|([{_UNSPACED}]++)")
 _WORD = re.compile(
     r"[\u3040-\u30ff\u4e00-\u9fff]|(?<![\w.])-?\d++(?:[.:/]\d++)*+(?![^\W\d])|[^\W_\u3040-\u30ff\u4e00-\u9fff]++[+#]*+"
 )
@@ -29,6 +36,19 @@ _SPELLINGS = {
     **{"st": "saint", "mt": "mount", "dr": "doctor", "jr": "junior", "sr": "senior", "grey": "gray"},
     **{word: str(value) for series in (_ORDINALS, _ROMAN) for value, word in enumerate(series.split(), 1)},
 }
+
+
+def split_terms(text: str) -> list[str]:
+    """The numbers in digits and the words, in order and lower case. A script with no spaces gives pairs of letters."""
+    return list(chain.from_iterable(map(_terms_of_run, text.lower().split())))
+
+
+@lru_cache(1 << 15)
+def _terms_of_run(run: str) -> list[str]:
+    found = []
+    for term, unspaced in _TERM.findall(run):
+        found += [term.replace(",", "")] if term else [unspaced[at : at + 2] for at in range(max(len(unspaced) - 1, 1))]
+    return found
 
 
 @lru_cache(maxsize=4096)
