@@ -70,7 +70,7 @@ class RandomModel:
             networks: list[Network] = [OnnxNetwork(graph, 3, runtime.device) for graph in graphs]
         else:
             networks = torch_networks(self._weights(), template, runtime)
-        return assemble([_Opinionated(network) for network in networks], template, 1, runtime)
+        return assemble([_Opinionated(network) for network in networks], template, [1], runtime)
 
     def _graph(self, precision: str) -> Path:
         folder = self._scratch / precision

@@ -49,6 +49,15 @@ class SharedNli:
         with meter.stage("entail"), self._away(meter) if self.in_flight > 1 else nullcontext():
             return model.probabilities(steps, premises, hypotheses, meter)
 
+    def labels(self, steps: Any, premises: np.ndarray, hypotheses: np.ndarray, meter: Meter) -> np.ndarray:
+        """A row for each pair: the probabilities of entailment and of contradiction.
+
+        Contradiction is NaN where the model has no such label. Close calls are not asked again in fp32.
+        """
+        model = self.load(meter)
+        with meter.stage("entail"), self._away(meter) if self.in_flight > 1 else nullcontext():
+            return model.labels(steps, premises, hypotheses, meter)
+
     @contextmanager
     def _away(self, meter: Meter) -> Iterator[None]:
         began = time.perf_counter()

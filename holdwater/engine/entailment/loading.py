@@ -50,7 +50,7 @@ def load_nli(files: ModelFiles, settings: NliSettings) -> PairModel:
             networks = torch_networks(load_classifier(files, settings.trust_remote_code), template, runtime)
     except torch.OutOfMemoryError as error:
         raise ModelError(f"--nli {files.name} does not fit in what is left of the GPU's memory") from error
-    model = assemble(networks, template, entailment_label(config, files.name), runtime)
+    model = assemble(networks, template, label_columns(config, files.name), runtime)
     try_obvious_pairs(model, tokenizer, files.name, runtime)
     return model
 
@@ -61,12 +61,18 @@ def pair_template(tokenizer: StepTokenizer, config: dict[str, Any]) -> PairTempl
     )
 
 
+def label_columns(config: dict[str, Any], name: str) -> list[int]:
+    """Where entailment is among the logits, and then contradiction, which a model of two labels may lack."""
+    contradiction = [int(at) for at, label in config["id2label"].items() if str(label).lower().startswith("contradict")]
+    return [entailment_label(config, name), *contradiction[:1]]
+
+
 def load_classifier(files: ModelFiles, trust_remote_code: bool) -> Any:
     return load_pretrained("AutoModelForSequenceClassification", files, trust_remote_code)
 
 
-def assemble(networks: list[Network], template: PairTemplate, label: int, runtime: Runtime) -> PairModel:
-    model, *precise = (NetworkEntailment(network, template, label, str(runtime)) for network in networks)
+def assemble(networks: list[Network], template: PairTemplate, columns: list[int], runtime: Runtime) -> PairModel:
+    model, *precise = (NetworkEntailment(network, template, columns, str(runtime)) for network in networks)
     if precise:
         model.recheck = precise[0], RECHECK_MARGINS[runtime.device.partition(":")[0]][runtime.precision]
     return model

@@ -20,8 +20,9 @@ _RECOVERY_PER_BATCH = 1.02  # a halved budget is whole again after 36 batches
 
 
 class NetworkEntailment:
-    def __init__(self, network: Network, template: PairTemplate, label: int, runtime: str) -> None:
-        self.network, self.template, self.label, self.runtime = network, template, label, runtime
+    def __init__(self, network: Network, template: PairTemplate, columns: list[int], runtime: str) -> None:
+        """`columns` are the places among the logits of entailment and, if the model has it, of contradiction."""
+        self.network, self.template, self.columns, self.runtime = network, template, columns, runtime
         self.budget: float = TOKENS_PER_BATCH[network.device.type]
         self.recheck: tuple[NetworkEntailment, float] | None = None
         """A more precise model, and the distance from the threshold within which its answer replaces this one's."""
@@ -37,6 +38,9 @@ class NetworkEntailment:
     ) -> np.ndarray:
         return self.submit(steps, premises, hypotheses, meter)()
 
+    def labels(self, steps: TokenisedSteps, premises: np.ndarray, hypotheses: np.ndarray, meter: Meter) -> np.ndarray:
+        return self._queue(steps, premises, hypotheses, meter)()
+
     def upload(self, values: np.ndarray) -> Array:
         return send(values, self.network.device) if self._stream else values
 
@@ -44,6 +48,23 @@ class NetworkEntailment:
         self, steps: TokenisedSteps, premises: np.ndarray, hypotheses: np.ndarray, meter: Meter
     ) -> Callable[[], np.ndarray]:
         """Queues the pairs. The function that it returns waits for these pairs alone, and gives their probabilities."""
+        labels = self._queue(steps, premises, hypotheses, meter)
+
+        def collect() -> np.ndarray:
+            result = labels()[:, 0].copy()
+            if self.recheck and len(close := np.flatnonzero(np.abs(result - THRESHOLD) < self.recheck[1])):
+                with meter.stage("recheck"):
+                    result[close] = self.recheck[0].submit(steps, premises[close], hypotheses[close], Meter())()
+                meter.count("nli_pairs_rechecked", len(close))
+            return result
+
+        return collect
+
+    def _queue(
+        self, steps: TokenisedSteps, premises: np.ndarray, hypotheses: np.ndarray, meter: Meter
+    ) -> Callable[[], np.ndarray]:
+        if not len(premises):
+            return lambda: np.empty((0, 2), np.float32)
         pairs = SortedPairs(steps, premises, hypotheses, self.template)
         meter.runtimes["nli"] = self.runtime
         meter.count("nli_pairs_cut", pairs.cut)
@@ -56,11 +77,8 @@ class NetworkEntailment:
                 arrived.synchronize()
             if not logits.isfinite().all():
                 raise ModelError("the NLI model overflowed at this precision; use --precision fp32")
-            result = logits.softmax(-1).numpy()[np.argsort(pairs.order), self.label]
-            if self.recheck and len(close := np.flatnonzero(np.abs(result - THRESHOLD) < self.recheck[1])):
-                with meter.stage("recheck"):
-                    result[close] = self.recheck[0].submit(steps, premises[close], hypotheses[close], Meter())()
-                meter.count("nli_pairs_rechecked", len(close))
+            result = np.full((len(premises), 2), np.nan, np.float32)
+            result[pairs.order, : len(self.columns)] = logits.softmax(-1).numpy()[:, self.columns]
             return result
 
         return collect

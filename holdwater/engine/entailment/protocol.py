@@ -32,6 +32,9 @@ class PairModel(Protocol):
 
     def probabilities(self, steps: Any, premises: np.ndarray, hypotheses: np.ndarray, meter: Meter) -> np.ndarray: ...
 
+    def labels(self, steps: Any, premises: np.ndarray, hypotheses: np.ndarray, meter: Meter) -> np.ndarray:
+        """A row for each pair: the probabilities of entailment and of contradiction, which is NaN if there is none."""
+
     def upload(self, values: np.ndarray) -> Array:
         """The values on the model's device."""
 
@@ -53,6 +56,10 @@ class UserEntailment:
             result[part] = self._checked(self.model.entail(left, right), len(left))
             meter.count("nli_pairs", len(left))
         return result
+
+    def labels(self, steps: list[str], premises: np.ndarray, hypotheses: np.ndarray, meter: Meter) -> np.ndarray:
+        entailed = self.probabilities(steps, premises, hypotheses, meter)
+        return np.stack([entailed, np.full_like(entailed, np.nan)], axis=1)
 
     def upload(self, values: np.ndarray) -> Array:
         return values

@@ -64,7 +64,7 @@ def one_at_a_time(stock):
 
 
 def probabilities(network, budget=100):
-    model = NetworkEntailment(network, TEMPLATE, 1, "test")
+    model = NetworkEntailment(network, TEMPLATE, [1], "test")
     model.budget = budget
     assert model.is_asynchronous == (network.device.type == "cuda")
     return model.probabilities(STEPS, PREMISES, HYPOTHESES, Meter())
@@ -154,7 +154,7 @@ class Scripted:
 
 def test_running_out_of_memory_halves_the_batch():
     meter = Meter()
-    model = NetworkEntailment(Scripted(most_tokens=50), TEMPLATE, 1, "test")
+    model = NetworkEntailment(Scripted(most_tokens=50), TEMPLATE, [1], "test")
     result = model.probabilities(STEPS, PREMISES, HYPOTHESES, meter)
     np.testing.assert_allclose(result * 50, [4, 9, 48, 17, 47, 17, 3], rtol=1e-5)
     assert (meter.counts["nli_pairs"], meter.counts["nli_pairs_cut"]) == (7, 1)
@@ -165,7 +165,7 @@ def test_running_out_of_memory_halves_the_batch():
 
 def test_a_halved_budget_recovers():
     network = Scripted(most_tokens=50)
-    model = NetworkEntailment(network, TEMPLATE, 1, "test")
+    model = NetworkEntailment(network, TEMPLATE, [1], "test")
     whole = model.budget
     model.probabilities(STEPS, PREMISES, HYPOTHESES, Meter())
     assert model.budget < 60
@@ -191,11 +191,19 @@ def test_an_overflow_is_an_error():
 
 
 def test_only_close_calls_are_asked_again():
-    model = assemble([Scripted(), Scripted(lambda _: 0.7)], TEMPLATE, 1, Runtime("torch", "int8", "cpu"))
+    model = assemble([Scripted(), Scripted(lambda _: 0.7)], TEMPLATE, [1], Runtime("torch", "int8", "cpu"))
     meter = Meter()
     result = model.probabilities(STEPS, PREMISES, HYPOTHESES, meter)
     np.testing.assert_allclose(result, [0.08, 0.18, 0.96, 0.7, 0.94, 0.7, 0.06], rtol=1e-5)
     assert (meter.counts["nli_pairs"], meter.counts["nli_pairs_rechecked"]) == (7, 2)
+
+
+def test_labels_are_not_asked_again_and_a_missing_one_is_nan():
+    model = assemble([Scripted(), Scripted(lambda _: 0.7)], TEMPLATE, [1], Runtime("torch", "int8", "cpu"))
+    entailed, contradicted = model.labels(STEPS, PREMISES, HYPOTHESES, Meter()).T
+    np.testing.assert_allclose(entailed, [0.08, 0.18, 0.96, 0.34, 0.94, 0.34, 0.06], rtol=1e-5)
+    assert np.isnan(contradicted).all()
+    assert model.labels(STEPS, PREMISES[:0], HYPOTHESES[:0], Meter()).shape == (0, 2)
 
 
 def test_a_session_that_falls_back_to_the_cpu_is_an_error(monkeypatch):

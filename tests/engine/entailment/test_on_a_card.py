@@ -98,7 +98,7 @@ def card(monkeypatch):
 
 def test_submissions_wait_for_nothing_and_each_result_waits_for_its_own(card):
     coarse, precise = OnCard(lambda length: 0.49 if length == 17 else length / 50), OnCard(lambda _: 0.7)
-    nli, meters = assemble([coarse, precise], TEMPLATE, 1, FP16), [Meter(), Meter()]
+    nli, meters = assemble([coarse, precise], TEMPLATE, [1], FP16), [Meter(), Meter()]
     first = nli.submit(STEPS, PREMISES, HYPOTHESES, meters[0])
     second = nli.submit(STEPS, PREMISES[3::-1], HYPOTHESES[3::-1], meters[1])
     assert (coarse.stream.queued, coarse.stream.finished) == (2, 0)
@@ -111,7 +111,7 @@ def test_submissions_wait_for_nothing_and_each_result_waits_for_its_own(card):
 
 
 def test_an_overflow_is_an_error_where_the_result_is_used(card):
-    result = assemble([OnCard(lambda _: np.nan)], TEMPLATE, 1, FP16).submit(STEPS, PREMISES, HYPOTHESES, Meter())
+    result = assemble([OnCard(lambda _: np.nan)], TEMPLATE, [1], FP16).submit(STEPS, PREMISES, HYPOTHESES, Meter())
     with pytest.raises(ModelError, match="--precision fp32"):
         result()
 
@@ -160,7 +160,7 @@ def test_submissions_in_flight_with_every_pair_rechecked_equal_stock(device):
     if device == "cpu" and not cpu_has_bf16():
         pytest.skip("this CPU has no bf16")
     chosen = Runtime("torch", "bf16" if device == "cpu" else "fp16", device)
-    nli = assemble(torch_networks(stock, TEMPLATE, chosen), TEMPLATE, 1, chosen)
+    nli = assemble(torch_networks(stock, TEMPLATE, chosen), TEMPLATE, [1], chosen)
     nli.recheck = nli.recheck[0], 1
     orders = [np.random.default_rng(seed).permutation(len(PREMISES)) for seed in range(3)]
     results = [nli.submit(STEPS, PREMISES[order], HYPOTHESES[order], Meter()) for order in orders]

@@ -13,8 +13,12 @@ from hypothesis import strategies as st
 import holdwater
 from holdwater.engine.entailment.batching import SortedPairs
 from holdwater.engine.entailment.loading import pair_template
+from holdwater.engine.entailment.plan import plan_nli
+from holdwater.engine.entailment.settings import NliSettings
 from holdwater.engine.entailment.tokens import export_tokenizer
 from holdwater.engine.model_files import ModelStore
+from holdwater.meter import Meter
+from holdwater.scoring.nli import SharedNli
 
 DEBERTA, ROBERTA = "cross-encoder/nli-deberta-v3-small", "cross-encoder/nli-MiniLM2-L6-H768"
 PAIRS = [
@@ -45,7 +49,7 @@ def stock_probabilities(name):
     tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
     with torch.no_grad():
         logits = model(**tokenizer(*map(list, zip(*PAIRS, strict=True)), padding=True, return_tensors="pt")).logits
-    return logits.softmax(-1)[:, 1].numpy()
+    return logits.softmax(-1)[:, [1, 0]].numpy()
 
 
 def score_pairs(name, **options):
@@ -65,9 +69,17 @@ def score_pairs(name, **options):
 )
 def test_probabilities_equal_stock_transformers(name, backend, precision, tolerance):
     run = score_pairs(name, backend=backend, precision=precision)
-    np.testing.assert_allclose(run.scores["temperature_agreement"], stock_probabilities(name), atol=tolerance)
+    np.testing.assert_allclose(run.scores["temperature_agreement"], stock_probabilities(name)[:, 0], atol=tolerance)
     assert run.manifest["models"]["nli"] == {"name": name, "revision": files(name).revision}
     assert backend == "auto" or run.stats["runtimes"]["nli"][0].startswith(f"{backend} {precision}")
+
+
+def test_labels_are_entailment_and_contradiction():
+    nli = SharedNli(plan_nli(NliSettings(ROBERTA, "torch", "fp32"), ModelStore()))
+    steps, premises = nli.plan.encode([step for pair in PAIRS for step in pair]), np.arange(len(PAIRS)) * 2
+    labels = nli.labels(steps, premises, premises + 1, Meter())
+    np.testing.assert_allclose(labels, stock_probabilities(ROBERTA), atol=1e-4)
+    assert labels[1, 1] > 0.9  # noon and midnight
 
 
 @pytest.mark.parametrize("name", [DEBERTA, ROBERTA])
