@@ -1,10 +1,11 @@
 import pytest
 
-from tests.released.jobs import furnish
+from tests.released.jobs import RELEASES, furnish
 
 
-@pytest.fixture(autouse=True)
-def in_a_copy(tmp_path, monkeypatch):
-    """Every test works in its own copy of what is stored."""
-    furnish(tmp_path)
+@pytest.fixture(autouse=True, params=RELEASES)
+def release(request, tmp_path, monkeypatch):
+    """Every test works in its own copy of what a release stored."""
+    furnish(tmp_path, request.param)
     monkeypatch.chdir(tmp_path)
+    return request.param

@@ -6,11 +6,14 @@ from pathlib import Path
 import holdwater
 from tests.released.stand_ins import Adder, Brightest, Colours, Narrator, Overlap, write_nli_folder
 
-STORED = Path(__file__).parent / "ce688ba"
+STORED = Path(__file__).parent
+RELEASES = ("ce688ba", "e260027")
 
 
-def furnish(folder):
-    shutil.copytree(STORED, folder, dirs_exist_ok=True)
+def furnish(folder, release):
+    """The second release read the first one's inputs too."""
+    shutil.copytree(STORED / "ce688ba/inputs", folder / "inputs", dirs_exist_ok=True)
+    shutil.copytree(STORED / release, folder, dirs_exist_ok=True)
     write_nli_folder(folder / "tiny-nli")
 
 
@@ -43,5 +46,25 @@ def narrate(output, **changes):
     return holdwater.narrate("finished/scene", Narrator(), output, **options | changes)
 
 
-JOBS = {job.__name__: job for job in (run, score, score_calibrated, score_local_model, scene, narrate)}
-CALIBRATED = {job.__name__: job for job in (run, score, score_local_model)}
+def score_worked(output, **changes):
+    """Sums with log-probabilities, so that its calibration rests on `trust` and the fork."""
+    options = {
+        "measure": ["trust", "fork"],
+        "limit": 8,
+        "shard_size": 4,
+        "calibration": "calibrations/score_worked.json",
+    }
+    return holdwater.score("inputs/worked.jsonl", output, **options | changes)
+
+
+def run_probed(output, **changes):
+    options = {"measure": ["trust", "agreement", "hint", "mistake"], "samples": 3, "paraphrases": 0, "stop_early": True}
+    options |= {"nli": Overlap(), "screen": True, "limit": 6, "shard_size": 2}
+    return holdwater.run("inputs/questions.jsonl", Adder(), output, **options | changes)
+
+
+_FIRST = (run, score, score_calibrated, score_local_model, scene, narrate)
+JOBS = {job.__name__: job for job in (*_FIRST, score_worked, run_probed)}
+FOLDERS = {"ce688ba": [job.__name__ for job in _FIRST], "e260027": list(JOBS)}
+CALIBRATED = {"ce688ba": ["run", "score", "score_local_model"]}
+CALIBRATED["e260027"] = [*CALIBRATED["ce688ba"], "score_worked"]

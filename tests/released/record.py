@@ -1,70 +1,39 @@
-"""Wrote `ce688ba/`, and runs only with that commit's holdwater on the path. What it wrote must never change."""
+"""Stores what a release writes: `python -m tests.released.record COMMIT`, with that commit's holdwater on the path.
+
+What it wrote must never change. The inputs are those in `ce688ba/inputs`.
+"""
 
 import inspect
 import json
 import os
 import shutil
+import sys
 import tempfile
 import time
 from contextlib import suppress
-from dataclasses import MISSING, fields
 from importlib import import_module
 from pathlib import Path
 
-import numpy as np
 import typer
-from PIL import Image
 
 import holdwater
-from tests.released.jobs import CALIBRATED, JOBS, STORED
-from tests.released.stand_ins import CUE, Colours, Overlap, draw, write_nli_folder
-
-# That commit's functions take `**options`, which these private classes define.
-OPTIONS = {
-    "score": "SCORE_SETTINGS",
-    "run": "RUN_SETTINGS",
-    "scene": "SCENE_SETTINGS",
-    "narrate": "NARRATE_SETTINGS",
-    "grade": "GRADE_SETTINGS",
-    "chat": "CHAT_SETTINGS",
-    "bench": "BENCH_SETTINGS",
-    "fetch": "FetchSettings",
-    "calibrate": "FitSettings",
-    "report": "ReportSettings",
-}
+from tests.released.jobs import CALIBRATED, FOLDERS, JOBS, STORED
+from tests.released.stand_ins import Colours, Overlap, draw, write_nli_folder
 
 
 def write_json(path, content):
     Path(path).write_text(json.dumps(content, indent=1) + "\n")
 
 
-def saved_replies(n):
-    answers = ("yes", "no") if n % 2 else (str(n), str(n + 1))
-
-    def reply(position):
-        luck = draw(n, position)
-        step = ("The shop is open", "The shop is closed", "Ann counts")[luck % 3]
-        return f"Step 1: Ann walks\nStep 2: {step}\n{CUE} {answers[luck % 8 < n % 7]}, {50 + luck % 5 * 10}%"
-
-    row = {"id": f"q{n}", "gold": answers[0], "topic": "facts" if n % 2 else "sums"}
-    if n == 2:  # a reject
-        return row
-    return row | {"original": reply(0), "samples": [reply(1), reply(2)], "paraphrased": [reply(3)]}
-
-
-def write_inputs():
-    for name in ("images", "masks"):
-        Path("inputs", name).mkdir(parents=True)
-    text = "Ann buys {} apples and {} pears. How many fruits has she?"
-    questions = [{"id": f"q{n}", "question": text.format(n + 2, 3), "gold": str(n + 5)} for n in range(64)]
-    for name, rows in {"questions": questions, "replies": map(saved_replies, range(64))}.items():
-        Path(f"inputs/{name}.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
-    Path("inputs/classes.csv").write_text("id,name\n0,roof\n1,grass\n2,water\n")
-    colours = np.array([(200, 20, 10), (30, 150, 10), (10, 30, 90)], np.uint8)
-    for name, stripes in {"a": [0, 0, 1, 2], "b": [0, 1, 1, 2]}.items():
-        mask = np.tile(np.repeat(np.array(stripes, np.uint8), 4), (8, 1))
-        Image.fromarray(mask).save(f"inputs/masks/{name}.png")
-        Image.fromarray(colours[mask]).save(f"inputs/images/{name}.png")
+def write_worked_replies():
+    rows = [json.loads(line) for line in (STORED.parents[1] / "examples/hasty.jsonl").read_text().splitlines()]
+    with Path("inputs/worked.jsonl").open("w") as file:
+        for row in rows:
+            for position, text in enumerate([row["original"], *row["samples"]]):
+                about = {name: row[name] for name in ("id", "question", "gold")}
+                logprobs = [-(draw(text, token) % 9) / 10 for token in range(3)]
+                role = "sample" if position else "original"
+                print(json.dumps(about | {"role": role, "text": text, "logprobs": logprobs}), file=file)
 
 
 def interrupting(model, method, folder):
@@ -81,30 +50,28 @@ def interrupting(model, method, folder):
     return model
 
 
-def write_folders():
+def write_folders(release):
     confidences = {}
-    for name, job in CALIBRATED.items():
-        file = f"calibrations/{name}.json"
+    for name in CALIBRATED[release]:
+        job, file = JOBS[name], f"calibrations/{name}.json"
         holdwater.calibrate(job(None, limit=None, shard_size=64, calibration=None), file)
         confidences[name] = job(None, limit=12, calibration=file).scores["confidence"].to_pylist()
     write_json("confidences.json", confidences)
-    for name, job in JOBS.items():
+    for name in FOLDERS[release]:
+        job, folder = JOBS[name], f"stopped/{name}"
         job(f"finished/{name}")
-        folder = f"stopped/{name}"
         stops = {
             "scene": {"classifier": interrupting(Colours(), "classify", folder)},
             "score_local_model": {"part": "0/2"},
+            "score_worked": {"part": "0/2"},
         }
         with suppress(KeyboardInterrupt):
             job(folder, **stops.get(name, {"nli": interrupting(Overlap(), "entail", folder)}))
 
 
 def keywords(function):
-    parameters = [each for each in inspect.signature(function).parameters.values() if each.kind != each.VAR_KEYWORD]
+    parameters = inspect.signature(function).parameters.values()
     defaults = {each.name: each.default for each in parameters if each.default is not each.empty}
-    classes = getattr(inspect.getmodule(function), OPTIONS.get(function.__name__, ""), ())
-    for each in classes if isinstance(classes, tuple) else [classes]:
-        defaults |= {field.name: field.default for field in fields(each) if field.init and field.default is not MISSING}
     return {"required": [each.name for each in parameters if each.default is each.empty], "defaults": defaults}
 
 
@@ -129,8 +96,10 @@ def write_interface():
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         os.chdir(scratch)
+        shutil.copytree(STORED / "ce688ba/inputs", "inputs")
         write_nli_folder("tiny-nli")
-        write_inputs()
-        write_folders()
+        write_worked_replies()
+        write_folders(sys.argv[1])
         write_interface()
-        shutil.copytree(scratch, STORED, ignore=shutil.ignore_patterns(".work", "tiny-nli"))
+        shared = [path.name for path in (STORED / "ce688ba/inputs").iterdir()]
+        shutil.copytree(scratch, STORED / sys.argv[1], ignore=shutil.ignore_patterns(".work", "tiny-nli", *shared))
