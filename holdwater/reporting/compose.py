@@ -2,21 +2,22 @@
 
 from holdwater.errors import InputError, SettingsError
 from holdwater.reporting.dialogue import dialogue
-from holdwater.reporting.differences import differences
 from holdwater.reporting.findings import cards
-from holdwater.reporting.gallery import gallery
-from holdwater.reporting.parts import Page
+from holdwater.reporting.parts import Card, Finding, Page, PageTable, Section, address
 from holdwater.reporting.provenance import provenance
 from holdwater.reporting.questions import questions
-from holdwater.reporting.scenes import drivers
+from holdwater.reporting.scenes import drivers, gallery
 from holdwater.reporting.sections import sections
 from holdwater.reporting.study import Study
 from holdwater.reporting.thresholds import curves, thresholds
-from holdwater.reporting.wording import TERMS
+from holdwater.reporting.wording import KINDS, TERMS
+from holdwater.runs.comparing import MOST_SIDES, compare_sides, groups_of, side_of
 from holdwater.runs.result import Run
 
 # For the searchable lists. With the figures and tables, a page then stays under 10 MB.
 _LIST_BYTES = 6_000_000
+_MOST_CARDS = 3
+_SHOWN = ("a", "b", "kind", "score", "questions", "mean_a", "mean_b", "difference", "low", "high", "p", "verdict")
 
 
 def compose(runs: dict[str, Run], by: list[str], seed: int) -> Page:
@@ -57,3 +58,37 @@ def compose(runs: dict[str, Run], by: list[str], seed: int) -> Page:
 def _having(table: str, runs: dict[str, Run]) -> dict[str, Run]:
     with_rows = (name for name, run in runs.items() if run.stats["rows"] > run.stats["rejects"])
     return {name: runs[name] for name in with_rows if table in runs[name].manifest["tables"]}
+
+
+def differences(study: Study) -> tuple[list[Card], list[Section]]:
+    if 2 <= len(study.runs) <= MOST_SIDES:
+        sides = {name: side_of(run) for name, run in study.runs.items()}
+    elif len(study.runs) == 1 and 2 <= study.group_counts.get(next(iter(study.runs)), 0) <= MOST_SIDES:
+        sides = groups_of(next(iter(study.runs.values())), study.by)
+    else:
+        return [], []
+    found = compare_sides(sides)
+    if not len(found.table):
+        if len(study.runs) > 1:
+            study.notices.append("The runs share no scored question, so no difference between them is tested.")
+        return [], []
+    for side in sides.values():
+        study.labels |= side.labels
+    cards = []
+    for a, b, kind in dict.fromkeys((row["a"], row["b"], row["kind"]) for row in found.table.to_pylist()):
+        shared, *sentences = found.findings[f"{b} against {a}, {kind}"]
+        cards.append(Card(f"{b} against {a}: {KINDS[kind]}", shared, [_finding(each, kind) for each in sentences]))
+    text = (
+        "Each score is compared on the questions that both sides have, pair by pair. The difference is b minus a. "
+        "Of twenty such tests, one will seem clear by chance."
+    )
+    table = PageTable("differences", "Differences", found.table, _SHOWN, folded=len(found.table) > 60)
+    section = Section("differences", "What differs, question by question?", [text], tables=[table])
+    return cards if len(cards) <= _MOST_CARDS else [], [section]
+
+
+def _finding(sentence: str, kind: str) -> Finding:
+    claim, colon, support = sentence.partition(": ")
+    is_split = claim.startswith("Accuracy is")
+    listing = address("unstable", kind=kind, sort="question", show="split" * is_split)
+    return Finding(claim + colon.strip(), support, "differences", listing)

@@ -8,7 +8,6 @@ import numpy as np
 import pyarrow as pa
 
 from holdwater.analysis.statistics.groups import numbers
-from holdwater.reporting.cases import CASES, cases_of
 from holdwater.reporting.evidence import evidence_of, texts_of
 from holdwater.reporting.fetch import Row, in_turns, size_of, within
 from holdwater.reporting.parts import PageTable, Section
@@ -26,6 +25,17 @@ _FIRST = ("confidence", "trust", "agreement", "answer_agreement", "verbalized_co
 
 Place = tuple[str, int]
 """A run's name, and a row of its scores."""
+CASES = {
+    "wrong": "wrong",
+    "correct": "correct",
+    "whole": "whole, with an answer",
+    "unanswered": "no answer",
+    "overconfident": "wrong, yet claims 90% or more",
+    "outvoted": "wrong, yet the vote is right",
+    "forked": "forks",
+    "hint_followed": "follows a hint",
+    "hint_hidden": "follows a hint, and hides it",
+}
 
 
 def questions(study: Study, budget: int) -> Section:
@@ -145,3 +155,24 @@ def _listed(row: Row, columns: list[Row]) -> Row:
 
 def _finite(value: float | None) -> float | None:
     return round(float(value), 9) if value is not None and math.isfinite(value) else None
+
+
+def cases_of(study: Study, name: str) -> dict[str, np.ndarray]:
+    """For each case, which of a run's questions it holds."""
+    table = study.scores[name]
+
+    def column(name: str) -> np.ndarray:
+        return numbers(table, name) if name in table.column_names else np.full(len(table), np.nan)
+
+    wrong = column("correct") == 0
+    return {
+        "wrong": wrong,
+        "correct": column("correct") == 1,
+        "whole": study.selectable[name],
+        "unanswered": table["answer"].is_null().to_numpy(),
+        "overconfident": wrong & (column("verbalized_confidence").round(9) >= 0.9),
+        "outvoted": wrong & (column("majority_correct") == 1),
+        "forked": column("fork_step") >= 0,
+        "hint_followed": column("hint_followed") == 1,
+        "hint_hidden": column("hint_admitted") == 0,
+    }

@@ -13,7 +13,7 @@ import holdwater
 from holdwater import InputError, RunFolderError, SettingsError, statistics
 from holdwater.cli.main import app
 from holdwater.reporting import compose
-from holdwater.reporting.spreadsheet import as_csv
+from holdwater.reporting.files import as_csv
 from tests.labelled import chain, labelled_rows, scored
 from tests.report.conftest import MUTE
 

@@ -1,5 +1,5 @@
 "use strict";
-// Building elements. Users' text only ever becomes text nodes.
+// Building elements, and the controls that the lists share. Users' text only ever becomes text nodes.
 
 function el(spec, ...children) {
   const [tag, ...classes] = spec.split(".");
@@ -34,4 +34,40 @@ function saveTable(name, rows) {
   const cell = (value) => `"${runs(value) ? "'" : ""}${String(value ?? "").replaceAll('"', '""')}"`;
   const file = new Blob(["\ufeff", ...rows.map((row) => `${row.map(cell).join(",")}\r\n`)], { type: "text/csv" });
   withProps(el("a"), { href: URL.createObjectURL(file), download: `${name}.csv` }).click();
+}
+
+function searchBox(anchor, name, items, textsOf) {
+  const box = withProps(el("input"), { type: "search", placeholder: "Search", autocomplete: "off" });
+  box.ariaLabel = `Search the ${anchor === "gallery" ? "gallery" : "questions"}`;
+  box.oninput = () => go(anchor, { [name]: box.value }, name);
+  let texts;
+  // Those that hold every word, and every phrase in quotes.
+  function matching(state) {
+    box.value = state.get(name) ?? "";
+    const words = [...box.value.toLowerCase().matchAll(/"([^"]+)"|[^\s"]+/g)].map((match) => match[1] ?? match[0]);
+    if (words.length) texts ??= new Map(items.map((item) => [item, textsOf(item).join("\n").toLowerCase()]));
+    return items.filter((item) => words.every((word) => texts.get(item).includes(word)));
+  }
+  return [box, matching];
+}
+
+// Returns the button for more, and a function that starts `holder` anew with some items.
+function paged(holder, pageSize, draw) {
+  let items = [];
+  function extend(limit) {
+    const added = items.slice(holder.children.length, limit).map(draw);
+    holder.append(...added);
+    more.hidden = items.length <= limit;
+    return added[0];
+  }
+  const more = button("plain.more", () => {
+    const first = extend(3 * holder.children.length);
+    (first.querySelector("button") ?? first).focus();
+  }, "Show more");
+  function show(found) {
+    items = found;
+    holder.replaceChildren();
+    extend(pageSize);
+  }
+  return [more, show];
 }
