@@ -1,7 +1,7 @@
 """Fits a user's Generator to the engines' interface, and checks what it returns."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from numbers import Real
 from typing import Any
@@ -29,6 +29,7 @@ class AdaptedGenerator:
         replies = [self._checked(reply) for reply in returned]
         meter.count("prompt_tokens", sum(reply.prompt_tokens for reply in replies))
         meter.count("generated_tokens", sum(reply.tokens for reply in replies))
+        meter.count("requests_failed", sum(reply.finish_reason == "failed" for reply in replies))
         return replies
 
     def close(self) -> None:
@@ -42,7 +43,21 @@ class AdaptedGenerator:
             raise self._fault(f"the finish_reason {reply.finish_reason!r}, not one of {', '.join(FINISH_REASONS)}")
         if not all(isinstance(count, int) and count >= 0 for count in (reply.prompt_tokens, reply.tokens)):
             raise self._fault("token counts that are not whole numbers of at least 0")
-        return replace(reply, text=whole_characters(reply.text), logprobs=self._checked_logprobs(reply.logprobs))
+        if not isinstance(reply.cause, str | None):
+            raise self._fault(f"a cause that is a {type(reply.cause).__name__}, not text")
+        return replace(
+            reply,
+            text=whole_characters(reply.text),
+            logprobs=self._checked_logprobs(reply.logprobs),
+            first_token=self._checked_first_token(reply.first_token),
+        )
+
+    def _checked_first_token(self, given: Any) -> dict[str, float] | None:
+        if given is None:
+            return None
+        if not isinstance(given, Mapping) or not all(isinstance(token, str) for token in given):
+            raise self._fault("a first_token that does not map tokens' texts to their log-probabilities")
+        return dict(zip(given, self._checked_logprobs(list(given.values())) or (), strict=True)) or None
 
     def _checked_logprobs(self, given: Any) -> list[float] | None:
         if given is None:

@@ -6,7 +6,7 @@ from typing import Protocol
 
 from holdwater.meter import Meter
 
-FINISH_REASONS = ("stop", "length", "prompt_too_long")
+FINISH_REASONS = ("stop", "length", "prompt_too_long", "failed")
 
 Message = Mapping[str, str]
 """A chat turn: `role` (system, user or assistant) and `content`."""
@@ -25,17 +25,27 @@ class Request:
     """The reply ends before the first of these."""
     frequency_penalty: float = 0.0
     presence_penalty: float = 0.0
+    alternatives: int = 0
+    """Asks for this many of the likeliest first tokens, in the Reply's `first_token`."""
 
 
 @dataclass(frozen=True)
 class Reply:
     text: str
     finish_reason: str = "stop"
-    """One of stop, length and prompt_too_long."""
+    """`stop` is a whole reply, and `length` one that anything cut off. `prompt_too_long` and `failed` have no text."""
     prompt_tokens: int = 0
     tokens: int = 0
     logprobs: Sequence[float] | None = None
     """The model's own log-probability of each token of `text`, before temperature and penalties."""
+    first_token: Mapping[str, float] | None = None
+    """The texts and log-probabilities of the likeliest first tokens, if they were asked for and are known."""
+    cause: str | None = None
+    """Why it failed, or what cut it off if that was not a limit on tokens."""
+
+    @property
+    def is_missing(self) -> bool:
+        return self.finish_reason in ("prompt_too_long", "failed")
 
 
 def whole_characters(text: str) -> str:

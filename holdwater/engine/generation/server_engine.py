@@ -135,7 +135,7 @@ class ServerEngine:
             "frequency_penalty": request.frequency_penalty,
             "presence_penalty": request.presence_penalty,
             "logprobs": True,
-            "top_logprobs": 1,  # with 0, llama.cpp sends none at all
+            "top_logprobs": max(request.alternatives, 1),  # with 0, llama.cpp sends none at all
         }
         if request.stop:
             body["stop"] = list(request.stop)
@@ -151,13 +151,15 @@ class ServerEngine:
             raise self._client.fault(f"gave up on a request ({self._client.quote(reason)})")
         text = _text(choice["message"], request, reason)
         tokens = (choice.get("logprobs") or {}).get("content") or []
+        likeliest = tokens[0].get("top_logprobs") or [] if tokens and request.alternatives else []
+        first_token = {each["token"]: min(each["logprob"], 0.0) for each in reversed(likeliest)} or None
         if reason == "stop":
             tokens = _of_text(tokens, text, request.stop)
         if echoes:  # where the echo comes back tidied, the tokens still tell what is new
             exact = text.startswith(request.prefill)
             text = text.removeprefix(request.prefill) if exact else "".join(token["token"] for token in tokens)
         counts = int(usage.get("prompt_tokens", 0)), int(usage.get("completion_tokens", 0))
-        return Reply(whole_characters(text), reason, *counts, _logprobs(tokens))
+        return Reply(whole_characters(text), reason, *counts, _logprobs(tokens), first_token)
 
 
 def _text(message: dict[str, Any], request: Request, reason: str) -> str:
