@@ -167,7 +167,7 @@ def rank_predictions(
 
 def _scene_row(scene: Scene, table: KnowledgeTable) -> Row:
     first, *contrasts = table.predictions
-    top = max((feature for feature in table.features if first.effect(feature) > 0), key=first.effect, default=None)
+    top = next((feature for feature in first.standouts if first.effect(feature) > 0), None)
     return {
         "image": table.image,
         "file": Path(scene.row["path"]).name,

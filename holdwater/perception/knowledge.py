@@ -19,6 +19,10 @@ from holdwater.wording import counted
 WEAK_UP_TO = 5
 """A feature of this importance or less is weak."""
 
+# As a share of p (1 - p), this is the median that a crop by one pixel, or saving as a JPEG, moves a ResNet-50.
+_NOISE_SHARE = 0.3
+_LEAST_NOISE = 0.01 + 1e-9  # a CSV's whole percentages can differ by one through rounding alone
+
 SCENES = pa.schema(
     [
         ("image", pa.string()),
@@ -29,7 +33,7 @@ SCENES = pa.schema(
         ("contrast_labels", pa.list_(pa.string())),
         ("contrast_probabilities", pa.list_(pa.float64())),
         ("features", pa.list_(pa.string())),
-        ("top_feature", pa.string()),  # null where no feature's removal lowers the probability
+        ("top_feature", pa.string()),  # null where no removal lowers the probability by more than noise
         ("top_effect", pa.float64()),
         ("width", pa.int32()),
         ("height", pa.int32()),
@@ -60,6 +64,11 @@ _FEATURES = "Features"
 _FORMULA = r"'*[=+\-@\t\r]"  # a spreadsheet would run a cell that starts like this, but not after an apostrophe
 
 
+def stands_out(effect: Any, probability: Any) -> Any:
+    """Whether an effect, of either sign, is more than noise. It takes numbers or NumPy arrays."""
+    return (abs(effect) > _LEAST_NOISE) & (abs(effect) > _NOISE_SHARE * probability * (1 - probability))
+
+
 @dataclass(frozen=True)
 class Prediction:
     """Probabilities run from 0 to 1, and importance from 0 to 10."""
@@ -72,6 +81,12 @@ class Prediction:
     def effect(self, feature: str) -> float:
         """Above 0 where the feature supports this label."""
         return self.probability - self.probability_without[feature]
+
+    @property
+    def standouts(self) -> list[str]:
+        """The features whose effect is more than noise, the largest first. No others should be ranked."""
+        felt = [name for name in self.probability_without if stands_out(self.effect(name), self.probability)]
+        return sorted(felt, key=lambda name: -round(abs(self.effect(name)), 9))
 
 
 @dataclass(frozen=True)

@@ -17,8 +17,6 @@ from holdwater.perception.knowledge import KnowledgeTable, Prediction
 from holdwater.perception.legend import Colour, Features
 
 _MOST_SHOWN = 18  # in the legend and the chart
-_LEAST_EFFECT = 0.01
-_STRONG_SHARE = 0.1  # of the largest effect; what counts against the prediction stays in view even below it
 _HATCH_PIXELS, _OUTLINE_WINDOW = 12, 5
 _SUPPORTS, _OPPOSES, _MUTED = "#1f6fb2", "#d9772b", "#555555"
 _STYLE: dict = {"text.parse_math": False, "text.usetex": False, "font.size": 10, "axes.titlelocation": "left"}
@@ -53,7 +51,8 @@ def draw_picture(table: KnowledgeTable, photo: Image.Image, features: Features, 
 def _show_what_matters(
     axes: Axes, pixels: np.ndarray, numbers: np.ndarray, names: tuple[str, ...], prediction: Prediction
 ) -> None:
-    signs = np.array([0, *(sign_if_strong(prediction, name) for name in names)])[numbers]
+    felt = prediction.standouts
+    signs = np.sign([0, *(prediction.effect(name) * (name in felt) for name in names)])[numbers]
     shown = greyed_out(pixels, signs != 0)
     # Hatching as well as colour tells the two apart, also where a region fills the frame.
     shown[(signs < 0) & (np.indices(signs.shape).sum(axis=0) % _HATCH_PIXELS < 2)] = ImageColor.getrgb(_OPPOSES)
@@ -61,14 +60,7 @@ def _show_what_matters(
     for sign, colour in ((1, _SUPPORTS), (-1, _OPPOSES)):
         shown[edges & (signs == sign)] = ImageColor.getrgb(colour)
     title = "What matters: blue is for, hatched orange against"
-    _show(axes, shown, title if signs.any() else "No feature moves the prediction much")
-
-
-def sign_if_strong(prediction: Prediction, feature: str) -> int:
-    """1 for a feature that counts for the prediction, -1 for one against it, and 0 for one that does little."""
-    effect = prediction.effect(feature)
-    largest = max(abs(prediction.effect(each)) for each in prediction.probability_without)
-    return (effect >= max(_STRONG_SHARE * largest, _LEAST_EFFECT)) - (effect <= -_LEAST_EFFECT)
+    _show(axes, shown, title if signs.any() else "No effect stands out from noise")
 
 
 def greyed_out(pixels: np.ndarray, kept: np.ndarray) -> np.ndarray:
@@ -135,12 +127,14 @@ def _chart_effects(axes: Axes, prediction: Prediction) -> None:
     axes.axvline(0, color=_MUTED, linewidth=0.8)
     ticks = axes.set_yticks(range(len(names)), [_short(name, 18) for name in names])
     for tick, name in zip(ticks, names, strict=True):
-        tick.label1.set_fontweight("bold" if sign_if_strong(prediction, name) else "normal")
+        tick.label1.set_fontweight("bold" if name in prediction.standouts else "normal")
     axes.tick_params(axis="y", length=0)
     axes.spines[["top", "right", "left"]].set_visible(False)
     part = f", the largest {len(names)} of {len(everything)}" if len(names) < len(everything) else ""
     axes.set_title(f"Effect on the prediction{part}")
     axes.set_xlabel("Percentage points lost without the feature (below 0: gained)", color=_MUTED)
+    if not prediction.standouts:
+        return  # importance would give one of them 10 all the same
     beside = axes.get_yaxis_transform()
     axes.text(1.09, 1.02, "importance", transform=axes.transAxes, ha="center", color=_MUTED, size=9)
     for place, name in enumerate(names):

@@ -94,3 +94,16 @@ def test_a_table_may_have_no_features(tmp_path):
 def test_a_malformed_table_names_its_row(tmp_path, text, message):
     with pytest.raises(InputError, match=message):
         read(tmp_path, text)
+
+
+@pytest.mark.parametrize(
+    ("probability", "without", "standouts"),
+    [
+        (0.5, {"a": 0.44, "b": 0.3, "c": 0.8}, ["c", "b"]),
+        (0.99, {"a": 0.96, "b": 0.98}, ["a"]),
+        (0.001, {"a": 0.0001, "b": 0.002}, []),
+        (0.001, {"a": 0.0001, "b": 0.3}, ["b"]),
+    ],
+)
+def test_an_effect_must_stand_out_from_noise(probability, without, standouts):
+    assert Prediction("cab", probability, without, importance(without)).standouts == standouts

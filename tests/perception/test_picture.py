@@ -15,7 +15,7 @@ from tests.perception.scenes import COLOURS, stripes
     [
         ((0.1, 0.3, 0.39), [True, True, False], False),
         ((0.39, 0.79, 0.3), [False, True, True], True),  # importances of 8, 0 and 10
-        ((0.0, 0.42, 0.38), [True, True, False], True),
+        ((0.0, 0.5, 0.35), [True, True, False], True),
         ((0.6, 0.4, 0.5), [True, False, True], True),
         ((0.395, 0.4, 0.405), [False, False, False], False),
     ],
