@@ -10,10 +10,9 @@ from holdwater.benchmarking.references import cota
 from holdwater.engine.entailment.plan import NliPlan
 from holdwater.engine.entailment.protocol import UserEntailment
 from holdwater.meter import Meter
-from holdwater.scoring.measures.agreement.entail import entail
+from holdwater.scoring.measures.agreement.entail import entail, reduce
 from holdwater.scoring.measures.agreement.intern import intern
 from holdwater.scoring.measures.agreement.plan import plan
-from holdwater.scoring.measures.agreement.reduce import reduce
 from holdwater.scoring.nli import SharedNli
 from tests.stand_ins import ContainsEntailment, HashedEntailment
 
@@ -99,6 +98,6 @@ def test_values_on_a_device_give_the_same_scores(device, mode, monkeypatch):
 
     assert scored(OnDevice) == scored(UserEntailment)
     # With no C compiler, Triton can't launch anything.
-    monkeypatch.setattr("holdwater.scoring.measures.agreement.reduce.triton_works", lambda device: False)
+    monkeypatch.setattr("holdwater.scoring.measures.agreement.entail.triton_works", lambda device: False)
     monkeypatch.setattr("holdwater.kernels.ragged_max_triton.ragged_max", None)
     assert scored(OnDevice) == scored(UserEntailment)

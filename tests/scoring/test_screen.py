@@ -8,10 +8,9 @@ import pytest
 import holdwater
 from holdwater.benchmarking.references import cota
 from holdwater.runs.counts import findings
-from holdwater.scoring.measures.agreement import screen
 from holdwater.scoring.measures.agreement.intern import intern
 from holdwater.scoring.measures.agreement.likeness import likeness, terms_of
-from holdwater.scoring.measures.agreement.plan import plan
+from holdwater.scoring.measures.agreement.plan import CANDIDATES, LEAST_FOR_BEST, LEAST_FORWARD, LEAST_MUTUAL, plan
 from holdwater.scoring.settings import ScoringSettings
 from tests.scoring.test_cota import MODES, every_cell
 from tests.stand_ins import ContainsEntailment, HashedEntailment
@@ -26,10 +25,10 @@ def kept_plainly(original, probe, mutual):
     alike = likeness(terms_of(pa.array(original + probe)), rows, len(original) + columns, mutual)
     cells = {(i, j): 2 if original[i] == probe[j] else value for i, j, value in zip(rows, columns, alike, strict=True)}
     order = sorted(cells, key=lambda cell: (-cells[cell], abs(cell[0] / len(original) - cell[1] / len(probe))))
-    least = screen.LEAST_MUTUAL if mutual else screen.LEAST_FORWARD
+    least = LEAST_MUTUAL if mutual else LEAST_FORWARD
     for cell, value in cells.items():
         ranks = [[other for other in order if other[side] == cell[side]].index(cell) for side in (0, 1)]
-        if (min(ranks) < screen.CANDIDATES and value >= least) or (ranks == [0, 0] and value >= screen.LEAST_FOR_BEST):
+        if (min(ranks) < CANDIDATES and value >= least) or (ranks == [0, 0] and value >= LEAST_FOR_BEST):
             yield cell
 
 
@@ -89,7 +88,7 @@ def test_memory_follows_the_number_of_steps(chain):
         chains = intern(pa.array([chain(steps, 0), chain(steps, 1)]), np.array([0]), np.array([1]))
         tracemalloc.start()
         try:
-            assert plan(chains, mutual=True, screen=True).size <= 2 * steps * screen.CANDIDATES
+            assert plan(chains, mutual=True, screen=True).size <= 2 * steps * CANDIDATES
             return tracemalloc.get_traced_memory()[1]
         finally:
             tracemalloc.stop()

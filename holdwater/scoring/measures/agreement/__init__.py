@@ -60,13 +60,12 @@ class Agreement(Measure):
         return Comparisons(probes[~is_chain], words, probes[is_chain], steps, planned, sample)
 
     def compute(self, shard: ParsedShard) -> dict[str, Any]:
-        # These import Numba, which would double the time that a helper process takes to start.
-        from holdwater.scoring.measures.agreement.entail import ask_links, entail
-        from holdwater.scoring.measures.agreement.reduce import compare_words, reduce
+        # This imports Numba, which would double the time that a helper process takes to start.
+        from holdwater.scoring.measures.agreement.entail import ask_links, entail, reduce
 
         ready, meter = shard.prepared[self.name], shard.meter
         with meter.stage("token_rank"):
-            rank, overlap, places = compare_words(ready.words, shard.settings.top_k)
+            rank, overlap, places = _compare_words(ready.words, shard.settings.top_k)
         with meter.stage("plan"):
             values = entail(ready.plan, ready.steps, shard.settings.entailment, shard.nli, meter)
         with meter.stage("reduce"):
@@ -88,6 +87,15 @@ class Agreement(Measure):
 
     def findings(self, stats: Mapping[str, Any]) -> Iterable[str]:
         return describe_loss(stats)
+
+
+def _compare_words(words: Interned, k: int) -> tuple[np.ndarray, np.ndarray, pa.ListArray]:
+    """Token rank, token agreement, and each word's place in the probe's list."""
+    from holdwater.kernels.token_rank import compare_rankings, find_words
+
+    lists = words.ids.copy(), words.offsets, words.originals, words.probes  # Numba compiles anew for a read-only array
+    places, offsets = find_words(*lists)
+    return *compare_rankings(*lists, k), pa.ListArray.from_arrays(offsets, pa.array(places, mask=places < 0))
 
 
 def _means(shard: ParsedShard, name: str, probes: np.ndarray, values: np.ndarray) -> dict[str, pa.Array]:

@@ -1,14 +1,23 @@
-"""Asks the NLI model about a plan's links."""
+"""Asks the NLI model about a plan's links, wave by wave, and reduces its answers to CoTA.
 
+A binary maximum stops at 1, so a cell whose row and column both have a match can't change the score. Waves ask the
+likeliest cells first, and skip those. Scores stay exact.
+"""
+
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
+from holdwater.engine.devices import triton_works
 from holdwater.engine.entailment.protocol import THRESHOLD, Array
+from holdwater.kernels.ragged_max import ragged_max
 from holdwater.meter import Meter
 from holdwater.scoring.measures.agreement.plan import LinkPlan
-from holdwater.scoring.measures.agreement.waves import waves
 from holdwater.scoring.nli import SharedNli
+
+_GUESSES = 2  # more save about 1% of the pairs, and make the batches smaller
 
 
 def entail(plan: LinkPlan, steps: Any, mode: str, nli: SharedNli | None, meter: Meter) -> Array:
@@ -19,6 +28,24 @@ def entail(plan: LinkPlan, steps: Any, mode: str, nli: SharedNli | None, meter: 
         asked, pairs = asked + len(wave), pairs + cost
     _count_savings(plan, 2 if mode == "mutual" else 1, asked, pairs, meter)
     return nli.load(meter).upload(values) if nli and asked else values
+
+
+def waves(plan: LinkPlan, matched: np.ndarray) -> Iterator[np.ndarray]:
+    """Yields the links to ask next. Before taking another wave, the caller sets `matched` to 1 for those that are."""
+    unasked = ~plan.identical
+    for guesses_left in range(_GUESSES, -1, -1):
+        open_lines = ragged_max(matched, plan.cells, plan.lines)[0] == 0
+        wanted = np.zeros_like(unasked)
+        if guesses_left:
+            _, best = ragged_max(plan.likeness * unasked, plan.cells, plan.lines)
+            best_cells = plan.lines.starts + best * plan.lines.strides
+            wanted[plan.cells[best_cells[open_lines & (best >= 0)]]] = True
+        else:
+            rows, columns = plan.cell_lines
+            wanted[plan.cells[: plan.size][open_lines[rows] | open_lines[columns]]] = True
+        wave = np.flatnonzero(wanted & unasked)
+        unasked[wave] = False
+        yield wave
 
 
 def ask_links(
@@ -36,6 +63,28 @@ def ask_links(
     if len(back):
         matched[back] = nli.ask(steps, hypotheses[back], premises[back], meter) >= THRESHOLD
     return matched, len(premises) + len(back)
+
+
+def reduce(plan: LinkPlan, values: Array) -> tuple[np.ndarray, pa.ListArray, np.ndarray]:
+    """CoTA, the mean of the row and column maxima; for each row a column that matched, or null; and which lines did."""
+    if not isinstance(values, np.ndarray) and not triton_works(values.device):
+        values = values.cpu().numpy()
+    if isinstance(values, np.ndarray):
+        maxima, places = ragged_max(values, plan.cells, plan.lines)
+    else:
+        from holdwater.kernels import ragged_max_triton
+
+        maxima, places = ragged_max_triton.ragged_max(values, plan.cells, plan.lines)
+    totals = np.bincount(plan.lines.matrices, weights=maxima, minlength=len(plan.heights))
+    offsets = np.concatenate([[0], np.cumsum(plan.heights)])
+    matched = maxima >= THRESHOLD
+    rows, columns = np.flatnonzero(matched[: offsets[-1]]), np.zeros(offsets[-1], np.int32)
+    first_columns = offsets[-1] + np.cumsum(plan.widths) - plan.widths
+    columns[rows] = (
+        plan.cell_lines[1][plan.lines.starts[rows] + places[rows]] - first_columns[plan.lines.matrices[rows]]
+    )
+    matches = pa.ListArray.from_arrays(offsets.astype(np.int32), pa.array(columns, mask=~matched[: offsets[-1]]))
+    return totals / (plan.heights + plan.widths), matches, matched
 
 
 def _count_savings(plan: LinkPlan, directions: int, asked: int, pairs: int, meter: Meter) -> None:

@@ -1,6 +1,7 @@
 """Lays out the pairs of steps that the NLI model may be asked about.
 
 Cells with the same two steps share a *link*, which is asked at most once. A cell that is not in the plan is 0.
+With `--screen` it has only a few cells of each comparison, which depend on its two chains alone.
 """
 
 from dataclasses import dataclass
@@ -8,11 +9,20 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow.compute as pc
 
-from holdwater.kernels.lines import Lines, lines_of
-from holdwater.scoring.measures.agreement.cells import Cells, every_cell, steps_at
-from holdwater.scoring.measures.agreement.intern import Interned
-from holdwater.scoring.measures.agreement.likeness import likeness, terms_of
-from holdwater.scoring.measures.agreement.screen import screened_cells
+from holdwater.kernels.lines import Lines, lines_of, number_within
+from holdwater.scoring.measures.agreement.intern import Cells, Interned, every_cell, steps_at
+from holdwater.scoring.measures.agreement.likeness import Terms, likeness, terms_of
+
+# docs/scores.md says what these were fitted on, and what they lose.
+CANDIDATES, LEAST_MUTUAL, LEAST_FORWARD = 2, 0.21, 0.18
+"""A cell is kept if it is among so many likeliest of its row or of its column, and at least so alike."""
+LEAST_MUTUAL_IF_LONG = 0.16
+"""On long chains the few candidates save most, so likeness may be lenient."""
+LEAST_FOR_BEST = 0.08
+"""Less will do for the likeliest of both its row and its column, which finds a step that was freely reworded."""
+
+_SHORT = 32  # where either chain has no more steps, every cell is looked at
+_PER_TERM, _PER_STEP = 8, 48  # on longer ones, how many steps are looked up by one term, and by all of a step's
 
 
 @dataclass
@@ -61,3 +71,71 @@ def links_of(cells: Cells, chains: Interned, mutual: bool) -> tuple[np.ndarray, 
         left, right = np.where(swap, right, left), np.where(swap, left, right)
     links, of_cell = np.unique(left << 32 | right, return_inverse=True)
     return links >> 32, links & 0xFFFFFFFF, of_cell
+
+
+def screened_cells(chains: Interned, terms: Terms, mutual: bool) -> Cells:
+    """In the order of `every_cell`, and in time and memory that follow the number of steps."""
+    heights, widths = chains.heights, chains.widths
+    is_short = np.minimum(heights, widths) <= _SHORT
+    least, least_if_long = (LEAST_MUTUAL, LEAST_MUTUAL_IF_LONG) if mutual else (LEAST_FORWARD, LEAST_FORWARD)
+    parts = [_likeliest(every_cell(heights * is_short, widths), chains, terms, mutual, least)]
+    for matrix in np.flatnonzero(~is_short):
+        original, probe = (_keys(chains, terms, chain[matrix]) for chain in (chains.originals, chains.probes))
+        (i, j), (other_j, other_i) = _look_up(original, probe), _look_up(probe, original)
+        found = _distinct(np.concatenate([i, other_i]) * widths[matrix] + np.concatenate([j, other_j]))
+        cells = Cells(np.full(len(found), matrix), *np.divmod(found, widths[matrix]))
+        parts.append(_likeliest(cells, chains, terms, mutual, least_if_long))
+    kept = Cells(*map(np.concatenate, zip(*parts, strict=True)))
+    return kept.take(np.argsort(kept.matrices, kind="stable"))
+
+
+def _likeliest(cells: Cells, chains: Interned, terms: Terms, mutual: bool, least: float) -> Cells:
+    left, right = steps_at(cells, chains)
+    alike = np.where(left == right, 2, likeness(terms, left, right, mutual))
+    passed = alike >= LEAST_FOR_BEST
+    cells, alike = cells.take(passed), alike[passed]
+    # Of equally alike steps, the one at the same point of its chain is the likelier.
+    heights, widths = (chains.sizes(lists[cells.matrices]) for lists in (chains.originals, chains.probes))
+    best_first = np.lexsort([np.abs(cells.rows / heights - cells.columns / widths), -alike])
+    ranks = np.empty((2, len(alike)), np.int64)
+    for rank, places in zip(ranks, (cells.rows, cells.columns), strict=True):
+        lines = cells.matrices << 32 | places
+        order = best_first[np.argsort(lines[best_first], kind="stable")]
+        rank[order] = np.arange(len(order)) - np.searchsorted(lines[order], lines[order])
+    kept = (ranks.min(axis=0) < CANDIDATES) & (alike >= least)
+    return cells.take(kept | (ranks.max(axis=0) == 0))
+
+
+def _keys(chains: Interned, terms: Terms, chain: int) -> tuple[np.ndarray, np.ndarray, int]:
+    """A chain's index: each term and the place of a step that has it, sorted, and the chain's length.
+
+    A step's own number counts as a term, so that an identical step is always found.
+    """
+    ids = chains.ids[chains.offsets[chain] : chains.offsets[chain + 1]].astype(np.int64)
+    places, within = number_within(terms.offsets[ids + 1] - terms.offsets[ids])
+    keys = np.concatenate([terms.hashes[terms.offsets[ids][places] + within], -1 - ids])
+    entries = _distinct(keys * len(ids) + np.concatenate([places, np.arange(len(ids))]))
+    return *np.divmod(entries, len(ids)), len(ids)
+
+
+def _look_up(own: tuple[np.ndarray, np.ndarray, int], other: tuple[np.ndarray, np.ndarray, int]) -> list[np.ndarray]:
+    """For each of our steps, the places of the other chain's that share its rarest terms."""
+    (keys, places, length), (other_keys, other_places, other_length) = own, other
+    first, last = np.searchsorted(other_keys, keys), np.searchsorted(other_keys, keys, "right")
+    order = np.lexsort([last - first, places])
+    keys, places, first, last = keys[order], places[order], first[order], last[order]
+    taken = np.minimum(last - first, _PER_TERM)
+    before = np.cumsum(taken) - taken
+    taken *= before - before[np.searchsorted(places, places)] < _PER_STEP
+    # Of the many steps with a common term, take those at the same point of their chain.
+    near = np.searchsorted(
+        other_keys * other_length + other_places, keys * other_length + places * other_length // length
+    )
+    entry, within = number_within(taken)
+    return [places[entry], other_places[np.clip(near - taken // 2, first, last - taken)[entry] + within]]
+
+
+def _distinct(numbers: np.ndarray) -> np.ndarray:
+    """Sorted. `np.unique` hashes them first, which takes many times as long once they outgrow the cache."""
+    numbers = np.sort(numbers)
+    return numbers[np.diff(numbers, prepend=numbers[:1] - 1) > 0]

@@ -14,8 +14,7 @@ import numpy as np
 from holdwater.engine.entailment.protocol import THRESHOLD
 from holdwater.kernels.lines import number_within
 from holdwater.meter import Meter
-from holdwater.scoring.measures.agreement.cells import Cells
-from holdwater.scoring.measures.agreement.intern import Interned
+from holdwater.scoring.measures.agreement.intern import Cells, Interned
 from holdwater.scoring.measures.agreement.plan import LinkPlan, links_of
 
 _SHARE, _FEWEST = 0.02, 24  # of a shard's lines
