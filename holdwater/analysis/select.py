@@ -6,20 +6,30 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from holdwater.analysis.statistics.describe import HAIR
 from holdwater.analysis.statistics.groups import numbers
+from holdwater.analysis.statistics.ranking import HAIR
 
 KEEPS = ("best", "all", "original")
 _OF_THE_REPLY = (
     *("id", "kind", "role", "position", "paraphrase", "text", "steps", "answer", "correct"),
     *("trust", "logprob"),
 )
+# These judge prose, such as a summary, which need give no answer.
+_OF_PROSE = ("consistency", "grounding")
+SELECTABLE_BY = ["status", "answer"]
+
+
+def selectable(replies: pa.Table, score: str) -> np.ndarray:
+    """Which rows of `explanations` a threshold on `score` can keep: those that are whole and give an answer."""
+    answers = replies["answer"].is_valid().to_numpy()
+    has_steps, is_bare = (pc.equal(replies["status"], status).to_numpy() for status in ("ok", "empty"))
+    return has_steps & (answers | (score in _OF_PROSE)) | is_bare & answers
 
 
 def select_replies(
     scores: pa.Table, explanations: pa.Table, score: str, keep: str, threshold: float | None
 ) -> pa.Table:
-    """Only a whole reply that gives an answer is kept. Of equal ones, the best is the earliest.
+    """Of equal replies, the best is the earliest.
 
     A `score` that only `scores` has is about the original, so `keep` must then be `original`.
     """
@@ -27,8 +37,7 @@ def select_replies(
     owner = np.cumsum(is_original) - 1
     of_question = keep == "original" and score in scores.column_names
     values = numbers(scores, score)[owner] if of_question else numbers(explanations, score)
-    is_whole = pc.is_in(explanations["status"], pa.array(["ok", "empty"])).to_numpy()
-    usable = is_whole & explanations["answer"].is_valid().to_numpy()
+    usable = selectable(explanations, score)
     usable &= is_original if keep == "original" else pc.not_equal(explanations["role"], "weighted").to_numpy()
     rows = np.flatnonzero(usable if threshold is None else usable & (values >= threshold - HAIR))
     if keep == "best":

@@ -1,24 +1,36 @@
 """Compares runs, or the groups of one, question by question."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from holdwater.analysis.columns import without_vacuous
-from holdwater.analysis.compare import DIFFERENCES, differences, in_words, pair, sharing
-from holdwater.analysis.statistics.groups import group, members, require_columns
+from holdwater.analysis.statistics.groups import counts_and_reals, group, members, numbers, require_columns
+from holdwater.analysis.statistics.ranking import TOO_FEW
 from holdwater.errors import SettingsError
+from holdwater.replies import read_gold, same_answer
 from holdwater.runs.released import contents_of
 from holdwater.runs.result import Run
 from holdwater.runs.scores import scores_of
 from holdwater.scoring.schema import KINDS
+from holdwater.wording import counted, sentence_case
 
 MOST_SIDES = 8
 _ACCURACIES = {"correct": "accuracy", "majority_correct": "accuracy of the vote"}
+HIGHER, LOWER, UNCLEAR = "higher", "lower", "no clear difference"
+# With fewer pairs no difference is claimed, and with fewer than the second no lack of one.
+FEWEST_FOR_A_DIFFERENCE, FEWEST_FOR_NONE = 10, 30
+_GOLDS = 200  # enough to see whether ids name the same questions
+DIFFERENCES = pa.schema(
+    dict.fromkeys(("a", "b", "kind", "score"), pa.string())
+    | counts_and_reals("questions", "mean_a mean_b difference low high p")
+    | dict.fromkeys(("test", "verdict"), pa.string())
+)
 
 
 @dataclass(frozen=True)
@@ -74,3 +86,110 @@ def compare_sides(sides: Mapping[str, Side]) -> Comparison:
             ]
             table += rows
     return Comparison(findings, pa.Table.from_pylist(table, DIFFERENCES))
+
+
+class Pairing(NamedTuple):
+    """Row `a[i]` of one table and row `b[i]` of the other are one question."""
+
+    a: np.ndarray
+    b: np.ndarray
+    by: str
+    other_texts: int = 0
+
+
+def pair(a: pa.Table, b: pa.Table) -> Pairing:
+    """By id, unless the text pairs more or the golds disagree: ids may be row numbers, or belong to one file."""
+    texts = pa.chunked_array([*a["question"].chunks, *b["question"].chunks], pa.string()).cast(pa.large_string())
+    texts = _numbered(pc.utf8_trim_whitespace(texts))
+    ids = _numbered(pa.chunked_array([*a["id"].chunks, *b["id"].chunks], pa.string()))
+    by_id, by_text = (_same_keys(keys[: len(a)], keys[len(a) :]) for keys in (ids, texts))
+    left, right = texts[by_id[0]], texts[len(a) + by_id[1]]
+    other_texts = int(np.count_nonzero((left != right) & (left >= 0) & (right >= 0)))
+    golds = a["gold"].take(by_id[0][:_GOLDS]).to_pylist(), b["gold"].take(by_id[1][:_GOLDS]).to_pylist()
+    same = [same_answer(read_gold(x)[0], read_gold(y)[0]) for x, y in zip(*golds, strict=True) if x and y]
+    pairs_more = len(by_text[0]) > len(by_id[0]) - other_texts and len(by_text[0]) >= other_texts / 2
+    if pairs_more or sum(same) < 2 / 3 * len(same):
+        return Pairing(*by_text, "text")
+    return Pairing(*by_id, "id", other_texts)
+
+
+def _numbered(column: pa.ChunkedArray) -> np.ndarray:
+    """With -1 for null."""
+    return pc.index_in(column, pc.unique(column), skip_nulls=True).fill_null(-1).to_numpy().astype(np.int64)
+
+
+def _same_keys(a: np.ndarray, b: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """A key that repeats is paired in order: its second row here with its second there."""
+    unique = []
+    for keys in (a, b):
+        order, repeat = np.argsort(keys, kind="stable"), np.empty(len(keys), np.int64)
+        repeat[order] = np.arange(len(keys)) - np.searchsorted(keys[order], keys[order])
+        unique.append(keys << 32 | repeat)
+    shared, in_a, in_b = np.intersect1d(unique[0], unique[1], assume_unique=True, return_indices=True)
+    return in_a[shared >= 0], in_b[shared >= 0]
+
+
+def sharing(pairing: Pairing, a: int, b: int) -> str:
+    """In words, for sides with `a` and `b` questions."""
+    if not (count := len(pairing.a)):
+        return f"Of {a:,} and {b:,} questions they share none, by text or by id and gold, so nothing is compared."
+    said = f"They share {counted(count, 'questions')}, paired by {pairing.by}, of {a:,} and {b:,}."
+    if pairing.other_texts:
+        said += f" The question's text differs in {pairing.other_texts:,} of them."
+    but = " any but a large difference" * (count >= FEWEST_FOR_A_DIFFERENCE)
+    return said + f" That is too few to tell{but}." * (count < FEWEST_FOR_NONE)
+
+
+def differences(a: pa.Table, b: pa.Table, pairing: Pairing, scores: Sequence[str]) -> Iterator[dict[str, Any]]:
+    """B minus A, over the pairs that have the score on both sides."""
+    for score in scores:
+        left, right = numbers(a, score)[pairing.a], numbers(b, score)[pairing.b]
+        known = ~np.isnan(left + right)
+        if not known.any():
+            continue
+        gaps = (right - left)[known].round(12)
+        row = {"score": score, "questions": len(gaps), "mean_a": left[known].mean(), "mean_b": right[known].mean()}
+        row |= {"difference": gaps.mean(), **(_mcnemar if pa.types.is_boolean(a[score].type) else _paired_t)(gaps)}
+        differs = len(gaps) >= FEWEST_FOR_A_DIFFERENCE and row["p"] < 0.05
+        verdict = UNCLEAR if len(gaps) >= FEWEST_FOR_NONE else TOO_FEW
+        yield row | {"verdict": (HIGHER if gaps.mean() > 0 else LOWER) if differs else verdict}
+
+
+def _mcnemar(gaps: np.ndarray) -> dict[str, Any]:
+    """The interval is Agresti and Min's: Wald's, after adding a half to each of the four cells."""
+    up, down, count = np.sum(gaps > 0) + 0.5, np.sum(gaps < 0) + 0.5, len(gaps) + 2
+    middle, margin = (up - down) / count, 1.96 * np.sqrt(up + down - (up - down) ** 2 / count) / count
+    return {"low": max(middle - margin, -1), "high": min(middle + margin, 1), "p": _sign_test(gaps), "test": "McNemar"}
+
+
+def _paired_t(gaps: np.ndarray) -> dict[str, Any]:
+    from scipy import stats
+
+    if not np.ptp(gaps):  # t is undefined
+        return {"p": _sign_test(gaps), "test": "sign"}
+    result = stats.ttest_1samp(gaps, 0)
+    low, high = result.confidence_interval()
+    return {"low": low, "high": high, "p": result.pvalue, "test": "paired t"}
+
+
+def _sign_test(gaps: np.ndarray) -> float:
+    from scipy import stats
+
+    changed = int(np.count_nonzero(gaps))
+    return float(stats.binomtest(int(np.sum(gaps > 0)), changed).pvalue) if changed else 1.0
+
+
+def in_words(rows: Sequence[Mapping[str, Any]], labels: Mapping[str, str]) -> Iterator[str]:
+    """For the differences of one pair of sides and one kind."""
+    for row in rows:
+        if row["verdict"] in (HIGHER, LOWER) or row["score"] == "correct":
+            digits = 2 if abs(row["difference"]) >= 0.02 else 3
+            shown = "{:.1%}" if row["test"] == "McNemar" else f"{{:.{digits}f}}"
+            claim = {UNCLEAR: "shows no clear difference", TOO_FEW: "has too few questions to tell"}
+            label, p = labels[row["score"]], "p < 0.001" if row["p"] < 0.001 else f"p = {row['p']:.3f}"
+            a, b = (f"{shown.format(row[f'mean_{side}'])} in {row[side]}" for side in "ab")
+            said = claim.get(row["verdict"], f"is {row['verdict']} in {row['b']}")
+            yield f"{sentence_case(label)} {said}: {b} against {a} ({p})."
+    for verdict in (UNCLEAR, TOO_FEW):
+        if names := [labels[row["score"]] for row in rows if row["verdict"] == verdict and row["score"] != "correct"]:
+            yield f"{verdict.capitalize()}: {', '.join(names)}."

@@ -10,7 +10,7 @@ from scipy import stats
 from sklearn.metrics import roc_auc_score
 
 import holdwater
-from holdwater.analysis.compare import Pairing, differences
+from holdwater.runs.comparing import Pairing, differences
 from holdwater.scoring.probing.question import Question
 from tests.scoring.probing.scripted import Scripted
 

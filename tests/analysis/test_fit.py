@@ -6,7 +6,6 @@ from scipy import stats
 
 from holdwater.analysis.calibration.features import features
 from holdwater.analysis.calibration.fit import calibration_error, cross_validate, deal_folds, fit, threshold
-from holdwater.analysis.statistics.ranking import Tally
 from tests.labelled import chain, scored
 
 
@@ -76,7 +75,7 @@ def test_the_threshold_is_the_lowest_whose_upper_bound_keeps_the_rate():
         kept = correct[confidence >= lowest]
         return stats.binomtest(int((~kept).sum()), len(kept), alternative="less").proportion_ci().high
 
-    found = threshold(Tally.of(confidence, correct), 0.1)
+    found = threshold(confidence, correct, 0.1)
     assert found["threshold"] == min(value for value in np.unique(confidence) if bound(value) <= 0.1)
     assert found["coverage"] == np.mean(confidence >= found["threshold"]) and found["risk"] < 0.1
-    assert threshold(Tally.of(confidence, correct), 0.001)["threshold"] is None
+    assert threshold(confidence, correct, 0.001)["threshold"] is None

@@ -8,8 +8,7 @@ from scipy.stats import beta
 from sklearn.linear_model import LogisticRegression
 
 from holdwater.analysis.calibration.model import Logistic, Term
-from holdwater.analysis.statistics.describe import tenths
-from holdwater.analysis.statistics.ranking import Tally
+from holdwater.analysis.statistics.ranking import Tally, sweep, tenths
 from holdwater.wording import counted
 
 FOLDS = 5
@@ -81,7 +80,7 @@ def validate(
         "answer_agreement_auroc": Tally.of(answer_agreement, correct).auroc(),
         "calibration_error": calibration_error(confidence, correct),
         "error_rate": error_rate,
-        **threshold(tally, error_rate),
+        **threshold(confidence, correct, error_rate),
     }
 
 
@@ -90,12 +89,13 @@ def calibration_error(confidence: np.ndarray, correct: np.ndarray) -> float:
     return float(np.abs(np.bincount(tenths(confidence), confidence - correct)).sum() / len(correct))
 
 
-def threshold(tally: Tally, error_rate: float) -> dict[str, float | None]:
+def threshold(confidence: np.ndarray, correct: np.ndarray, error_rate: float) -> dict[str, float | None]:
     """The lowest threshold at which the one-sided 95% Clopper-Pearson bound on the error rate is low enough.
 
     The lowest at which the observed rate is low enough would miss on new questions about half the time.
     """
-    kept, wrong = tally.kept()
+    tally = Tally.of(confidence, correct)
+    kept, _, wrong = sweep(confidence, correct, tally.values)
     safe = np.flatnonzero((wrong < kept) & (beta.cdf(error_rate, wrong + 1, np.maximum(kept - wrong, 1)) >= 0.95))
     if not len(safe):
         return dict.fromkeys(("threshold", "coverage", "risk"))

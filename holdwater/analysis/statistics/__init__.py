@@ -1,1 +1,1 @@
-"""Statistics of scores. SciPy is imported where it is used, so that `import holdwater` stays light."""
+"""What the statistics of scores are built from."""

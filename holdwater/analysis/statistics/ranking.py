@@ -1,9 +1,12 @@
-"""How well a score ranks correct answers above wrong ones. Everything follows from a tally of its distinct values."""
+"""How well a score ranks correct answers above wrong ones, and what each threshold on it keeps."""
 
 from typing import NamedTuple
 
 import numpy as np
 
+BINS = 10
+HAIR = 1e-9  # a mean that should be 0.3 may be stored as 0.29999999999999993
+TOO_FEW = "too few to tell"
 RESAMPLES = 1_000
 _BOOTSTRAP_BINS = 128
 
@@ -41,9 +44,19 @@ class Tally(NamedTuple):
         low, high = np.quantile(_area(*drawn), (0.025, 0.975)) + self.auroc() - _area(correct, wrong)
         return float(max(low, 0)), float(min(high, 1))
 
-    def kept(self) -> tuple[np.ndarray, np.ndarray]:
-        """With each value as the threshold: the answers at or above it, and the wrong ones among them."""
-        return np.cumsum(self.correct + self.wrong), np.cumsum(self.wrong)
+
+def sweep(scores: np.ndarray, correct: np.ndarray, thresholds: np.ndarray) -> tuple[np.ndarray, ...]:
+    """For each threshold: the answers that reach it, the labelled ones among them, and the wrong ones.
+
+    A NaN score reaches none, and a NaN in `correct` is no label.
+    """
+    scored = ~np.isnan(scores)
+    sides = (np.sort(scores[rows]) for rows in (scored, scored & ~np.isnan(correct), scored & (correct == 0)))
+    return tuple(len(side) - np.searchsorted(side, thresholds - HAIR) for side in sides)
+
+
+def tenths(values: np.ndarray) -> np.ndarray:
+    return np.minimum((values * BINS + HAIR).astype(np.int64), BINS - 1)
 
 
 def _area(correct: np.ndarray, wrong: np.ndarray) -> np.ndarray:
