@@ -60,8 +60,8 @@ class OnnxSession:
         options.intra_op_num_threads = min(usable_cores(), torch.get_num_threads())
         options.enable_mem_pattern = False  # it keeps a plan for every shape seen, and ours never repeat
         options.enable_mem_reuse = False  # it holds a buffer of each shape through all layers, which doubles the peak
-        # Left spinning after a run, its threads take the cores from the work between batches.
-        options.add_session_config_entry("session.force_spinning_stop", "1")
+        # Spinning, its idle threads take the cores from the work between batches, and from other processes.
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         provider: Any = "CPUExecutionProvider"
         self._stream = None
         if self.device.type == "cuda":
