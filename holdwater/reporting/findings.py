@@ -8,7 +8,6 @@ import numpy as np
 import pyarrow as pa
 
 from holdwater.analysis.statistics.groups import numbers
-from holdwater.analysis.statistics.labelled import BETTER, CHANCE, FEWEST_OF_A_CLASS, TOO_FEW, WORSE
 from holdwater.reporting.fetch import Row
 from holdwater.reporting.parts import Card, Finding, address
 from holdwater.reporting.study import ALL, Study, grouped, where
@@ -16,6 +15,7 @@ from holdwater.reporting.thresholds import Curve
 from holdwater.reporting.wording import AGREEMENTS, KINDS, PROBES, TERMS
 from holdwater.runs.released import contents_of
 from holdwater.scoring.measures import MEASURES
+from holdwater.statistics import BETTER, CHANCE, FEWEST_OF_A_CLASS, TOO_FEW, WORSE
 from holdwater.wording import counted, sentence_case, series
 
 _SIGNIFICANT = 0.05

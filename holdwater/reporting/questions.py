@@ -7,6 +7,7 @@ from itertools import product, zip_longest
 import numpy as np
 import pyarrow as pa
 
+from holdwater.analysis.select import selectable
 from holdwater.analysis.statistics.groups import numbers
 from holdwater.reporting.evidence import evidence_of, texts_of
 from holdwater.reporting.fetch import Row, in_turns, size_of, within
@@ -168,7 +169,7 @@ def cases_of(study: Study, name: str) -> dict[str, np.ndarray]:
     return {
         "wrong": wrong,
         "correct": column("correct") == 1,
-        "whole": study.selectable[name],
+        "whole": selectable(study.originals[name], ""),
         "unanswered": table["answer"].is_null().to_numpy(),
         "overconfident": wrong & (column("verbalized_confidence").round(9) >= 0.9),
         "outvoted": wrong & (column("majority_correct") == 1),

@@ -10,8 +10,8 @@ import pyarrow.compute as pc
 
 from holdwater import statistics
 from holdwater.analysis.columns import built_in_scores, holds_numbers, without_vacuous
+from holdwater.analysis.select import SELECTABLE_BY
 from holdwater.analysis.statistics.groups import group, require_columns
-from holdwater.analysis.statistics.probes import PROBE_COLUMNS
 from holdwater.reporting.fetch import Row, rows_with
 from holdwater.reporting.wording import AGREEMENTS
 from holdwater.runs.released import contents_of
@@ -45,7 +45,10 @@ class Study:
         """What a run holds several of, such as `2 models`."""
         self.scores = {name: self._load(name, run) for name, run in runs.items()}
         self.kinds = sorted({kind for table in self.scores.values() for kind in pc.unique(table["kind"]).to_pylist()})
-        self.selectable = {name: self._selectable(name) for name in runs}
+        self.originals = {
+            name: run.dataset("explanations").to_table(columns=SELECTABLE_BY, filter=pc.field("role") == "original")
+            for name, run in runs.items()
+        }
         self.spread = self._statistic(statistics.spread)
         self.accuracy = self._statistic(statistics.spread, "correct")
         self.by_label = self._statistic(statistics.spread, AGREEMENTS, also_by="correct")
@@ -100,16 +103,6 @@ class Study:
             table = table.append_column(absent, pa.nulls(len(table), pa.float64()))
         return table
 
-    def _selectable(self, name: str) -> np.ndarray:
-        """The originals that `select` can keep: whole, and with an answer."""
-        table = self.scores[name]
-        whole = pc.invert(pc.is_in(table["status"], pa.array(["unfinished", "too_large"]))).to_numpy().copy()
-        # A question may be over a limit though its original is not.
-        large = np.flatnonzero(pc.equal(table["status"], "too_large").to_numpy()).tolist()
-        replies = self.read(name, "explanations", large, ["role", "status"])
-        whole[large] = [reply["status"] in ("ok", "empty") for reply in replies if reply["role"] == "original"]
-        return whole & table["answer"].is_valid().to_numpy()
-
     def _groups(self, name: str, table: pa.Table) -> pa.Array:
         """The largest groups in the order of their keys, and one for all the others."""
         keys, codes = group(table.select(self.by), self.by)
@@ -142,10 +135,12 @@ class Study:
         )
 
     def _by_probes(self, name: str) -> pa.Table:
-        probes = pa.schema(dict.fromkeys(PROBE_COLUMNS, pa.string()) | {"agreement": pa.float64()}).empty_table()
+        probes = pa.schema(
+            dict.fromkeys(statistics.PROBE_COLUMNS, pa.string()) | {"agreement": pa.float64()}
+        ).empty_table()
         if "agreement" in contents_of(self.runs[name].manifest)["measures"]:
             compared = pc.field("agreement").is_valid()
-            probes = self.runs[name].dataset("explanations").to_table(columns=PROBE_COLUMNS, filter=compared)
+            probes = self.runs[name].dataset("explanations").to_table(columns=statistics.PROBE_COLUMNS, filter=compared)
         return self._levels(name, lambda table, by: statistics.agreement_by_probes(table, probes, by=by))
 
     def _levels(self, name: str, compute: Callable[[pa.Table, list[str]], pa.Table]) -> pa.Table:

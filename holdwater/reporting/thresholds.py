@@ -2,14 +2,14 @@
 
 import math
 import shlex
-from collections.abc import Iterator
-from itertools import product
+from itertools import groupby, product
 from typing import NamedTuple
 
 import numpy as np
 
-from holdwater.analysis.statistics.describe import HAIR
+from holdwater.analysis.select import selectable
 from holdwater.analysis.statistics.groups import numbers
+from holdwater.analysis.statistics.ranking import HAIR, sweep
 from holdwater.reporting.parts import Section
 from holdwater.reporting.study import ALL, Study, where
 from holdwater.reporting.wording import KINDS
@@ -42,11 +42,10 @@ def curves(study: Study) -> list[Curve]:
     found = []
     for (name, table), kind in product(study.scores.items(), study.kinds):
         own, path = study.is_kind(name, kind), study.runs[name].path
-        rows = np.flatnonzero(own & study.selectable[name])
-        correct = numbers(table, "correct")[rows]
         areas = {row["score"]: row["auroc"] or 0 for row in where(study.auroc, run=name, kind=kind, group=ALL)}
         for score in sorted(study.score_columns[name], key=lambda score: (-areas.get(score, 0), score != "trust")):
-            cuts = list(_cuts(numbers(table, score)[rows], correct))
+            rows = own & selectable(study.originals[name], score)
+            cuts = _cuts(numbers(table, score)[rows], numbers(table, "correct")[rows])
             if len(cuts) > 1:
                 before = ["holdwater", "select", str(path), "-o", "kept.parquet", "--score", score, "--threshold"]
                 command = (shlex.join(before), f"--keep original --kind {kind}") if path else None
@@ -54,22 +53,18 @@ def curves(study: Study) -> list[Curve]:
     return found
 
 
-def _cuts(values: np.ndarray, correct: np.ndarray) -> Iterator[Cut]:
+def _cuts(values: np.ndarray, correct: np.ndarray) -> list[Cut]:
     """Thresholds are rounded down before anything is counted, so the one that is shown keeps just what is said."""
-    order = np.argsort(values)[: np.count_nonzero(~np.isnan(values))]
-    values, correct = values[order], correct[order]
     finite = values[np.isfinite(values)]
     if not len(finite) or np.ptp(finite) <= HAIR:
-        return
+        return []
     scale = 10.0 ** min(max(3 - math.floor(math.log10(np.ptp(finite))), 0), 8)
     marks = np.unique(finite)
     if len(marks) > _POINTS:
         marks = np.quantile(finite, np.arange(_POINTS) / _POINTS, method="lower")
     thresholds = np.floor((marks + HAIR / 2) * scale) / scale
-    starts, firsts = np.unique(np.searchsorted(values, thresholds - HAIR), return_index=True)
-    labelled, wrong = (np.cumsum(each[::-1])[::-1] for each in (~np.isnan(correct), correct == 0))
-    for start, threshold in zip(starts.tolist(), thresholds[firsts].tolist(), strict=True):
-        yield Cut(threshold, len(values) - start, int(labelled[start]), int(wrong[start]))
+    cuts = map(Cut, thresholds.tolist(), *(counts.tolist() for counts in sweep(values, correct, thresholds)))
+    return [next(same) for _, same in groupby(cuts, lambda cut: cut.kept)]
 
 
 def _best(cuts: list[Cut]) -> int:
