@@ -1,11 +1,11 @@
 """Reads a model's reply: its steps or words, its answer and the confidences that it states."""
 
+from holdwater.replies.forms import split_thinking
 from holdwater.replies.golds import is_right, read_gold
 from holdwater.replies.meaning import likeness, same_answer
 from holdwater.replies.questions import type_asked
 from holdwater.replies.reading import Reading, declines, read_reply, read_steps
 from holdwater.replies.sentences import split_sentences
-from holdwater.replies.thinking import split_thinking
 from holdwater.replies.values import ANSWER_TYPES, type_of
 
 __all__ = [

@@ -8,11 +8,11 @@ from typing import NamedTuple
 from holdwater.replies.choices import is_hedge
 from holdwater.replies.confidence import PERCENTAGES, take_notes, take_overall
 from holdwater.replies.formulas import is_formula
-from holdwater.replies.hedges import has_open_number
 from holdwater.replies.latex import BOX_CLOSE, BOX_OPEN
 from holdwater.replies.markup import BOLD, plain
 from holdwater.replies.numerals import NUMBER
 from holdwater.replies.prose import COMMENT
+from holdwater.replies.quantities import has_open_number
 from holdwater.replies.questions import Asked
 from holdwater.replies.sentences import split_sentences
 from holdwater.replies.terms import NEGATIONS, terms

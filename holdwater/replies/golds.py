@@ -6,14 +6,13 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from holdwater.replies.choices import OPENING_CHOICE, opening_letters
-from holdwater.replies.dates import DATE
 from holdwater.replies.formulas import is_formula, read_formula
 from holdwater.replies.latex import BOX_CLOSE, BOX_OPEN
 from holdwater.replies.markup import plain, simplify
 from holdwater.replies.meaning import holds, same_value
-from holdwater.replies.numerals import NUMBER, SPELLED, with_usual_separators
-from holdwater.replies.periods import split_period
+from holdwater.replies.numerals import DATE, NUMBER, SPELLED, with_usual_separators
 from holdwater.replies.prose import asserted, listed, side_taken, without_aside
+from holdwater.replies.quantities import split_period
 from holdwater.replies.questions import Asked, asked_in
 from holdwater.replies.values import UNIT_NOTE, VERDICTS, Context, as_text, read_value, type_of
 

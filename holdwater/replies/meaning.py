@@ -6,8 +6,7 @@ from itertools import pairwise
 
 from holdwater.replies.algebra import equal_formulas
 from holdwater.replies.formulas import is_formula
-from holdwater.replies.hedges import has_open_number
-from holdwater.replies.periods import split_period
+from holdwater.replies.quantities import has_open_number, split_period
 from holdwater.replies.questions import Asked, asked_in
 from holdwater.replies.terms import FUNCTION_WORDS, NEGATIONS, terms, words
 from holdwater.replies.values import VERDICTS, type_of

@@ -1,5 +1,6 @@
-"""Finds numbers in plain text and writes each by its value."""
+"""Finds numbers and dates in plain text and writes each by its value."""
 
+import datetime
 import re
 import unicodedata
 from fractions import Fraction
@@ -60,6 +61,16 @@ _GROUPED = re.compile(
 )
 _MINUS = re.compile(r"(?:[Nn]egative|^[Mm]inus|(?<=is )minus) (?=\d)")
 _DECIMAL_COMMA = re.compile(r"(?<![\w.,(\[])(0(?=,)|\d{1,30}+(?!,\d{3}(?!\d))),(\d{1,30}+)(?![,.]\d)")
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_MONTH = rf"(?:{'|'.join(_MONTHS)})(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?\.?"
+_ORDINAL = "(?:st|nd|rd|th)?"
+DATE = re.compile(
+    r"\b(?:(\d{1,2})([/.-])(\d{1,2})\2(\d{4})"
+    r"|(\d{4})[/-](\d{1,2})[/-](\d{1,2})"
+    rf"|({_MONTH}) (\d{{1,2}}){_ORDINAL},? (\d{{4}})"
+    rf"|(\d{{1,2}}){_ORDINAL} (?:of )?({_MONTH}),? (\d{{4}}))(?!\d)",
+    re.IGNORECASE | re.ASCII,
+)
 
 
 def digit_values(text: str) -> list[float]:
@@ -143,3 +154,20 @@ def _spell(value: Fraction) -> str:
         return str(value)
     digits = str(scaled).zfill(places + 1)
     return "-" * (value < 0) + f"{digits[:-places]}.{digits[-places:]}".rstrip("0").rstrip(".")
+
+
+def date_value(date: re.Match[str]) -> str | None:
+    """Return a match of `DATE` by day, or None where there is no such day."""
+    if date[1]:
+        year, month, day = int(date[4]), int(date[1]), int(date[3])
+        if month > 12 or date[2] == ".":
+            month, day = day, month
+    elif date[5]:
+        year, month, day = int(date[5]), int(date[6]), int(date[7])
+    else:
+        name = date[8] or date[12]
+        year, month, day = int(date[10] or date[13]), _MONTHS.index(name[:3].lower()) + 1, int(date[9] or date[11])
+    try:
+        return datetime.date(year, month, day).isoformat()
+    except ValueError:
+        return None

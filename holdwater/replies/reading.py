@@ -3,13 +3,12 @@
 from typing import NamedTuple
 
 from holdwater.replies.answers import CONCLUSION, Found, find_answer
-from holdwater.replies.forms import usual_form
+from holdwater.replies.forms import split_thinking, usual_form
 from holdwater.replies.formulas import is_formula
 from holdwater.replies.markup import simplify
-from holdwater.replies.periods import split_period
+from holdwater.replies.quantities import split_period
 from holdwater.replies.questions import Asked, asked_in
 from holdwater.replies.steps import find_steps
-from holdwater.replies.thinking import split_thinking
 from holdwater.replies.values import is_refusal, type_of
 from holdwater.replies.words import comparable_word, find_words
 

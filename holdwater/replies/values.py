@@ -4,13 +4,19 @@ import re
 from typing import NamedTuple
 
 from holdwater.replies.choices import LETTERS, is_hedge, opening_letters, option_named, read_choice
-from holdwater.replies.dates import DATE, date_value
 from holdwater.replies.formulas import is_formula, read_formula
-from holdwater.replies.hedges import has_open_number, is_open
 from holdwater.replies.markup import plain
-from holdwater.replies.numerals import NUMBER, SPELLED, number_value, spelled_value, with_usual_separators
-from holdwater.replies.periods import with_period
+from holdwater.replies.numerals import (
+    DATE,
+    NUMBER,
+    SPELLED,
+    date_value,
+    number_value,
+    spelled_value,
+    with_usual_separators,
+)
 from holdwater.replies.prose import COMMENT, asserted, gist, listed, new_names
+from holdwater.replies.quantities import has_open_number, is_open, with_period
 from holdwater.replies.questions import Asked, asked_in
 from holdwater.replies.terms import terms
 

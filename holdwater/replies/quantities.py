@@ -1,4 +1,4 @@
-"""Tells a number that is given as the answer from a bound, the end of a range, or one of two guesses."""
+"""What the words around a number make of it: a quantity with its unit, a bound, or one of two guesses."""
 
 import re
 
@@ -17,6 +17,12 @@ _OPEN_YEAR = re.compile(r"\b(?:before|after|prior to|(?:earlier|later) than) (?:
 _RIVAL = re.compile(
     r"(?P<unit> [a-z]{1,20})??(?:,? \(?or|,(?= (?:maybe|perh|poss)))(?P<doubt> maybe| perhaps| possibly)? "
 )
+_ERA = r"B\.? ?C(?:\.?E)?|A\.? ?D|C\.?E|b\.?c(?:\.?e)?"
+_PERIOD_AFTER = re.compile(rf"(?:(?:st|nd|rd|th) [Cc]entury)? ?({_ERA})\b|(?: o'clock)? ?((?i:[ap]\.?m))\b")
+_PERIOD_BEFORE = re.compile(rf"\b({_ERA})\.? $")
+_HOUR = re.compile(r"[1-9]|1[0-2]")
+_SPELLINGS = {"bce": "bc", "ce": "ad"}
+_WITH_PERIOD = re.compile(r"(\d++(?::(?!00)\d\d)?)(?::00)? ?(bc|ad|[ap]\.?m)")
 
 
 def is_open(number: re.Match[str], asked: Asked) -> bool:
@@ -37,3 +43,20 @@ def is_open(number: re.Match[str], asked: Asked) -> bool:
 
 def has_open_number(phrase: str, asked: Asked) -> bool:
     return any(is_open(number, asked) for number in NUMBER.finditer(phrase))
+
+
+def with_period(value: str, number: re.Match[str]) -> str:
+    """The value of a number that was found in a text, as `44 bc` or `3 pm` if the text says so."""
+    text, start = number.string, number.start()
+    mark = _PERIOD_AFTER.match(text, number.end()) or _PERIOD_BEFORE.search(text, max(start - 8, 0), start)
+    # "154 pm" is a length.
+    if not mark or not value.isdigit() or (mark.lastindex == 2 and not _HOUR.fullmatch(value)):
+        return value
+    period = re.sub(r"\W", "", mark[mark.lastindex or 0]).lower()
+    return f"{value} {_SPELLINGS.get(period, period)}"
+
+
+def split_period(answer: str) -> tuple[str, str | None]:
+    """An answer without its period, and the period if it has one."""
+    parts = _WITH_PERIOD.fullmatch(answer)
+    return (parts[1], parts[2].replace(".", "")) if parts else (answer, None)
