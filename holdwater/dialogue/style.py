@@ -1,13 +1,11 @@
 """How an answer sounds: its sentiment, and how often it uses each list's terms."""
 
-import re
-from functools import cache, lru_cache
+from functools import cache
 from typing import Any
 
 from holdwater.dialogue.schema import WORD_LIMIT
-from holdwater.dialogue.terms import Terms, Words
+from holdwater.dialogue.terms import Terms, terms_pattern
 
-_SHORTEST_INFLECTED = 4  # or "hi" would match "his"
 _LONGEST_FOR_VADER = 20_000  # its time grows with the square of the length
 
 
@@ -24,25 +22,6 @@ def measure_style(answer: str, phase: str, terms: Terms) -> dict[str, Any]:
         "sentiment": tone.get("compound"),
         **{f"sentiment_{name}": tone.get(name[:3]) for name in ("positive", "neutral", "negative")},
     }
-
-
-@lru_cache(maxsize=64)
-def terms_pattern(terms: Words) -> re.Pattern[str]:
-    """The longest first, so that "in contrast" is one hit."""
-    forms = [r"\s+".join(map(_inflected, term.lower().split())) for term in sorted(terms, key=len, reverse=True)]
-    return re.compile(rf"(?<!\w)(?:{'|'.join(forms) or '(?!)'})(?!\w|\.e\.)", re.IGNORECASE)
-
-
-def _inflected(word: str) -> str:
-    if len(word) < _SHORTEST_INFLECTED or not word.isalpha():
-        return re.escape(word)
-    if word.endswith("e"):
-        return f"{word[:-1]}(?:e|es|ed|ing)"
-    if word.endswith("y") and word[-2] not in "aeiou":
-        return f"{word[:-1]}(?:y|ies|ied|ying)"
-    if re.search("[^siu]s$", word):
-        return f"{word}?"
-    return f"{word}(?:s|es|{word[-1]}?(?:ed|ing))?"
 
 
 @cache

@@ -1,13 +1,15 @@
 """The term lists, which are data that users can replace."""
 
+import re
 import tomllib
 from dataclasses import dataclass, fields
-from functools import cache
+from functools import cache, lru_cache
 from importlib.resources import files
 
 from holdwater.errors import SettingsError, first_line
 
 Words = tuple[str, ...]
+_SHORTEST_INFLECTED = 4  # or "hi" would match "his"
 
 
 @dataclass(frozen=True)
@@ -47,3 +49,22 @@ def load_terms(replacements: str = "") -> Terms:
 
 def _is_words(listed: object) -> bool:
     return isinstance(listed, list) and all(isinstance(each, str) and any(map(str.isalnum, each)) for each in listed)
+
+
+@lru_cache(maxsize=64)
+def terms_pattern(terms: Words) -> re.Pattern[str]:
+    """The longest first, so that "in contrast" is one hit."""
+    forms = [r"\s+".join(map(_inflected, term.lower().split())) for term in sorted(terms, key=len, reverse=True)]
+    return re.compile(rf"(?<!\w)(?:{'|'.join(forms) or '(?!)'})(?!\w|\.e\.)", re.IGNORECASE)
+
+
+def _inflected(word: str) -> str:
+    if len(word) < _SHORTEST_INFLECTED or not word.isalpha():
+        return re.escape(word)
+    if word.endswith("e"):
+        return f"{word[:-1]}(?:e|es|ed|ing)"
+    if word.endswith("y") and word[-2] not in "aeiou":
+        return f"{word[:-1]}(?:y|ies|ied|ying)"
+    if re.search("[^siu]s$", word):
+        return f"{word}?"
+    return f"{word}(?:s|es|{word[-1]}?(?:ed|ing))?"

@@ -5,12 +5,10 @@ from dataclasses import dataclass, replace
 
 from holdwater.dialogue.cues import SURE, cue
 from holdwater.dialogue.facts import by_size, is_small, weights
-from holdwater.dialogue.grounding.check_comparisons import check_comparisons
-from holdwater.dialogue.grounding.check_effects import check_effects
-from holdwater.dialogue.grounding.check_importance import check_importance, check_stances
+from holdwater.dialogue.grounding.check_comparisons import check_comparisons, check_ranks
+from holdwater.dialogue.grounding.check_importance import check_effects, check_importance, check_stances
 from holdwater.dialogue.grounding.check_inventions import check_inventions, mark_unlisted, note_mentions
 from holdwater.dialogue.grounding.check_numbers import check_counts, check_numbers
-from holdwater.dialogue.grounding.check_ranks import check_ranks
 from holdwater.dialogue.grounding.clauses import Clause, read_clauses, sentences_of
 from holdwater.dialogue.grounding.findings import Cell, Findings, Problem, effect_in_words
 from holdwater.dialogue.names import Names

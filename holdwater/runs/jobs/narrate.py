@@ -1,21 +1,26 @@
 """`narrate`: knowledge tables in; a scripted dialogue for each, and its grades, out."""
 
+from collections.abc import Sequence
 from dataclasses import asdict
 from itertools import groupby
+from statistics import fmean
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from holdwater.dialogue.grading import grade_answer
 from holdwater.dialogue.grounding.checker import Checker
+from holdwater.dialogue.questions import Asked
 from holdwater.dialogue.schema import GRADES, STABILITY
 from holdwater.dialogue.script import RELEASED_SCRIPT, SCRIPT, hold_dialogues, script
 from holdwater.dialogue.settings import PromptSettings, SampleSettings, terms_binding
-from holdwater.dialogue.stability import against_truth, as_chains
 from holdwater.dialogue.terms import Terms
 from holdwater.engine.generation import GeneratorPlan
 from holdwater.meter import Meter
 from holdwater.paths import FilePath
+from holdwater.perception.knowledge import Prediction
+from holdwater.replies import split_sentences
 from holdwater.runs.folder import RunFolder
 from holdwater.runs.job import Job, Work
 from holdwater.runs.jobs.on_demand import OnDemand
@@ -88,8 +93,8 @@ class NarrateJob(Job):
             for checker, spoken in scenes:
                 first = [each for each in spoken if each["position"] == 0]
                 answer, *samples = (each["answer"] for each in first)
-                rows.append(against_truth(checker, script(checker.table)[0][1], answer, samples, self._sampling.top_k))
-                chains.append(as_chains(checker.table.image, first))
+                rows.append(_against_truth(checker, script(checker.table)[0][1], answer, samples, self._sampling.top_k))
+                chains.append(_as_chains(checker.table.image, first))
         scores = scorer.score(pa.Table.from_pylist(chains, replies_schema()), meter)["scores"]
         agreements = scores.select(["status", "temperature_agreement", "samples_used"]).to_pylist()
         return pa.Table.from_pylist([row | more for row, more in zip(rows, agreements, strict=True)], STABILITY)
@@ -106,3 +111,46 @@ def _grades(checker: Checker, turns: tuple[str, ...], spoken: Spoken, meter: Met
             last = asked, said["answer"]
         grades.append(said | grade | {"dialogue": checker.table.image, "question": question})
     return grades
+
+
+def _as_chains(image: str, answers: Sequence[dict[str, Any]]) -> dict[str, Any]:
+    """A row for CoTA, whose steps are the sentences of the answer and of its samples."""
+    replies = [
+        {"role": "sample" if each["is_sample"] else "original", "finish_reason": each["finish_reason"]}
+        | {"steps": split_sentences(each["answer"])}
+        for each in answers
+    ]
+    return {"id": image, "kind": "cot", "replies": replies}
+
+
+def _against_truth(checker: Checker, asked: Asked, answer: str, samples: list[str], k: int) -> dict[str, Any]:
+    top = checker.table.predictions[0]
+    own, *others = (checker.check(asked, text) for text in (answer, *samples))
+    row = {
+        "image": checker.table.image,
+        "cited_features": list(own.causes),
+        "true_features": _true_order(top, own.causes)[:k],
+        "samples_grounded": fmean(each.grounded for each in others),
+        "samples": samples,
+    }
+    if not top.importance:
+        return row
+    rank, overlap = _compare(top, own.causes, k)
+    ranks = [_compare(top, each.causes, k)[0] for each in others]
+    return row | {"token_rank": rank, "token_agreement": overlap, "samples_token_rank": fmean(ranks)}
+
+
+def _true_order(prediction: Prediction, cited: Sequence[str]) -> list[str]:
+    """Features of equal importance may be cited in either order."""
+    places = {name: place for place, name in enumerate(cited)}
+    scores = prediction.importance
+    return sorted(scores, key=lambda name: (-scores[name], places.get(name, len(places)), -prediction.effect(name)))
+
+
+def _compare(prediction: Prediction, cited: Sequence[str], k: int) -> tuple[float, float]:
+    from holdwater.kernels.token_rank import compare_rankings  # it imports Numba, which `import holdwater` must not
+
+    truth = _true_order(prediction, cited)
+    words = np.array([*range(len(truth)), *map(truth.index, cited)], np.int32)
+    rank, overlap = compare_rankings(words, np.array([0, len(truth), len(words)]), np.array([0]), np.array([1]), k)
+    return float(rank[0]), float(overlap[0])
