@@ -29,7 +29,8 @@ class AdaptedGenerator:
         replies = [self._checked(reply) for reply in returned]
         meter.count("prompt_tokens", sum(reply.prompt_tokens for reply in replies))
         meter.count("generated_tokens", sum(reply.tokens for reply in replies))
-        meter.count("requests_failed", sum(reply.finish_reason == "failed" for reply in replies))
+        if failed := sum(reply.finish_reason == "failed" for reply in replies):
+            meter.count("requests_failed", failed)
         return replies
 
     def close(self) -> None:
