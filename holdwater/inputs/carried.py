@@ -28,9 +28,7 @@ _TYPES = [
 
 
 class Carried:
-    def __init__(self, as_released: bool = False) -> None:
-        self._left_out = {"nested", "uuid"} if as_released else {"nested"}
-        self._reserved = RESERVED_NAMES - {"logprobs"} if as_released else RESERVED_NAMES
+    def __init__(self) -> None:
         self._sorts: dict[str, set[str]] = {}
 
     def take(self, row: RawRow, keys: dict[str, Any], from_csv: bool) -> RawRow:
@@ -51,8 +49,8 @@ class Carried:
 
     def fields(self, ours: Collection[str]) -> dict[str, pa.Field]:
         """Each column's field, by its name in the input. Names must differ by more than case, which DuckDB ignores."""
-        reserved = {name.lower() for name in (*self._reserved, *ours)}
-        scalar = {name: sorts for name, sorts in self._sorts.items() if not sorts & self._left_out}
+        reserved = {name.lower() for name in (*RESERVED_NAMES, *ours)}
+        scalar = {name: sorts for name, sorts in self._sorts.items() if "nested" not in sorts}
         theirs, given, fields = {name.lower() for name in scalar}, set(), {}
         for name, sorts in scalar.items():
             free = name
@@ -92,9 +90,7 @@ def _sort_of(value: object) -> str | None:
         return "instant" if value.tzinfo else "datetime"
     if isinstance(value, date):
         return "date"
-    if isinstance(value, UUID):
-        return "uuid"
-    return "text" if isinstance(value, Decimal | time) else "nested"
+    return "text" if isinstance(value, Decimal | time | UUID) else "nested"
 
 
 def _sort_of_csv(text: str) -> str | None:

@@ -13,7 +13,6 @@ MOST_COLUMNS = 2000
 _MOST_LAYOUTS = 256
 
 OF_REPLY = ("reasoning", "finish_reason", "logprobs")
-"""Read as parts of a reply, and carried all the same, since programs rely on finding them in the tables."""
 OTHER_NAMES = {"text": "content", "reasoning": "reasoning_content"}
 _STEP = re.compile(r"[^.\[\]]+")
 _INDEX = re.compile(r"-?[0-9]{1,9}")
@@ -105,11 +104,10 @@ class Columns:
             ours = {name: key for name, key in ours.items() if name not in shape}
         names = {key: mended(str(key)).replace("\0", "").strip() for key in keys}
         # pandas writes its index under an empty name in CSV, and under this one in Parquet.
-        used = [key for name, key in ours.items() if name not in OF_REPLY]
         extra = {
             name: key
             for key, name in names.items()
-            if name and key not in used and not name.startswith("__index_level_")
+            if name and key not in ours.values() and not name.startswith("__index_level_")
         }
         self._found.update(dict.fromkeys(filter(None, names.values())))
         if len(self._found) > MOST_COLUMNS:

@@ -14,7 +14,6 @@ from urllib.parse import unquote
 import pyarrow as pa
 
 from holdwater.errors import InputError, SettingsError, first_line
-from holdwater.inputs import first_release
 from holdwater.inputs.cells import RawRow, json_value, mended
 from holdwater.inputs.columnar import is_frame
 from holdwater.inputs.tables import FileTable, MemoryTable, format_of
@@ -27,9 +26,7 @@ _MARKERS = ("_SUCCESS", "_metadata", "_common_metadata")
 _MOST_NAMED = 20
 
 
-def find_tables(
-    source: Any, formats: Collection[str], output: FilePath | None = None, as_released: bool = False
-) -> list[FileTable | MemoryTable]:
+def find_tables(source: Any, formats: Collection[str], output: FilePath | None = None) -> list[FileTable | MemoryTable]:
     """A glob may reach into the `output` folder. What the run writes there must not join its input when it resumes."""
     if isinstance(source, pa.Table | pa.RecordBatch) or is_frame(source):
         return [MemoryTable(source)]
@@ -43,7 +40,7 @@ def find_tables(
         )
     if not items or not all(isinstance(item, str | os.PathLike) for item in items):
         return [MemoryTable(items)]
-    finder = _Finder(formats, output, as_released)
+    finder = _Finder(formats, output)
     paths: dict[Path, Path] = {}
     for path in (path for item in items for path in finder.files(os.fsdecode(item))):
         if output is None or not written_by_run(path, output):
@@ -58,7 +55,7 @@ def find_tables(
         FileTable(
             path,
             mended(absolute.relative_to(shared).as_posix()),
-            {} if as_released else _partition(absolute) | finder.splits.get(path.parent, {}),
+            _partition(absolute) | finder.splits.get(path.parent, {}),
             path in finder.in_subfolders,
         )
         for path, absolute in whole.items()
@@ -86,8 +83,8 @@ def _streamed(source: Any) -> pa.Table:
 
 
 class _Finder:
-    def __init__(self, formats: Collection[str], output: FilePath | None, as_released: bool) -> None:
-        self._formats, self._as_released = formats, as_released
+    def __init__(self, formats: Collection[str], output: FilePath | None) -> None:
+        self._formats = formats
         self._output = output and full_path(output).resolve()
         self._visited: set[Path] = set()
         self.passed: list[Path] = []
@@ -119,8 +116,6 @@ class _Finder:
         self.passed += [path for path in entries if path.name.startswith("_")]
         entries = [path for path in entries if not path.name.startswith("_") and path.resolve() != self._output]
         folders, files = [path for path in entries if path.is_dir()], [path for path in entries if not path.is_dir()]
-        if self._as_released:
-            return self._tables_among(files)
         if saved := _listed(folder / "state.json", "_data_files"):  # by Hugging Face's `save_to_disk`
             tables = [folder / str(each.get("filename") if isinstance(each, dict) else each) for each in saved]
             self.passed += [path for path in entries if path.name not in ("state.json", "dataset_info.json")]
@@ -146,8 +141,7 @@ class _Finder:
         return tables
 
     def _is_table(self, path: Path) -> bool:
-        is_later = self._as_released and not first_release.knew_file(path)
-        return format_of(path) in self._formats and not is_later
+        return format_of(path) in self._formats
 
 
 def _listed(path: Path, key: str) -> list[Any]:

@@ -44,11 +44,9 @@ class Intake:
         formats: Collection[str] = TABLE_FORMATS,
         output: FilePath | None = None,
         shapes: Sequence[Collection[str]] = (),
-        as_released: bool = False,
     ) -> None:
-        """`as_released` reads the input as the first release did, for a run that it began."""
-        self.columns = Columns(names, column, shapes, OTHER_NAMES if shapes and not as_released else None)
-        self.tables = find_tables(source, formats, output, as_released)
+        self.columns = Columns(names, column, shapes, OTHER_NAMES if shapes else None)
+        self.tables = find_tables(source, formats, output)
         if per_file and isinstance(self.tables[0], MemoryTable):
             raise SettingsError("--per-file needs files, and the input is in memory")
         self._per_file = per_file
@@ -56,7 +54,7 @@ class Intake:
         binding = sorted(name for name in names if name not in OF_REPLY)
         self._options = [binding, dict(column or {}), [table.name for table in self.tables if per_file]]
         self._prefix = ""
-        self.carried = Carried(as_released)
+        self.carried = Carried()
         self.count = 0
         self.place = ""
         self.from_csv = False

@@ -34,7 +34,7 @@ def open_rows(
                 raise BrokenRow(f"has no `{name}`")
         return texts
 
-    with Intake(source, names, column, output=output, as_released=as_released) as intake:
+    with Intake(source, names, column, output=output) as intake:
         deque(intake.read(check, [required]), maxlen=0)
         carried = intake.carried.fields(names)
 

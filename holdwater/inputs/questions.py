@@ -9,7 +9,6 @@ from typing import Any
 import pyarrow as pa
 
 from holdwater.errors import require_count
-from holdwater.inputs import first_release
 from holdwater.inputs.benchmarks import rewrite_benchmarks
 from holdwater.inputs.cells import BrokenRow, RawRow, as_choice, as_filled_text, as_gold, as_list, mended
 from holdwater.inputs.intake import Intake, as_batch
@@ -36,11 +35,10 @@ def open_questions(
     if subset is not None:
         require_count("subset", subset)
     ours = questions_schema()
-    with Intake(source, ours.names, column, per_file, QUESTION_FORMATS, output, as_released=as_released) as intake:
+    with Intake(source, ours.names, column, per_file, QUESTION_FORMATS, output) as intake:
         # A user who maps these columns wants the table read as it is, even if it looks like a benchmark.
         rewrite = iter if {"question", "gold"} & set(column or ()) else rewrite_benchmarks
-        narrowed: Any = first_release.narrowed if as_released else dict
-        rows = intake.read(lambda cells: _checked(intake, narrowed(cells)), [["question"]], rewrite)
+        rows = intake.read(lambda cells: _checked(intake, cells), [["question"]], rewrite)
         readable = sum("cause" not in row for _, row in rows)
         drawn = None
         if subset is not None and subset < readable:

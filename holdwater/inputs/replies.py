@@ -8,7 +8,6 @@ from typing import Any
 import pyarrow as pa
 
 from holdwater.errors import InputError, SettingsError
-from holdwater.inputs import first_release
 from holdwater.inputs.carried import carried_arrays
 from holdwater.inputs.cells import (
     BrokenRow,
@@ -64,18 +63,19 @@ def open_replies(
     as_released: bool = False,
 ) -> Iterator[Source]:
     """Read saved replies as rows of `replies_schema`."""
-    common = _COMMON if as_released else (*_COMMON, *OF_REPLY)
-    mapped = checked_mapping((*common, *_BY_QUESTION, *_BY_REPLY), column)
+    mapped = checked_mapping((*_COMMON, *OF_REPLY, *_BY_QUESTION, *_BY_REPLY), column)
     shapes = [names for names in (_BY_QUESTION, _BY_REPLY) if mapped.keys() & names]
     if len(shapes) == 2:
         raise SettingsError("--column mixes the two shapes: map `original`, `samples` and `paraphrased`, or `text`")
     # Mapping a column of one shape chooses that shape. The other shape's names are then ordinary columns.
-    names = (*common, *(shapes[0] if shapes else (*_BY_QUESTION, *_BY_REPLY)))
-    intake = Intake(source, names, mapped, per_file, REPLY_FORMATS, output, (_BY_QUESTION, _BY_REPLY), as_released)
+    names = (*_COMMON, *OF_REPLY, *(shapes[0] if shapes else (*_BY_QUESTION, *_BY_REPLY)))
+    # Beside a row per question, `reasoning` is as often the data set's own solution, and is carried.
+    rivals = (_BY_QUESTION, _BY_REPLY if "reasoning" in mapped else (*_BY_REPLY, "reasoning"))
+    intake = Intake(source, names, mapped, per_file, REPLY_FORMATS, output, rivals)
     with intake, closing(Groups()) as groups:
-        checker = _Checker(intake, names, mapped, as_released)
+        checker = _Checker(intake, names, mapped)
         needs = [need for need in (["original"], ["samples"], ["text", "id"]) if need[0] in names]
-        with open_logs([] if as_released else intake.tables, mapped, intake.columns.wants, per_file) as logs:
+        with open_logs(intake.tables, mapped, intake.columns.wants, per_file) as logs:
             for offset, row in intake.read(checker.check, needs, tables=logs.tables):
                 if not checker.by_question:
                     groups.add(None if "cause" in row else row["id"], row.get("kind") == "cot", offset)
@@ -99,9 +99,8 @@ def open_replies(
 class _Checker:
     """Checks that all rows have one shape. `by_question` and `by_reply` are the first place that had that shape."""
 
-    def __init__(self, intake: Intake, names: tuple[str, ...], mapped: Mapping[str, str], as_released: bool) -> None:
-        self._intake, self._as_released = intake, as_released
-        # Beside a question, `reasoning` is as often the data set's own solution.
+    def __init__(self, intake: Intake, names: tuple[str, ...], mapped: Mapping[str, str]) -> None:
+        self._intake = intake
         self._of_original = tuple(name for name in OF_REPLY if name != "reasoning" or name in mapped)
         self._may_be_by_question = "original" in names
         self._may_be_by_reply = "text" in names
@@ -125,7 +124,7 @@ class _Checker:
                 f"the input mixes a row per question ({self.by_question}) with a row per reply ({self.by_reply}); "
                 "score them apart"
             )
-        return check(first_release.narrowed(cells) if self._as_released else cells)
+        return check(cells)
 
     def _question(self, cells: RawRow) -> RepliesRow:
         row = self._add_question({}, cells)

@@ -49,7 +49,7 @@ def test_columns_beside_an_original():
     row = {"original": "7", "samples": ["8"], "reasoning": "Hm.", "finish_reason": "length"}
     (plain,), (mapped,) = read([row]), read([row], column={"reasoning": "reasoning"})
     assert [(reply["text"], reply["finish_reason"]) for reply in plain["replies"]] == [("7", "length"), ("8", None)]
-    assert (plain["reasoning"], plain["input_finish_reason"]) == ("Hm.", "length")
+    assert plain["reasoning"] == "Hm." and "input_finish_reason" not in plain
     assert mapped["replies"][0]["text"] == THOUGHT
 
 

@@ -94,14 +94,3 @@ def test_a_path_that_finds_nothing():
 def test_arrays_within_objects():
     (row,) = read([{"samples": np.array([{"text": "a", "logprobs": np.array([-0.5], np.float32)}])}])
     assert row["replies"][0]["logprobs"] == [-0.5]
-
-
-def test_a_run_of_the_first_release_finds_what_it_began_with(tmp_path):
-    row = {"id": "a", "text": "7", "reasoning": "Hm.", "finish_reason": "length", "logprobs": [1]}
-    write(tmp_path / "kind=tokens/a.jsonl", [row, row | {"gold": ["7"]}, row | {"text": {"text": "7"}}])
-    write(tmp_path / "kind=tokens/b.jsonl.zst", b"")
-    write(tmp_path / "kind=tokens/part=1/c.jsonl", [row])
-    first, *rejects = read(tmp_path / "kind=tokens", as_released=True)
-    assert (first["kind"], first["reasoning"], first["input_finish_reason"]) == ("cot", "Hm.", "length")
-    assert (replies(first), first["replies"][0]["finish_reason"]) == ([("original", "7")], None)
-    assert ["--overwrite" in each["cause"] for each in rejects] == [True, True]
