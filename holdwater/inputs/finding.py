@@ -15,8 +15,7 @@ import pyarrow as pa
 
 from holdwater.errors import InputError, SettingsError, first_line
 from holdwater.inputs.cells import RawRow, json_value, mended
-from holdwater.inputs.columnar import is_frame
-from holdwater.inputs.tables import FileTable, MemoryTable, format_of
+from holdwater.inputs.tables import FileTable, MemoryTable, format_of, is_frame
 from holdwater.paths import FilePath, full_path, written_by_run
 
 log = logging.getLogger(__name__)

@@ -2,20 +2,20 @@
 
 import hashlib
 import json
+from collections import deque
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from typing import Any, Self, TypedDict
 
 import pyarrow as pa
 
 from holdwater.errors import InputError, SettingsError
-from holdwater.inputs.carried import Carried, carried_arrays
-from holdwater.inputs.cells import BrokenRow, FailedRow, RawRow, RawRows, as_filled_text
-from holdwater.inputs.columns import OF_REPLY, OTHER_NAMES, Columns, picked
+from holdwater.inputs.cells import BrokenRow, FailedRow, RawRow, RawRows, as_filled_text, as_text
+from holdwater.inputs.columns import OF_REPLY, OTHER_NAMES, Carried, Columns, carried_arrays, picked
 from holdwater.inputs.finding import find_tables
-from holdwater.inputs.scratch import SeenIds, Spill, scratch_errors
-from holdwater.inputs.source import batch_schema
+from holdwater.inputs.scratch import SeenIds, Spill, bounded_lists, scratch_errors
+from holdwater.inputs.source import Source, batch_schema
 from holdwater.inputs.tables import TABLE_FORMATS, FileTable, MemoryTable, Table
 from holdwater.paths import FilePath
 
@@ -30,6 +30,7 @@ class CheckedRow(TypedDict, total=False):
     carried: RawRow
 
 
+Batches = Callable[[], Iterator[pa.RecordBatch]]
 Check = Callable[[RawRow], Any]
 """Gives the reader's own columns of a CheckedRow, or raises BrokenRow."""
 
@@ -104,9 +105,12 @@ class Intake:
     def per_file_hint(self) -> str:
         return "; --per-file keeps files apart" if len(self.tables) > 1 and not self._per_file else ""
 
-    def fingerprint(self, *options: object) -> str:
+    def source(self, schema: pa.Schema, rows: int, batches: Batches, *options: object) -> Source:
+        """`options` are the reader's own that change its rows."""
         digests = [digest.result() for digest in self._digests] or [self.tables[0].digest()]
-        return hashlib.sha256(json.dumps([digests, self._options, options], sort_keys=True).encode()).hexdigest()
+        fingerprint = hashlib.sha256(json.dumps([digests, self._options, options], sort_keys=True).encode()).hexdigest()
+        files = [str(table.path.resolve()) for table in self.tables if isinstance(table, FileTable)]
+        return Source(schema, rows, fingerprint, batches, files=files)
 
     def _read_table(
         self, table: Table, rows: RawRows, check: Check, needs: Collection[Collection[str]]
@@ -158,3 +162,34 @@ def as_batch(rows: list[Any], ours: pa.Schema, carried: dict[str, pa.Field]) -> 
     *columns, places, causes = pa.array(rows, pa.struct(batch_schema(ours))).flatten()
     arrays = [*columns, *carried_arrays(rows, carried), places, causes]
     return pa.record_batch(arrays, schema=batch_schema([*ours, *carried.values()]))
+
+
+@contextmanager
+def open_rows(
+    source: object,
+    *,
+    required: Sequence[str],
+    optional: Sequence[str] = (),
+    column: Mapping[str, str] | None = None,
+    output: FilePath | None = None,
+    as_released: bool = False,
+) -> Iterator[Source]:
+    """Read the named columns as strings, and carry the rest. A row with a null in a required column is a reject."""
+    names = [*required, *optional]
+    ours = pa.schema([(name, pa.string()) for name in names])
+
+    def check(cells: RawRow) -> dict[str, str | None]:
+        texts = {name: as_text(cells.get(name), name) for name in names}
+        for name in required:
+            if texts[name] is None:
+                raise BrokenRow(f"has no `{name}`")
+        return texts
+
+    with Intake(source, names, column, output=output) as intake:
+        deque(intake.read(check, [required]), maxlen=0)
+        carried = intake.carried.fields(names)
+
+        def batches() -> Iterator[pa.RecordBatch]:
+            return (as_batch(rows, ours, carried) for rows in bounded_lists(intake.spill))
+
+        yield intake.source(pa.schema([*ours, *carried.values()]), intake.count, batches)

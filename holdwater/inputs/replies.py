@@ -3,12 +3,12 @@
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
+from dataclasses import replace
 from typing import Any
 
 import pyarrow as pa
 
 from holdwater.errors import InputError, SettingsError
-from holdwater.inputs.carried import carried_arrays
 from holdwater.inputs.cells import (
     BrokenRow,
     RawRow,
@@ -20,12 +20,11 @@ from holdwater.inputs.cells import (
     is_texts,
     json_list,
 )
-from holdwater.inputs.columns import OF_REPLY, checked_mapping
-from holdwater.inputs.grouping import Groups
+from holdwater.inputs.columns import OF_REPLY, carried_arrays, checked_mapping
 from holdwater.inputs.intake import CheckedRow, Intake, as_batch
 from holdwater.inputs.logs import open_logs
 from holdwater.inputs.reply_objects import GivenReply, given_reply, is_readable
-from holdwater.inputs.scratch import bounded_lists
+from holdwater.inputs.scratch import Groups, bounded_lists
 from holdwater.inputs.source import Source
 from holdwater.inputs.tables import REPLY_FORMATS
 from holdwater.paths import FilePath
@@ -93,7 +92,7 @@ def open_replies(
 
         count = groups.count if checker.by_reply else intake.count
         compares_chains = checker.compares_chains or groups.has_chain_with_probe
-        yield Source(schema, count, intake.fingerprint(), batches, compares_chains, logs.formats)
+        yield replace(intake.source(schema, count, batches), compares_chains=compares_chains, formats=logs.formats)
 
 
 class _Checker:
@@ -195,7 +194,7 @@ def _original_first(replies: list[Any]) -> list[Any]:
     return [replies[first] | {"role": "original"}, *replies[:first], *replies[first + 1 :]]
 
 
-def _joined(intake: Intake, offsets: Iterator[int]) -> tuple[RepliesRow, int]:
+def _joined(intake: Intake, offsets: list[int]) -> tuple[RepliesRow, int]:
     """One question from its rows, and their size in bytes."""
     rows, total = [], 0
     try:

@@ -12,14 +12,14 @@ from holdwater.errors import InputError, first_line
 
 _BATCH_BYTES = 8 << 20
 _BATCH_ROWS = 4096
+_KEYS_AT_ONCE = 1 << 14
 
 
 @contextmanager
-def scratch_errors(*kinds: type[Exception]) -> Iterator[None]:
-    kinds = (OSError, sqlite3.Error, *kinds)
+def scratch_errors() -> Iterator[None]:
     try:
         yield
-    except kinds as error:
+    except (OSError, sqlite3.Error) as error:
         raise InputError(
             f"can't keep the input's rows in {tempfile.gettempdir()}: {first_line(error)}; "
             "set TMPDIR to a folder with room for them"
@@ -63,7 +63,7 @@ class Spill:
 
 def _temporary_database(table: str) -> sqlite3.Connection:
     """SQLite comes with Python, and moves to a file as it outgrows its cache."""
-    database = sqlite3.connect("")
+    database = sqlite3.connect("", check_same_thread=False)  # a run reads its batches on another thread
     database.executescript(f"PRAGMA journal_mode = OFF; PRAGMA cache_size = -65536; CREATE TABLE {table}")
     return database
 
@@ -105,6 +105,46 @@ class Shelf:
 
     def close(self) -> None:
         self._database.close()
+
+
+class Groups:
+    """Brings together the rows of each question, in any order and of any number. It holds only their offsets."""
+
+    def __init__(self) -> None:
+        with scratch_errors():
+            self._database = _temporary_database("keys (key BLOB, is_chain, start)")
+        self._pending: list[tuple[bytes | int, bool, int]] = []
+        self.count = 0
+        self.has_chain_with_probe = False
+
+    def add(self, row_id: str | None, is_chain: bool, offset: int) -> None:
+        """A reject comes with no id, and is a group of its own."""
+        self._pending.append((offset if row_id is None else row_id.encode(), is_chain, offset))
+        if len(self._pending) == _KEYS_AT_ONCE:
+            self._write_keys()
+
+    def sort(self) -> None:
+        self._write_keys()
+        with scratch_errors():
+            self._database.execute(
+                "CREATE TABLE groups AS SELECT group_concat(start) AS starts, is_chain AND count(*) > 1 AS has_probe "
+                "FROM keys GROUP BY key, is_chain ORDER BY min(start)"
+            )
+        self.count, has_probe = self._database.execute("SELECT count(*), max(has_probe) FROM groups").fetchone()
+        self.has_chain_with_probe = bool(has_probe)
+
+    def __iter__(self) -> Iterator[list[int]]:
+        """The offsets of each question's rows. Questions come in order of first appearance."""
+        found = self._database.execute("SELECT starts FROM groups ORDER BY rowid")
+        return (sorted(map(int, starts.split(","))) for (starts,) in found)
+
+    def close(self) -> None:
+        self._database.close()
+
+    def _write_keys(self) -> None:
+        with scratch_errors():
+            self._database.executemany("INSERT INTO keys VALUES (?, ?, ?)", self._pending)
+        self._pending.clear()
 
 
 def bounded_lists(sized: Iterable[tuple[Any, int]]) -> Iterator[list[Any]]:

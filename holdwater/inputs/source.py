@@ -28,3 +28,5 @@ class Source:
     """Whether some chain of thought has a probe, so that an NLI model may be needed."""
     formats: Sequence[str] = ()
     """The other tools' formats that were recognised, in words."""
+    files: Sequence[str] = ()
+    """The resolved paths of the files that were read."""

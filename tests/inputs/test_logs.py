@@ -1,14 +1,16 @@
 import json
-import struct
-import zipfile
-import zlib
+import sys
 
-import pyarrow as pa
 import pytest
 
 from holdwater.errors import InputError
 from holdwater.inputs import json_files, open_replies
 from tests.inputs.reading import column, read, replies, write
+
+if sys.version_info >= (3, 14):
+    import zipfile
+else:
+    from backports.zstd import zipfile
 
 ASKED = "What is 3 + 4?"
 SAMPLES = "samples_{}_2026-01-21T03-44-18.458309.jsonl"
@@ -107,33 +109,15 @@ def sample(number, epoch, content="7", **changes):
     return given | {"scores": {"match": {"value": "C"}}, "metadata": {"kind": "sums"}} | changes
 
 
-def write_zstd_zip(path, members):
-    """zipfile can't write zstd before Python 3.14, so the headers of stored members are changed."""
-    packed = {name: pa.compress(content, "zstd", asbytes=True) for name, content in members.items()}
-    with zipfile.ZipFile(path, "w") as archive:
-        for name, content in packed.items():
-            archive.writestr(name, content)
-    data = bytearray(path.read_bytes())
-    at = data.index(b"PK\1\2")
-    for name, content in members.items():
-        struct.pack_into("<H", data, at + 10, 93)
-        struct.pack_into("<III", data, at + 16, zlib.crc32(content), len(packed[name]), len(content))
-        at += 46 + len(name)
-    path.write_bytes(data)
-
-
 def write_log(path, samples):
     header = {"version": 2, "status": "success", "eval": {"task": "sums", "model": "m"}, "plan": {}}
     if path.suffix == ".json":
         return write(path, json.dumps(header | {"samples": samples}, indent=2, sort_keys=path.stem == "sorted"))
     members = {f"samples/{each['id']}_epoch_{each['epoch']}.json": json.dumps(each).encode() for each in samples[::-1]}
     members["_journal/start.json"] = json.dumps(header).encode()
-    if path.stem == "zstd":
-        write_zstd_zip(path, members)
-    else:
-        with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
-            for name, content in members.items():
-                archive.writestr(name, content)
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_ZSTANDARD if path.stem == "zstd" else zipfile.ZIP_DEFLATED) as archive:
+        for name, content in members.items():
+            archive.writestr(name, content)
     return path
 
 

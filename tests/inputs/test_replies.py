@@ -1,11 +1,10 @@
 import random
-import sys
 import tempfile
 
 import pytest
 
 from holdwater.errors import InputError, SettingsError
-from holdwater.inputs import grouping, open_replies, scratch
+from holdwater.inputs import open_replies, scratch
 from holdwater.inputs import replies as replies_module
 from holdwater.scoring.schema import replies_schema
 from tests.inputs.reading import column, read, replies, write
@@ -100,7 +99,7 @@ def test_contradicting_rows_cost_their_question(first, second, cause):
 
 
 def test_grouping_equals_a_dict_of_lists(monkeypatch):
-    monkeypatch.setattr(grouping, "_KEYS_AT_ONCE", 37)
+    monkeypatch.setattr(scratch, "_KEYS_AT_ONCE", 37)
     monkeypatch.setattr(scratch, "_BATCH_ROWS", 11)
     draw = random.Random(0)
     ids = [*map(str, range(200)), "a", "A", "a\0b", "'; DROP TABLE keys; --"]
@@ -167,13 +166,6 @@ def test_a_mapping_settles_the_shape_and_displaces_our_name():
 def test_whole_input_problems(source, options, error, message):
     with pytest.raises(error, match=message), open_replies(source, **options):
         pass
-
-
-def test_only_a_row_per_reply_needs_duckdb(monkeypatch):
-    monkeypatch.setitem(sys.modules, "duckdb", None)
-    assert replies(read([{"original": "o"}])[0]) == [("original", "o")]
-    with pytest.raises(InputError, match="pip install duckdb"):
-        read([{"id": 1, "text": "o"}])
 
 
 def test_scratch_files_have_no_name(tmp_path, monkeypatch):

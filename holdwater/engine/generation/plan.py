@@ -1,17 +1,20 @@
 """Settles the model and the engine before any weights load, so that a mistake costs seconds."""
 
-from dataclasses import dataclass
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from importlib.util import find_spec
+from numbers import Real
 from typing import Any
 
 from holdwater.engine.devices import resolve_device
-from holdwater.engine.generation.adapter import AdaptedGenerator
-from holdwater.engine.generation.protocol import Engine
+from holdwater.engine.generation.protocol import FINISH_REASONS, Engine, Reply, Request, whole_characters
 from holdwater.engine.generation.server_engine import ServerEngine
 from holdwater.engine.generation.settings import GENERATOR, VLLM_ONLY, EngineSettings
 from holdwater.engine.model_files import ModelFiles, ModelStore
 from holdwater.engine.user_models import is_named
 from holdwater.errors import HoldwaterError, ModelError, first_line
+from holdwater.meter import Meter
 
 
 @dataclass(frozen=True)
@@ -68,3 +71,68 @@ def _choose_engine(settings: EngineSettings) -> str:
         return "vllm"
     settings.refuse(VLLM_ONLY, "is a setting of vLLM, which " + ("needs a GPU" if installed else "is not installed"))
     return "transformers"
+
+
+class AdaptedGenerator:
+    """Fits a user's Generator to the engines' interface, and checks what it returns."""
+
+    def __init__(self, model: Any) -> None:
+        self._generator = GENERATOR.build(model)
+
+    def generate(self, requests: Sequence[Request], meter: Meter) -> list[Reply]:
+        if not requests:
+            return []
+        meter.runtimes["model"] = "custom"
+        with meter.stage("generate"):
+            returned = self._generator.generate(list(requests))
+        if isinstance(returned, str) or not isinstance(returned, Sequence):
+            raise self._fault(f"a {type(returned).__name__}, not a list of replies")
+        if len(returned) != len(requests):
+            raise self._fault(f"{len(returned)} replies for {len(requests)} requests")
+        replies = [self._checked(reply) for reply in returned]
+        meter.count("prompt_tokens", sum(reply.prompt_tokens for reply in replies))
+        meter.count("generated_tokens", sum(reply.tokens for reply in replies))
+        if failed := sum(reply.finish_reason == "failed" for reply in replies):
+            meter.count("requests_failed", failed)
+        return replies
+
+    def close(self) -> None:
+        """The generator is the user's, who may go on using it."""
+
+    def _checked(self, returned: object) -> Reply:
+        reply = Reply(returned) if isinstance(returned, str) else returned
+        if not isinstance(reply, Reply) or not isinstance(reply.text, str):
+            raise self._fault(f"{returned!r:.80}, which is neither text nor a Reply that holds text")
+        if reply.finish_reason not in FINISH_REASONS:
+            raise self._fault(f"the finish_reason {reply.finish_reason!r}, not one of {', '.join(FINISH_REASONS)}")
+        if not all(isinstance(count, int) and count >= 0 for count in (reply.prompt_tokens, reply.tokens)):
+            raise self._fault("token counts that are not whole numbers of at least 0")
+        if not isinstance(reply.cause, str | None):
+            raise self._fault(f"a cause that is a {type(reply.cause).__name__}, not text")
+        return replace(
+            reply,
+            text=whole_characters(reply.text),
+            logprobs=self._checked_logprobs(reply.logprobs),
+            first_token=self._checked_first_token(reply.first_token),
+        )
+
+    def _checked_first_token(self, given: Any) -> dict[str, float] | None:
+        if given is None:
+            return None
+        if not isinstance(given, Mapping) or not all(isinstance(token, str) for token in given):
+            raise self._fault("a first_token that does not map tokens' texts to their log-probabilities")
+        return dict(zip(given, self._checked_logprobs(list(given.values())) or (), strict=True)) or None
+
+    def _checked_logprobs(self, given: Any) -> list[float] | None:
+        if given is None:
+            return None
+        values = given.tolist() if hasattr(given, "tolist") else given  # an array or a tensor
+        if not isinstance(values, list | tuple):
+            raise self._fault(f"logprobs that are a {type(values).__name__}, not a list with a number for each token")
+        for number, value in enumerate(values, 1):
+            if isinstance(value, bool) or not isinstance(value, Real) or not -math.inf < float(value) <= 0:
+                raise self._fault(f"{value!r:.40} as the logprob of token {number}; it must be finite and at most 0")
+        return [float(value) for value in values] or None
+
+    def _fault(self, what: str) -> ModelError:
+        return ModelError(f"--model {self._generator.name}: its generate() returned {what}")
