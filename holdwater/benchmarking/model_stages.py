@@ -1,20 +1,29 @@
-"""Times the NLI model in each runtime, and scoring from end to end."""
+"""Times each stage that needs a model, beside its peers: the NLI runtimes, scoring from end to end, and generation."""
 
 import gc
-from collections.abc import Iterator
-from functools import cached_property
+from collections.abc import Callable, Iterator
+from functools import cached_property, partial
 from importlib.util import find_spec
+from itertools import product
 from typing import Any
 
 import numpy as np
+import pyarrow.compute as pc
+import torch
 
-from holdwater.benchmarking.ceiling import ceiling, gflop_per_token
+from holdwater.benchmarking.made_up import made_up_questions
 from holdwater.benchmarking.measure import Result, measure
-from holdwater.benchmarking.peers import score_with_peers
-from holdwater.benchmarking.subjects import RealModel
-from holdwater.benchmarking.workload import Workload, explanations_in
+from holdwater.benchmarking.references import cota
+from holdwater.benchmarking.workload import RealModel, Workload, chain_pairs, explanations_in
+from holdwater.engine.devices import cpu_has_bf16
+from holdwater.engine.entailment.deberta import Dense, cpu_layer
+from holdwater.engine.entailment.loading import WINDOW
 from holdwater.engine.entailment.protocol import THRESHOLD, PairModel
 from holdwater.engine.entailment.runtime import Runtime, choose_runtime
+from holdwater.engine.generation import Engine, EngineSettings, Request, plan_generator
+from holdwater.engine.model_files import ModelFiles, ModelStore
+from holdwater.engine.precision import DTYPES
+from holdwater.engine.pretrained import load_pretrained, quiet_transformers
 from holdwater.errors import ModelError
 from holdwater.meter import Meter
 from holdwater.runs.result import Run
@@ -22,6 +31,11 @@ from holdwater.runs.result import Run
 _CPU_RUNTIMES = [("torch", "fp32"), ("onnx", "fp32"), ("torch", "bf16"), ("torch", "int8")]
 _GPU_RUNTIMES = [("torch", "fp32"), ("torch", "fp16"), ("torch", "bf16"), ("onnx", "fp16")]
 _WARM_UP_PAIRS = 32
+_PRODUCTS = 10
+Pair = tuple[str, str]
+Chains = tuple[list[str], list[str]]
+Predict = Callable[[list[Pair]], np.ndarray]
+_SAMPLES, _MAX_TOKENS, _LOOP_QUESTIONS = 5, 96, 2
 
 
 class ModelStages:
@@ -140,3 +154,157 @@ def _beside_exact(screened: Result, screened_run: Run, exact: Result, exact_run:
         screened.details["times_the_exact_path"] = screened.per_second / exact.per_second
         screened.details["mean_difference_from_ours"] = float(np.abs(ours - theirs).mean())
     return screened
+
+
+def ceiling(precision: str, device: str, repeats: int) -> Result:
+    """One large product through the fastest layer that we have for this precision."""
+    rows, inputs, outputs = (1152, 768, 3072) if device == "cpu" else (8192, 8192, 8192)
+    x, layer = torch.randn(rows, inputs), Dense(torch.randn(outputs, inputs), torch.zeros(outputs))
+    x = x.to(device, DTYPES.get(precision, torch.float32))
+    multiply = partial(cpu_layer(layer, precision) if device == "cpu" else layer.to(device, x.dtype), x)
+
+    def products() -> None:
+        for _ in range(_PRODUCTS):
+            multiply()
+
+    return measure("ceiling", precision, "GFLOP", 2 * rows * inputs * outputs * _PRODUCTS / 1e9, products, repeats)[0]
+
+
+def gflop_per_token(config: dict[str, Any]) -> float | None:
+    """Of the linear layers that a classifier can't avoid: its last layer needs only keys and values."""
+    hidden, wide, layers = (config.get(name) for name in ("hidden_size", "intermediate_size", "num_hidden_layers"))
+    if not (hidden and wide and layers):
+        return None
+    return float(2 * ((layers - 1) * (4 * hidden**2 + 2 * hidden * wide) + 2 * hidden**2) / 1e9)
+
+
+def score_with_peers(
+    work: Workload, subject: RealModel, run: Run, sample: list[Pair], disagreement: Callable[[np.ndarray], Any]
+) -> Iterator[Result]:
+    """sentence-transformers, as the paper's authors call it and tuned. Each gets parsed steps, and runs once."""
+    chains, mode = list(chain_pairs(run)), work.scoring.entailment
+    ours = run.explanations.filter(pc.field("kind") == "cot")["agreement"].drop_null().to_numpy()
+    fast = "fp16" if work.device != "cpu" else "bf16" if cpu_has_bf16() else "fp32"
+    for name, precision, method in (("tuned sentence-transformers", fast, tuned), ("the authors' loop", "fp32", loop)):
+        predict = _predictor(subject, precision, work.device, 256 if method is tuned and work.device != "cpu" else 32)
+        result, scores = measure(
+            "end_to_end",
+            f"{name}, {precision}",
+            "explanations",
+            explanations_in(run),
+            partial(method, chains, mode, predict),
+            repeats=1,
+            warm_up=partial(predict, sample[:32]),
+        )
+        result.details["mean_difference_from_ours"] = float(np.abs(np.array(scores) - ours).mean())
+        if precision != "fp32":
+            result.details |= disagreement(predict(sample))
+        yield result
+
+
+def loop(chains: list[Chains], mode: str, predict: Predict) -> list[float]:
+    """One `predict` for each pair of chains."""
+    scores = []
+    for original, probe in chains:
+        pairs = _pairs(original, probe, mode)
+        scores.append(_score(original, probe, mode, dict(zip(pairs, predict(pairs), strict=True))))
+    return scores
+
+
+def tuned(chains: list[Chains], mode: str, predict: Predict) -> list[float]:
+    """One `predict` for all the distinct pairs of different steps, sorted by length."""
+    distinct = {pair for original, probe in chains for pair in _pairs(original, probe, mode) if pair[0] != pair[1]}
+    pairs = sorted(distinct, key=lambda pair: (len(pair[0]) + len(pair[1]), pair))
+    known = dict(zip(pairs, predict(pairs), strict=True))
+    return [_score(original, probe, mode, known) for original, probe in chains]
+
+
+def _pairs(original: list[str], probe: list[str], mode: str) -> list[Pair]:
+    return [*product(original, probe), *(product(probe, original) if mode == "mutual" else [])]
+
+
+def _score(original: list[str], probe: list[str], mode: str, known: dict[Pair, float]) -> float:
+    def cell(a: str, b: str) -> float:
+        value = 1.0 if a == b else min(known[a, b], known[b, a]) if mode == "mutual" else known[a, b]
+        return float(value if mode == "soft" else value >= THRESHOLD)
+
+    return cota([[cell(a, b) for b in probe] for a in original])
+
+
+def _predictor(subject: RealModel, precision: str, device: str, batch_size: int) -> Predict:
+    from sentence_transformers import CrossEncoder
+
+    with quiet_transformers():
+        folder = str(subject.files.weights_folder())
+        model = CrossEncoder(folder, device=device, max_length=WINDOW, model_kwargs={"dtype": DTYPES[precision]})
+
+    def predict(pairs: list[Pair]) -> np.ndarray:
+        logits = model.predict(pairs, batch_size=batch_size, convert_to_tensor=True, show_progress_bar=False)
+        return torch.softmax(logits.float(), -1)[:, subject.label].cpu().numpy()
+
+    return predict
+
+
+def generation_stage(work: Workload, store: ModelStore) -> Iterator[Result]:
+    """Each question gets a greedy reply and five samples. vLLM goes last, as it keeps its share of the card."""
+    name, repeats = work.settings.model, work.settings.repeats
+    if name is None:
+        yield Result("generate", "", skipped="it needs --model")
+        return
+    # Other questions in each repeat, so that no engine gains from the prompts of the last one.
+    count = work.settings.limit or (10 if work.device == "cpu" else 256)
+    questions = [f"{row['question']} Think step by step." for row in made_up_questions(count * repeats + 1)]
+    plain = None
+    if work.settings.peers:
+        plain = _plain_loop(store.find(name, "--model"), work, questions[: _LOOP_QUESTIONS + 1])
+    for kind in ("transformers", "vllm"):
+        if not find_spec(kind):
+            yield Result("generate", kind, skipped="it is not installed")
+            continue
+        gc.collect()
+        torch.cuda.empty_cache()
+        settings = EngineSettings(name, kind, work.nli.device, trust_remote_code=work.nli.trust_remote_code)
+        rounds = iter([questions[:1], *(questions[1 + n :: repeats] for n in range(repeats))])
+        result, _ = measure(
+            "generate", kind, "tokens", int, partial(_generate, plan_generator(settings, store).load(), rounds), repeats
+        )
+        if plain and plain.per_second and result.per_second:
+            result.details["times_the_plain_loop"] = result.per_second / plain.per_second
+        yield result
+    if plain:
+        yield plain
+
+
+def _generate(engine: Engine, rounds: Iterator[list[str]]) -> int:
+    requests = [
+        Request([{"role": "user", "content": question}], temperature=float(n > 0), max_tokens=_MAX_TOKENS, seed=n)
+        for question in next(rounds)
+        for n in range(1 + _SAMPLES)
+    ]
+    return sum(reply.tokens for reply in engine.generate(requests, Meter()))
+
+
+def _plain_loop(files: ModelFiles, work: Workload, questions: list[str]) -> Result:
+    """A question at a time: one call for the greedy reply, and one for its samples together."""
+    from transformers import AutoTokenizer
+
+    dtype = "auto" if work.device != "cpu" else "bfloat16" if cpu_has_bf16() else "float32"
+    tokenizer = AutoTokenizer.from_pretrained(files.tokenizer_folder(), trust_remote_code=work.nli.trust_remote_code)
+    model = load_pretrained("AutoModelForCausalLM", files, work.nli.trust_remote_code, dtype).to(work.device)
+
+    def ask(questions: list[str], max_tokens: int) -> int:
+        tokens, end = 0, tokenizer.eos_token_id
+        for text in questions:
+            if tokenizer.chat_template:
+                turns = [{"role": "user", "content": text}]
+                text = tokenizer.apply_chat_template(turns, add_generation_prompt=True, tokenize=False)
+            prompt = tokenizer(text, return_tensors="pt").to(work.device)
+            for sampling in ({"do_sample": False}, {"do_sample": True, "top_k": 0, "num_return_sequences": _SAMPLES}):
+                with quiet_transformers():
+                    written = model.generate(**prompt, max_new_tokens=max_tokens, pad_token_id=end, **sampling)
+                written = written[:, prompt["input_ids"].shape[1] :]
+                tokens += int(((written != end).sum(1) + (written == end).any(1)).sum())
+        return tokens
+
+    timed, warm_up = partial(ask, questions[1:], _MAX_TOKENS), partial(ask, questions[:1], 4)
+    return measure("generate", "plain model.generate loop", "tokens", int, timed, 1, warm_up)[0]

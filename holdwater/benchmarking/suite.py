@@ -14,16 +14,13 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import torch
 
-from holdwater.benchmarking.generation import generation_stage
-from holdwater.benchmarking.host_stages import no_model_stage, shard_stages, token_rank_stage
+from holdwater.benchmarking.host_stages import no_model_stage, shard_stages, simulated_stage, token_rank_stage
 from holdwater.benchmarking.made_up import made_up_questions
 from holdwater.benchmarking.measure import Result
-from holdwater.benchmarking.model_stages import ModelStages
+from holdwater.benchmarking.model_stages import ModelStages, generation_stage
 from holdwater.benchmarking.scenes import scene_stage
 from holdwater.benchmarking.settings import BenchSettings
-from holdwater.benchmarking.simulated import simulated_stage
-from holdwater.benchmarking.subjects import RandomModel, RealModel
-from holdwater.benchmarking.workload import Workload
+from holdwater.benchmarking.workload import RandomModel, RealModel, Workload
 from holdwater.engine.devices import resolve_device, usable_cores
 from holdwater.engine.entailment.settings import NliSettings
 from holdwater.engine.model_files import ModelStore

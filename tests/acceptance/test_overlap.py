@@ -7,8 +7,8 @@ import time
 import pyarrow.parquet as pq
 import pytest
 
-from holdwater.benchmarking.simulated import SimulatedDevice
-from holdwater.benchmarking.subjects import RealModel
+from holdwater.benchmarking.host_stages import SimulatedDevice
+from holdwater.benchmarking.workload import RealModel
 from holdwater.engine.entailment.loading import pair_template
 from holdwater.engine.entailment.plan import NliPlan
 from holdwater.engine.entailment.settings import NliSettings

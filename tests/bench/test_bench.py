@@ -4,11 +4,9 @@ import numpy as np
 import pytest
 
 import holdwater
-from holdwater.benchmarking.ceiling import gflop_per_token
 from holdwater.benchmarking.made_up import made_up_questions
-from holdwater.benchmarking.peers import loop, tuned
-from holdwater.benchmarking.subjects import DEBERTA_V3_BASE, plausible_logits
-from holdwater.benchmarking.workload import chain_pairs
+from holdwater.benchmarking.model_stages import gflop_per_token, loop, tuned
+from holdwater.benchmarking.workload import DEBERTA_V3_BASE, chain_pairs, plausible_logits
 from tests.cli.command import holdwater as run_command
 from tests.stand_ins import HashedEntailment
 

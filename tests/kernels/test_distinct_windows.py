@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from holdwater.kernels.distinct_windows import PADDING, distinct_windows
+from holdwater.kernels.window_layers import PADDING, distinct_windows
 
 GEOMETRIES = [((3, 3), (1, 1), (1, 1)), ((7, 7), (2, 2), (3, 3)), ((1, 3), (1, 3), (0, 0)), ((1, 1), (2, 2), (0, 0))]
 

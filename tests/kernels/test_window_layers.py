@@ -1,8 +1,7 @@
 import numpy as np
 import pytest
 
-from holdwater.kernels.distinct_windows import PADDING
-from holdwater.kernels.window_layers import convolve, max_pool, new_table, pack_filters
+from holdwater.kernels.window_layers import PADDING, convolve, max_pool, new_table, pack_filters
 
 
 def table_and_windows(random, channels, count, cells):

@@ -9,8 +9,7 @@ import numpy as np
 import torch
 
 from holdwater.engine.devices import resolve_device
-from holdwater.engine.entailment.cpu_layers import with_cpu_layers
-from holdwater.engine.entailment.deberta import LeanDeberta, is_lean_deberta
+from holdwater.engine.entailment.deberta import LeanDeberta, is_lean_deberta, with_cpu_layers
 from holdwater.engine.entailment.model import NetworkEntailment
 from holdwater.engine.entailment.networks import Network, OnnxNetwork, PackedNetwork, PaddedNetwork, PlainClassifier
 from holdwater.engine.entailment.protocol import THRESHOLD, PairModel

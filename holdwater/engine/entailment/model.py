@@ -7,10 +7,9 @@ from contextlib import nullcontext
 import numpy as np
 import torch
 
-from holdwater.engine.entailment.batching import SortedPairs, padded_cost
 from holdwater.engine.entailment.networks import Network, send
 from holdwater.engine.entailment.protocol import THRESHOLD, Array
-from holdwater.engine.entailment.tokens import PairTemplate, TokenisedSteps
+from holdwater.engine.entailment.tokens import PairTemplate, SortedPairs, TokenisedSteps, padded_cost
 from holdwater.errors import ModelError
 from holdwater.meter import Meter
 

@@ -9,8 +9,8 @@ import torch
 from torch import nn
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
-from holdwater.engine.entailment.batching import Batch
 from holdwater.engine.entailment.deberta import LeanDeberta
+from holdwater.engine.entailment.tokens import Batch
 from holdwater.engine.onnx_session import OnnxSession
 from holdwater.kernels.disentangled_attention import disentangled_attention
 

@@ -7,13 +7,12 @@ import torch
 import transformers
 
 from holdwater.engine.devices import cpu_features, cpu_has_bf16
-from holdwater.engine.entailment.batching import SortedPairs
 from holdwater.engine.entailment.deberta import LeanDeberta, is_lean_deberta
 from holdwater.engine.entailment.loading import assemble, torch_networks, write_graph
 from holdwater.engine.entailment.model import NetworkEntailment
 from holdwater.engine.entailment.networks import OnnxNetwork, PackedNetwork, PaddedNetwork
 from holdwater.engine.entailment.runtime import Runtime
-from holdwater.engine.entailment.tokens import PairTemplate, TokenisedSteps
+from holdwater.engine.entailment.tokens import PairTemplate, SortedPairs, TokenisedSteps
 from holdwater.engine.onnx_session import OnnxSession, onnx_has_cuda
 from holdwater.errors import ModelError
 from holdwater.meter import Meter

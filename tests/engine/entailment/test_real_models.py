@@ -11,11 +11,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import holdwater
-from holdwater.engine.entailment.batching import SortedPairs
 from holdwater.engine.entailment.loading import pair_template
 from holdwater.engine.entailment.plan import plan_nli
 from holdwater.engine.entailment.settings import NliSettings
-from holdwater.engine.entailment.tokens import export_tokenizer
+from holdwater.engine.entailment.tokens import SortedPairs, export_tokenizer
 from holdwater.engine.model_files import ModelStore
 from holdwater.meter import Meter
 from holdwater.scoring.nli import SharedNli
