@@ -1,7 +1,7 @@
 """A rough likeness between steps, from the terms that they share. It depends on the two texts alone."""
 
-import re
 import zlib
+from collections.abc import Callable
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -10,17 +10,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from holdwater.kernels.lines import number_within
+from holdwater.replies.numerals import NUMBER_WORDS
+from holdwater.replies.terms import FUNCTION_WORDS, split_terms
 
 _BITS, _NUMBER_BITS = 1024, 256  # numbers have the first bits to themselves
 _STEM = 5
 _OTHER_NUMBERS = 0.6  # a step seldom entails one with a number that it lacks
-
-_SYLLABLES = "\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff\U00020000-\U0003ffff"  # Han and Hangul
-_UNSPACED = "\u0e00-\u109f\u1780-\u17ff\u3040-\u30ff"  # Thai, Lao, Tibetan, Burmese, Khmer and kana
-_MARKS = "\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u0900-\u0963\u0970-\u0dff"  # vowel signs, which `\w` leaves out
-_TERM = re.compile(
-    rf"(\d+(?:[.,]\d+)*)|([{_UNSPACED}]+)|([{_SYLLABLES}]|(?:[^\W\d_{_SYLLABLES}{_UNSPACED}]|[{_MARKS}])+)"
-)
 
 
 class Terms(NamedTuple):
@@ -32,10 +27,7 @@ class Terms(NamedTuple):
 
 
 def terms_of(texts: pa.Array) -> Terms:
-    split = pc.utf8_split_whitespace(pc.utf8_lower(texts))
-    words = split.flatten().dictionary_encode()
-    lists = pa.array(map(_hashed_terms, words.dictionary.to_pylist()), pa.list_(pa.int64())).take(words.indices)
-    hashes, offsets = lists.flatten().to_numpy(), lists.offsets.to_numpy()[split.offsets.to_numpy()].astype(np.int64)
+    hashes, offsets = _hashed(texts, _hashed_terms)
     bits, places = np.zeros((_BITS // 64, len(texts)), np.uint64), hashes % _BITS
     np.bitwise_or.at(bits, (places // 64, number_within(np.diff(offsets))[0]), 1 << (places % 64).astype(np.uint64))
     return Terms(hashes, offsets, bits)
@@ -55,18 +47,42 @@ def likeness(terms: Terms, premises: np.ndarray, hypotheses: np.ndarray, mutual:
     return (shared / np.maximum(needed, 1) * np.where(lacks_number, _OTHER_NUMBERS, 1)).astype(np.float32)
 
 
+def keywords_of(texts: pa.Array) -> np.ndarray:
+    """`text << 32 | hash` for each distinct term of each text, function words aside. Sorted."""
+    hashes, offsets = _hashed(texts, _hashed_keywords)
+    return distinct(number_within(np.diff(offsets))[0] << 32 | hashes)
+
+
+def distinct(numbers: np.ndarray) -> np.ndarray:
+    """Sorted. `np.unique` hashes them first, which takes many times as long once they outgrow the cache."""
+    numbers = np.sort(numbers)
+    return numbers[np.diff(numbers, prepend=numbers[:1] - 1) > 0]
+
+
+def _hashed(texts: pa.Array, of_word: Callable[[str], list[int]]) -> tuple[np.ndarray, np.ndarray]:
+    """The hashes of each text's words, and their offsets. Python sees each distinct word once."""
+    split = pc.utf8_split_whitespace(pc.utf8_lower(texts))
+    words = split.flatten().dictionary_encode()
+    lists = pa.array(map(of_word, words.dictionary.to_pylist()), pa.list_(pa.int64())).take(words.indices)
+    return lists.flatten().to_numpy(), lists.offsets.to_numpy()[split.offsets.to_numpy()].astype(np.int64)
+
+
 @lru_cache(1 << 13)
 def _hashed_terms(word: str) -> list[int]:
-    """A term is a number, a word's first letters, a syllable's sign, or two letters of a script with no spaces."""
-    hashes = []
-    for number, unspaced, letters in _TERM.findall(word):
-        if number:
-            hashes.append(_hash(number.replace(",", ""), 0, _NUMBER_BITS))
-        elif letters:
-            hashes.append(_hash((letters.removesuffix("s") or letters)[:_STEM], _NUMBER_BITS, _BITS))
-        else:
-            hashes += (_hash(unspaced[at : at + 2], _NUMBER_BITS, _BITS) for at in range(max(len(unspaced) - 1, 1)))
-    return hashes
+    return [
+        _hash(term, 0, _NUMBER_BITS) if term[-1].isdigit() else _hash(_stem(term), _NUMBER_BITS, _BITS)
+        for term in split_terms(word)
+    ]
+
+
+@lru_cache(1 << 13)
+def _hashed_keywords(word: str) -> list[int]:
+    terms = (str(NUMBER_WORDS.get(term, term)) for term in split_terms(word) if term not in FUNCTION_WORDS)
+    return [zlib.crc32((term if term[-1].isdigit() else _stem(term)).encode()) for term in terms]
+
+
+def _stem(word: str) -> str:
+    return (word.removesuffix("s") or word)[:_STEM]
 
 
 def _hash(term: str, first_bit: int, end_bit: int) -> int:

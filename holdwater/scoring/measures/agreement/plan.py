@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from holdwater.kernels.lines import Lines, lines_of, number_within
 from holdwater.scoring.measures.agreement.intern import Cells, Interned, every_cell, steps_at
-from holdwater.scoring.measures.agreement.likeness import Terms, likeness, terms_of
+from holdwater.scoring.measures.agreement.likeness import Terms, distinct, likeness, terms_of
 
 # docs/scores.md says what these were fitted on, and what they lose.
 CANDIDATES, LEAST_MUTUAL, LEAST_FORWARD = 2, 0.21, 0.18
@@ -82,7 +82,7 @@ def screened_cells(chains: Interned, terms: Terms, mutual: bool) -> Cells:
     for matrix in np.flatnonzero(~is_short):
         original, probe = (_keys(chains, terms, chain[matrix]) for chain in (chains.originals, chains.probes))
         (i, j), (other_j, other_i) = _look_up(original, probe), _look_up(probe, original)
-        found = _distinct(np.concatenate([i, other_i]) * widths[matrix] + np.concatenate([j, other_j]))
+        found = distinct(np.concatenate([i, other_i]) * widths[matrix] + np.concatenate([j, other_j]))
         cells = Cells(np.full(len(found), matrix), *np.divmod(found, widths[matrix]))
         parts.append(_likeliest(cells, chains, terms, mutual, least_if_long))
     kept = Cells(*map(np.concatenate, zip(*parts, strict=True)))
@@ -114,7 +114,7 @@ def _keys(chains: Interned, terms: Terms, chain: int) -> tuple[np.ndarray, np.nd
     ids = chains.ids[chains.offsets[chain] : chains.offsets[chain + 1]].astype(np.int64)
     places, within = number_within(terms.offsets[ids + 1] - terms.offsets[ids])
     keys = np.concatenate([terms.hashes[terms.offsets[ids][places] + within], -1 - ids])
-    entries = _distinct(keys * len(ids) + np.concatenate([places, np.arange(len(ids))]))
+    entries = distinct(keys * len(ids) + np.concatenate([places, np.arange(len(ids))]))
     return *np.divmod(entries, len(ids)), len(ids)
 
 
@@ -133,9 +133,3 @@ def _look_up(own: tuple[np.ndarray, np.ndarray, int], other: tuple[np.ndarray, n
     )
     entry, within = number_within(taken)
     return [places[entry], other_places[np.clip(near - taken // 2, first, last - taken)[entry] + within]]
-
-
-def _distinct(numbers: np.ndarray) -> np.ndarray:
-    """Sorted. `np.unique` hashes them first, which takes many times as long once they outgrow the cache."""
-    numbers = np.sort(numbers)
-    return numbers[np.diff(numbers, prepend=numbers[:1] - 1) > 0]

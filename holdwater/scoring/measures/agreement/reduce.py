@@ -1,3 +1,0 @@
-from holdwater.scoring.measures.agreement.entail import reduce
-
-__all__ = ["reduce"]
