@@ -8,9 +8,14 @@ from decimal import Decimal
 from typing import Any
 from uuid import UUID
 
+from holdwater.engine.generation.protocol import whole_characters
+from holdwater.engine.generation.reply_objects import content_of, dicts_in, text_of
+
+LONGEST_CONTEXT = 2_000_000  # characters, which is about 600 pages
 NOT_UTF8 = "holds bytes that are not UTF-8; save the file as UTF-8"
 # How R and spreadsheets write a missing value.
 _NO_GOLD = ("NA", "N/A", "#N/A")
+_PASSAGE_FIELDS = ("text", "content", "page_content", "contents", "passage", "contexts", "sentences")
 
 RawRow = dict[Any, Any]
 """A row as it was read: its cells under the user's own names."""
@@ -24,7 +29,7 @@ class FailedRow(BrokenRow):
     """A row of another tool's log that holds no reply. Its file is sound, even if all its rows are such."""
 
     def __init__(self, cause: str, row_id: object = None) -> None:
-        super().__init__(mended(" ".join(cause.split())))
+        super().__init__(whole_characters(" ".join(cause.split())))
         self.row_id = row_id
 
 
@@ -42,13 +47,6 @@ def is_unicode(text: str) -> bool:
     return True
 
 
-def mended(text: str) -> str:
-    """A reply cut off within an emoji ends in a lone surrogate, which Arrow refuses. It becomes U+FFFD."""
-    if text.isascii() or is_unicode(text):
-        return text
-    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-
-
 def is_missing(value: object) -> bool:
     return value is None or (isinstance(value, float) and math.isnan(value))
 
@@ -56,7 +54,7 @@ def is_missing(value: object) -> bool:
 def as_text(value: object, name: str) -> str | None:
     """Text as written, and any other single value as a person would write it: 18.0 is `18`."""
     if isinstance(value, str):
-        return mended(value)
+        return whole_characters(value)
     if is_missing(value):
         return None
     if isinstance(value, bool):
@@ -126,5 +124,44 @@ def json_list(text: str) -> list[Any] | None:
     return value if isinstance(value, list) else None
 
 
-def is_texts(value: object) -> bool:
-    return isinstance(value, list) and all(isinstance(item, str) for item in value)
+def as_turns(value: object) -> list[dict[str, str]]:
+    """Each with its role and its text. Gemini calls the assistant `model`, and may leave the user's role out."""
+    turns = []
+    for turn in dicts_in(value):
+        if turn.keys() & {"role", "parts"}:
+            role = whole_characters(str(turn.get("role") or "user"))
+            text = whole_characters(text_of(content_of(turn)) or "")
+            turns.append({"role": "assistant" if role == "model" else role, "content": text})
+    return turns
+
+
+def last_asked(turns: list[dict[str, str]]) -> str | None:
+    return next((turn["content"] for turn in reversed(turns) if turn["role"] == "user" and turn["content"]), None)
+
+
+def as_context(value: object, from_csv: bool = False) -> list[str] | None:
+    """A text, or passages in order."""
+    if from_csv and isinstance(value, str) and value.startswith("["):
+        value = value if (items := json_list(value)) is None else items
+    if isinstance(value, dict):
+        value = _passage_field(value)
+    items = value if isinstance(value, list) else [value]
+    passages = [text for text in map(_passage, items) if text.strip()]
+    if (size := sum(map(len, passages))) > LONGEST_CONTEXT:
+        raise BrokenRow(f"its `context` has {size:,} characters; the limit is {LONGEST_CONTEXT:,}")
+    return passages or None
+
+
+def _passage_field(passage: RawRow) -> Any:
+    """An object's text, or else each of its fields, such as a passage under its title."""
+    name = next((name for name in _PASSAGE_FIELDS if name in passage), None)
+    return passage[name] if name else [[f"{key}:", value] for key, value in passage.items() if value is not None]
+
+
+def _passage(value: Any, depth: int = 6) -> str:
+    """A passage may be a list of its sentences, also after a title, as in HotpotQA."""
+    if isinstance(value, dict):
+        value = _passage_field(value)
+    if isinstance(value, list) and depth:
+        return " ".join(_passage(part, depth - 1).strip() for part in value)
+    return as_text(value, "context") or ""

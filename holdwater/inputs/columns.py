@@ -10,8 +10,9 @@ from uuid import UUID
 
 import pyarrow as pa
 
+from holdwater.engine.generation.protocol import whole_characters
 from holdwater.errors import InputError, SettingsError
-from holdwater.inputs.cells import RawRow, as_text, is_missing, json_value, mended
+from holdwater.inputs.cells import RawRow, as_text, is_missing, json_value
 from holdwater.scoring.schema import RESERVED_NAMES
 
 # Rows of JSON can each have their own keys, so the names and layouts that are cached need a limit.
@@ -19,7 +20,13 @@ MOST_COLUMNS = 2000
 _MOST_LAYOUTS = 256
 
 OF_REPLY = ("reasoning", "finish_reason", "logprobs")
-OTHER_NAMES = {"text": "content", "reasoning": "reasoning_content"}
+# Stored fingerprints hold a reader's column names, less these.
+UNBOUND_NAMES = (*OF_REPLY, "context", "conversation")
+OTHER_NAMES = [
+    ("text", "content"),
+    ("reasoning", "reasoning_content"),
+    *(("finish_reason", other) for other in ("done_reason", "stop_reason", "finishreason")),
+]
 _STEP = re.compile(r"[^.\[\]]+")
 _INDEX = re.compile(r"-?[0-9]{1,9}")
 _ABSENT: Any = object()
@@ -56,10 +63,10 @@ class Columns:
         names: Collection[str],
         column: Mapping[str, str] | None,
         shapes: Sequence[Collection[str]] = (),
-        other_names: Mapping[str, str] | None = None,
+        other_names: Sequence[tuple[str, str]] = (),
     ) -> None:
         """`shapes` are rival sets of names. If a row has names of several, the first set wins; the rest are carried."""
-        self._shapes, self._other_names = shapes, other_names or {}
+        self._shapes, self._other_names = shapes, other_names
         self._mapped = checked_mapping(names, column)
         taken = {folded(theirs) for theirs in self._mapped.values()}
         self._theirs = {name: name for name in names if folded(name) not in taken} | self._mapped
@@ -117,17 +124,18 @@ class Columns:
             for name, theirs in self._theirs.items()
             if folded(theirs) in by_folded
         }
-        for name, other in self._other_names.items():
+        for name, other in self._other_names:
             if self._theirs.get(name) == name and other in by_folded and other not in self._wanted:
                 ours.setdefault(name, by_folded[other])
         for shape in [shape for shape in self._shapes if ours.keys() & shape][1:]:
             ours = {name: key for name, key in ours.items() if name not in shape}
-        names = {key: mended(str(key)).replace("\0", "").strip() for key in keys}
+        names = {key: whole_characters(str(key)).replace("\0", "").strip() for key in keys}
+        used = [key for name, key in ours.items() if name != "conversation"]  # which may be just a label
         # pandas writes its index under an empty name in CSV, and under this one in Parquet.
         extra = {
             name: key
             for key, name in names.items()
-            if name and key not in ours.values() and not name.startswith("__index_level_")
+            if name and key not in used and not name.startswith("__index_level_")
         }
         self._found.update(dict.fromkeys(filter(None, names.values())))
         if len(self._found) > MOST_COLUMNS:

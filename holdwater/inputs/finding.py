@@ -13,8 +13,9 @@ from urllib.parse import unquote
 
 import pyarrow as pa
 
+from holdwater.engine.generation.protocol import whole_characters
 from holdwater.errors import InputError, SettingsError, first_line
-from holdwater.inputs.cells import RawRow, json_value, mended
+from holdwater.inputs.cells import RawRow, json_value
 from holdwater.inputs.tables import FileTable, MemoryTable, format_of, is_frame
 from holdwater.paths import FilePath, full_path, written_by_run
 
@@ -53,7 +54,7 @@ def find_tables(source: Any, formats: Collection[str], output: FilePath | None =
     return [
         FileTable(
             path,
-            mended(absolute.relative_to(shared).as_posix()),
+            whole_characters(absolute.relative_to(shared).as_posix()),
             _partition(absolute) | finder.splits.get(path.parent, {}),
             path in finder.in_subfolders,
         )
@@ -154,7 +155,8 @@ def _listed(path: Path, key: str) -> list[Any]:
 def _partition(path: Path) -> RawRow:
     """The cells in the `name=value` folders right above a file, as Hive, Spark and PyArrow write them."""
     found: list[Any] = list(takewhile(bool, (_PARTITION.fullmatch(folder.name) for folder in path.parents)))
-    return {mended(unquote(each[1])): _partition_value(mended(unquote(each[2]))) for each in reversed(found)}
+    pairs = ([whole_characters(unquote(part)) for part in each.groups()] for each in reversed(found))
+    return {name: _partition_value(text) for name, text in pairs}
 
 
 def _partition_value(text: str) -> object:
@@ -166,5 +168,5 @@ def _partition_value(text: str) -> object:
 
 
 def _listing(paths: list[Path]) -> str:
-    names = [mended(str(path)) + "/" * path.is_dir() for path in paths[:_MOST_NAMED]]
+    names = [whole_characters(str(path)) + "/" * path.is_dir() for path in paths[:_MOST_NAMED]]
     return ", ".join(names) + (f" and {len(paths) - _MOST_NAMED:,} more" if len(paths) > _MOST_NAMED else "")

@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from holdwater.errors import InputError, SettingsError
 from holdwater.inputs.cells import BrokenRow, FailedRow, RawRow, RawRows, as_filled_text, as_text
-from holdwater.inputs.columns import OF_REPLY, OTHER_NAMES, Carried, Columns, carried_arrays, picked
+from holdwater.inputs.columns import OTHER_NAMES, UNBOUND_NAMES, Carried, Columns, carried_arrays, picked
 from holdwater.inputs.finding import find_tables
 from holdwater.inputs.scratch import SeenIds, Spill, bounded_lists, scratch_errors
 from holdwater.inputs.source import Source, batch_schema
@@ -46,13 +46,12 @@ class Intake:
         output: FilePath | None = None,
         shapes: Sequence[Collection[str]] = (),
     ) -> None:
-        self.columns = Columns(names, column, shapes, OTHER_NAMES if shapes else None)
+        self.columns = Columns(names, column, shapes, OTHER_NAMES if shapes else ())
         self.tables = find_tables(source, formats, output)
         if per_file and isinstance(self.tables[0], MemoryTable):
             raise SettingsError("--per-file needs files, and the input is in memory")
         self._per_file = per_file
-        # Stored fingerprints hold the names, so those of a reply's parts must stay out.
-        binding = sorted(name for name in names if name not in OF_REPLY)
+        binding = sorted(name for name in names if name not in UNBOUND_NAMES)
         self._options = [binding, dict(column or {}), [table.name for table in self.tables if per_file]]
         self._prefix = ""
         self.carried = Carried()

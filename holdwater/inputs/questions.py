@@ -12,15 +12,16 @@ from typing import Any
 
 import pyarrow as pa
 
+from holdwater.engine.generation.protocol import whole_characters
 from holdwater.errors import require_count
-from holdwater.inputs.cells import BrokenRow, RawRow, RawRows, as_choice, as_filled_text, as_gold, as_list, mended
+from holdwater.inputs.cells import BrokenRow, RawRow, RawRows, as_choice, as_context, as_filled_text, as_gold, as_list
 from holdwater.inputs.intake import Intake, as_batch
 from holdwater.inputs.scratch import bounded_lists
 from holdwater.inputs.source import Source
 from holdwater.inputs.tables import QUESTION_FORMATS
 from holdwater.paths import FilePath
 from holdwater.replies import ANSWER_TYPES
-from holdwater.scoring.schema import questions_schema
+from holdwater.scoring.schema import CONTEXT, questions_schema
 
 SPORTS_LEAD = "Is the following sentence plausible?"
 
@@ -44,16 +45,20 @@ def open_questions(
     if subset is not None:
         require_count("subset", subset)
     ours = questions_schema()
-    with Intake(source, ours.names, column, per_file, QUESTION_FORMATS, output) as intake:
+    with Intake(source, [*ours.names, "context"], column, per_file, QUESTION_FORMATS, output) as intake:
         # A user who maps these columns wants the table read as it is, even if it looks like a benchmark.
         rewrite = iter if {"question", "gold"} & set(column or ()) else rewrite_benchmarks
         rows = intake.read(lambda cells: _checked(intake, cells), [["question"]], rewrite)
-        readable = sum("cause" not in row for _, row in rows)
+        readable, has_context = 0, False
+        for _, row in rows:
+            readable += "cause" not in row
+            has_context |= "context" in row
         drawn = None
         if subset is not None and subset < readable:
             drawn = set(random.Random(seed).sample(range(readable), subset))
         carried = intake.carried.fields(ours.names)
-        schema = questions_schema(list(carried.values()))
+        ours = questions_schema([CONTEXT] if has_context else [])
+        schema = pa.schema([*ours, *carried.values()])
 
         def batches() -> Iterator[pa.RecordBatch]:
             index = count()
@@ -78,7 +83,9 @@ def _checked(intake: Intake, cells: RawRow) -> dict[str, Any]:
     }
     if (paraphrases := as_list(cells.get("paraphrases"), "paraphrases")) is not None:
         # An empty one is dropped and counted when paraphrases are checked.
-        row["paraphrases"] = [mended(text) if isinstance(text, str) else "" for text in paraphrases]
+        row["paraphrases"] = [whole_characters(text) if isinstance(text, str) else "" for text in paraphrases]
+    if "context" in cells:
+        row["context"] = as_context(cells["context"], intake.from_csv)
     row["id"] = intake.new_id(cells)  # last, so that a reject does not use up its id
     return row
 

@@ -1,5 +1,6 @@
 """Saved replies, with a row per question or a row per reply, as the rows that scoring reads."""
 
+import logging
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
@@ -8,47 +9,54 @@ from typing import Any
 
 import pyarrow as pa
 
+from holdwater.engine.generation.reply_objects import GivenReply, is_readable, is_texts, is_turns, read_reply
 from holdwater.errors import InputError, SettingsError
 from holdwater.inputs.cells import (
     BrokenRow,
     RawRow,
     as_choice,
+    as_context,
     as_filled_text,
     as_gold,
     as_list,
+    as_turns,
     is_missing,
-    is_texts,
     json_list,
+    last_asked,
 )
 from holdwater.inputs.columns import OF_REPLY, carried_arrays, checked_mapping
 from holdwater.inputs.intake import CheckedRow, Intake, as_batch
 from holdwater.inputs.logs import open_logs
-from holdwater.inputs.reply_objects import GivenReply, given_reply, is_readable
 from holdwater.inputs.scratch import Groups, bounded_lists
 from holdwater.inputs.source import Source
 from holdwater.inputs.tables import REPLY_FORMATS
 from holdwater.paths import FilePath
 from holdwater.replies import ANSWER_TYPES
-from holdwater.scoring.schema import KINDS, ROLES, replies_schema
+from holdwater.scoring.schema import CONTEXT, CONVERSATION, KINDS, ROLES, SUMMED_LOGPROB, replies_schema
+from holdwater.wording import counted
+
+log = logging.getLogger(__name__)
 
 # Far beyond what scoring accepts. It keeps memory bounded where a million rows share one id.
 LARGEST_QUESTION = 128 << 20
 
-_SHARED = ("question", "gold", "answer_type")
-_COMMON = ("id", "kind", *_SHARED)
+_SHARED = ("question", "gold", "answer_type", "context")
+_COMMON = ("id", "kind", "conversation", *_SHARED)
 _BY_QUESTION = ("original", "samples", "paraphrased")
 _BY_REPLY = ("text", "role")
 # Python quotes each item its own way: "it's" but 'is'.
 _PYTHON_LIST = re.compile(r"""\[['"].*['"]\]""", re.DOTALL)
 
 
-class RepliesRow(CheckedRow, GivenReply, total=False):
-    """A row per question has `replies`. A row per reply is itself a reply, until it is joined with the others."""
+class QuestionRow(CheckedRow, total=False):
+    """A row per reply is a question with one reply, until it is joined with the others."""
 
     kind: str
     question: str | None
     gold: str | None
     answer_type: str | None
+    context: list[str] | None
+    conversation: list[dict[str, str]]
     replies: list[GivenReply]
 
 
@@ -78,16 +86,21 @@ def open_replies(
             for offset, row in intake.read(checker.check, needs, tables=logs.tables):
                 if not checker.by_question:
                     groups.add(None if "cause" in row else row["id"], row.get("kind") == "cot", offset)
+        checker.report(mapped)
         if checker.by_reply:
             groups.sort()
         carried = intake.carried.fields(())
         by_reply = carried if checker.by_reply else {}
-        schema = replies_schema(list(carried.values()), list(by_reply.values()))
+        of_question = [field for field in (CONTEXT, CONVERSATION) if field.name in checker.found]
+        of_reply = [field for field in (CONVERSATION, SUMMED_LOGPROB) if field.name in checker.found]
+        of_reply = [field for field in of_reply if checker.by_reply or field != CONVERSATION]
+        ours = replies_schema(of_question, of_reply)
+        schema = replies_schema([*of_question, *carried.values()], [*of_reply, *by_reply.values()])
 
         def batches() -> Iterator[pa.RecordBatch]:
             questions = (_joined(intake, group) for group in groups) if checker.by_reply else intake.spill
             for rows in bounded_lists(questions):
-                batch = as_batch(rows, replies_schema(), carried)
+                batch = as_batch(rows, ours, carried)
                 yield _with_cells_of_replies(batch, rows, by_reply) if by_reply else batch
 
         count = groups.count if checker.by_reply else intake.count
@@ -106,8 +119,12 @@ class _Checker:
         self.by_question = ""
         self.by_reply = ""
         self.compares_chains = False
+        self.found: set[str] = set()
+        """The optional fields that the input has."""
+        self._has_text, self._first_fault = False, ""
+        self._without_logprobs, self._logprobs_fault = 0, ""
 
-    def check(self, cells: RawRow) -> RepliesRow:
+    def check(self, cells: RawRow) -> QuestionRow:
         if self._may_be_by_question and ("original" in cells or "samples" in cells or "paraphrased" in cells):
             self.by_question = self.by_question or self._intake.place
             check = self._question
@@ -123,12 +140,36 @@ class _Checker:
                 f"the input mixes a row per question ({self.by_question}) with a row per reply ({self.by_reply}); "
                 "score them apart"
             )
-        return check(cells)
+        try:
+            row = check(cells)
+        except BrokenRow as broken:
+            self._first_fault = self._first_fault or f": {self._intake.place} {broken}"
+            raise
+        for reply in row["replies"]:
+            self._note(reply)
+        return row
 
-    def _question(self, cells: RawRow) -> RepliesRow:
+    def report(self, mapped: Mapping[str, str]) -> None:
+        """What shows only when all rows are read."""
+        paths = [f"{name}={mapped[name]}" for name in ("original", "samples", "text") if name in mapped]
+        if paths and not self._has_text:
+            raise InputError(f"with --column {' and '.join(paths)}, no row has a reply with text{self._first_fault}")
+        if self._without_logprobs:
+            replies = counted(self._without_logprobs, "replies")
+            log.warning(f"The log-probabilities of {replies} are left out. In {self._logprobs_fault}.")
+
+    def _note(self, reply: GivenReply) -> None:
+        self._has_text = self._has_text or bool(reply.get("text", "").strip() or reply.get("steps"))
+        if "summed_logprob" in reply:
+            self.found.add("summed_logprob")
+        if "logprobs_fault" in reply:
+            self._without_logprobs += 1
+            self._logprobs_fault = self._logprobs_fault or f"{self._intake.place}, {reply['logprobs_fault']}"
+
+    def _question(self, cells: RawRow) -> QuestionRow:
         row = self._add_question({}, cells)
         probes = [
-            given_reply(role, value)
+            read_reply(value, role)
             for role, name in (("paraphrased", "paraphrased"), ("sample", "samples"))
             for value in as_list(cells.get(name), name) or ()
         ]
@@ -139,16 +180,16 @@ class _Checker:
             self.compares_chains = any(probe.get("text") or probe.get("steps") for probe in row["replies"][1:])
         return row
 
-    def _reply(self, cells: RawRow) -> RepliesRow:
+    def _reply(self, cells: RawRow) -> QuestionRow:
         row_id = self._intake.given_id(cells)
         if row_id is None:
             raise BrokenRow("has no `id`")
         role = ("role" in cells and as_choice(cells["role"], "role", ROLES)) or "sample"
-        reply: Any = self._cell_reply(role, cells, "text", OF_REPLY)
-        if reply is None:
+        reply = self._cell_reply(role, cells, "text", OF_REPLY)
+        if reply is None and role == "original":
             raise BrokenRow("has no reply")
-        reply["id"] = row_id
-        return self._add_question(reply, cells)
+        # A null keeps its place, so that the replies after it keep theirs.
+        return self._add_question({"id": row_id, "replies": [reply or {"role": role}]}, cells)
 
     def _cell_reply(self, role: str, cells: RawRow, name: str, parts: tuple[str, ...]) -> GivenReply | None:
         """`parts` are the other columns that belong to this reply."""
@@ -157,25 +198,43 @@ class _Checker:
             steps = json_list(value)
             if steps is None and _PYTHON_LIST.fullmatch(value):
                 raise BrokenRow(f'`{name}` is a Python list; write it as JSON, such as ["one", "two"]')
-            value = steps if is_texts(steps) else value
-        whole = value
+            value = steps if is_texts(steps) or is_turns(steps) else value
+        whole = value[-1] if is_turns(value) and value[-1]["role"] in ("assistant", "model") else value
         if beside := {part: cells[part] for part in parts if cells.get(part) is not None}:
-            whole = beside | (value if isinstance(value, dict) else {"text": value})
-        reply = given_reply(role, whole)
+            whole = beside | (whole if isinstance(whole, dict) else {"text": whole})
+        reply = read_reply(whole, role)
+        if reply.get("finish_reason") == "failed" and (name == "text" or not is_missing(value)):
+            return reply
         if is_missing(value):
             return reply if name == "text" and is_readable(reply) else None
         if not is_readable(reply):
             if isinstance(value, dict) and value.keys() & {"content", "message"}:  # as when it only calls a tool
                 raise BrokenRow("the reply holds no text")
+            if is_turns(value) and name == "text":  # a rollout that ends in a tool's turn
+                return {"role": role, "finish_reason": "failed", "cause": "its last turn is not the assistant's"}
             raise BrokenRow(
                 f"`{name}` must be text, a list of texts or an object with `text` or `content`, not {ascii(value)[:40]}"
             )
         return reply
 
-    def _add_question(self, row: RepliesRow, cells: RawRow) -> RepliesRow:
+    def _add_question(self, row: QuestionRow, cells: RawRow) -> QuestionRow:
         row["kind"] = ("kind" in cells and as_choice(cells["kind"], "kind", KINDS)) or "cot"
-        if "question" in cells:
-            row["question"] = as_filled_text(cells["question"], "question")
+        question, turns = cells.get("question"), cells.get("conversation")
+        if self._intake.from_csv and isinstance(question, str) and is_turns(json_list(question)):
+            question = json_list(question)
+        if is_turns(question):
+            question, turns = last_asked(as_turns(question)), turns or question
+        if question is not None:
+            row["question"] = as_filled_text(question, "question")
+        turns = as_turns(turns) if turns else []
+        if turns and turns[-1] == {"role": "assistant", "content": cells.get("original", cells.get("text"))}:
+            turns.pop()
+        if turns and turns != [{"role": "user", "content": question}]:
+            row["conversation"] = turns
+            self.found.add("conversation")
+        if "context" in cells:
+            row["context"] = as_context(cells["context"], self._intake.from_csv)
+            self.found.add("context")
         if "gold" in cells:
             row["gold"] = as_gold(cells["gold"], self._intake.from_csv)
         if "answer_type" in cells:
@@ -183,18 +242,18 @@ class _Checker:
         return row
 
 
-def _original_first(replies: list[Any]) -> list[Any]:
-    if replies and replies[0]["role"] == "original":
-        return replies
-    originals = [at for at, reply in enumerate(replies) if reply["role"] == "original"]
-    samples = (at for at, reply in enumerate(replies) if reply["role"] == "sample" and is_readable(reply))
-    first = originals[0] if originals else next(samples, None)
-    if first is None:
-        raise BrokenRow("has no original reply, and no sample to stand in for it")
-    return [replies[first] | {"role": "original"}, *replies[:first], *replies[first + 1 :]]
+def _original_first(replies: list[GivenReply]) -> list[GivenReply]:
+    """The first sample stands in even if it is null, since replies are matched to a user's list by their order."""
+    roles = [reply["role"] for reply in replies]
+    if "original" not in roles and not any(is_readable(reply) for reply in replies if reply["role"] == "sample"):
+        causes = (f"has no reply: {reply['cause']}" for reply in replies if "cause" in reply)
+        raise BrokenRow(next(causes, "has no original reply, and no sample to stand in for it"))
+    first = roles.index("original" if "original" in roles else "sample")
+    replies[first]["role"] = "original"
+    return [replies[first], *replies[:first], *replies[first + 1 :]]
 
 
-def _joined(intake: Intake, offsets: list[int]) -> tuple[RepliesRow, int]:
+def _joined(intake: Intake, offsets: list[int]) -> tuple[QuestionRow, int]:
     """One question from its rows, and their size in bytes."""
     rows, total = [], 0
     try:
@@ -211,30 +270,36 @@ def _joined(intake: Intake, offsets: list[int]) -> tuple[RepliesRow, int]:
         # Rows that contradict each other may be of two questions, and nothing tells which belong together.
         if conflict := _conflict(rows):
             raise BrokenRow(f"{conflict}, so all {len(rows)} rows with this id are left out{intake.per_file_hint}")
-        replies = _original_first(rows)
+        for row in rows:
+            row["replies"][0].update(carried=row.get("carried", {}), conversation=row.get("conversation"))
+        replies = _original_first([row["replies"][0] for row in rows])
     except BrokenRow as broken:
         return {"place": rows[0]["place"], "id": rows[0].get("id"), "cause": str(broken)}, 0
     # The first row that has a value gives it.
     shared: Any = {name: row[name] for row in rows[::-1] for name in _SHARED if row.get(name)}
+    shared["conversation"] = turns = replies[0]["conversation"]
+    for reply in replies:
+        if reply["conversation"] == turns:
+            del reply["conversation"]
     return {**rows[0], **shared, "replies": replies, "carried": replies[0].get("carried", {})}, total
 
 
-def _conflict(rows: list[RepliesRow]) -> str | None:
-    originals = [row["place"] for row in rows if row["role"] == "original"]
+def _conflict(rows: list[QuestionRow]) -> str | None:
+    originals = [row["place"] for row in rows if row["replies"][0]["role"] == "original"]
     if len(originals) > 1:
         return f"has two originals ({originals[0]} and {originals[1]})"
-    for name in ("question", "gold"):
+    for name in ("question", "gold", "context"):
         first = None
         for row in rows:
             if name in row and (text := row[name]):
                 first = first or row
-                if text != first[name] and text.split() != str(first[name]).split():
+                if text != first[name] and str(text).split() != str(first[name]).split():
                     return f"has two different `{name}` texts ({first['place']} and {row['place']})"
     return None
 
 
 def _with_cells_of_replies(
-    batch: pa.RecordBatch, rows: list[RepliesRow], carried: dict[str, pa.Field]
+    batch: pa.RecordBatch, rows: list[QuestionRow], carried: dict[str, pa.Field]
 ) -> pa.RecordBatch:
     """Adds each reply's own carried cells to it."""
     lists = batch["replies"]

@@ -20,7 +20,7 @@ from holdwater.runs.folder import RunFolder
 from holdwater.runs.released import contents_of
 from holdwater.runs.result import Run, open_run
 from holdwater.scoring.measures import MEASURES
-from holdwater.scoring.schema import CORE_SCHEMAS, renamed_apart, replies_schema
+from holdwater.scoring.schema import CONTEXT, CORE_SCHEMAS, OPTIONAL_FIELDS, renamed_apart, replies_schema
 from holdwater.scoring.settings import ScoringSettings
 from holdwater.scoring.tabulate import table_of
 
@@ -87,7 +87,7 @@ def open_stored_replies(run: Run, scoring: ScoringSettings) -> Iterator[Source]:
     def shards() -> Iterator[pa.Table]:
         for start in sorted(finished | kept):
             try:
-                yield _with_generated(read(start), contents["generated"], stale)
+                yield _with_generated(_with_optional_fields(read(start)), contents["generated"], stale)
             except (OSError, pa.ArrowInvalid) as error:
                 raise InputError(f"{where}: the shard at row {start} can't be read ({first_line(error)})") from error
 
@@ -120,7 +120,8 @@ def joined_replies(contents: dict[str, Any], scores: pa.Table, explanations: pa.
     carried = [field for field in scores.schema if field.name not in {*ours["scores"]} - {*contents["generated"]}]
     theirs = [field for field in explanations.schema if field.name not in ours["explanations"]]
     # An older run may carry a column under a name that has since become ours.
-    by_reply = renamed_apart(theirs, CORE_SCHEMAS["explanations"].names)
+    taken = [field.name for field in theirs if field.type != OPTIONAL_FIELDS.get(field.name, field).type]
+    by_reply = renamed_apart(theirs, [*CORE_SCHEMAS["explanations"].names, *taken])
     explanations = explanations.rename_columns({old.name: new.name for old, new in zip(theirs, by_reply, strict=True)})
     schema = replies_schema(carried, by_reply)
     reply = schema.field("replies").type.value_type
@@ -132,6 +133,15 @@ def joined_replies(contents: dict[str, Any], scores: pa.Table, explanations: pa.
     offsets = np.append(starts, len(explanations)).astype(np.int32)
     replies = pa.ListArray.from_arrays(offsets, pa.StructArray.from_arrays(list(columns.values()), list(columns)))
     return pa.table([replies if name == "replies" else scores[name] for name in schema.names], schema=schema)
+
+
+def _with_optional_fields(rows: pa.Table) -> pa.Table:
+    """An older run carried these names as plain columns. A `context` of text becomes one passage."""
+    if "context" in rows.column_names and rows.field("context").type == pa.string():
+        passages = pa.array([[text] if text else None for text in rows["context"].to_pylist()], CONTEXT.type)
+        rows = rows.set_column(rows.schema.get_field_index("context"), CONTEXT, passages)
+    taken = [field.name for field in rows.schema if field.type != OPTIONAL_FIELDS.get(field.name, field).type]
+    return rows.rename_columns([field.name for field in renamed_apart(rows.schema, taken)]) if taken else rows
 
 
 def _stale_kinds(made_with: dict[str, Any], scoring: ScoringSettings, has_generated: bool) -> list[str]:

@@ -16,7 +16,8 @@ REPLY_FIELDS = [
     pa.field("text", pa.string()),  # null where `steps` is given, or where no reply could be generated
     pa.field("steps", TEXTS),  # steps or ranked words to take just as they are; null where `text` is given
     pa.field("paraphrase", pa.string()),  # the wording that a `paraphrased` reply answers
-    pa.field("finish_reason", pa.string()),  # generated replies only: stop, length or prompt_too_long
+    pa.field("finish_reason", pa.string()),  # stop, length, prompt_too_long or failed; null where it is not known
+    pa.field("cause", pa.string()),  # why it failed, or what cut it off if that was not a limit on tokens
     pa.field("answer_forced", pa.bool_()),
     pa.field("logprobs", pa.list_(pa.float64())),  # for each token; null where they are not known
 ]
@@ -28,6 +29,13 @@ QUESTION_FIELDS = [
     pa.field("gold", pa.string()),
     pa.field("answer_type", pa.string()),  # null: each reply is read for whatever it holds
 ]
+
+# Only an input that has these gains their columns, which then travel as its own columns do.
+CONTEXT = pa.field("context", TEXTS)
+# The turns before the reply. In `explanations`, it is null where the reply's are those of its question.
+CONVERSATION = pa.field("conversation", pa.list_(pa.struct({"role": pa.string(), "content": pa.string()})))
+SUMMED_LOGPROB = pa.field("summed_logprob", pa.float64())  # of a reply that came with only the sum over its tokens
+OPTIONAL_FIELDS = {field.name: field for field in (CONTEXT, CONVERSATION, SUMMED_LOGPROB)}
 
 SCORES = pa.schema(
     [
@@ -50,6 +58,7 @@ EXPLANATIONS = pa.schema(
         ("paraphrase", pa.string()),
         ("text", pa.string()),
         ("finish_reason", pa.string()),
+        ("cause", pa.string()),
         ("steps", TEXTS),
         ("step_confidences", pa.list_(pa.float64())),
         ("answer", pa.string()),
@@ -63,7 +72,7 @@ EXPLANATIONS = pa.schema(
 CORE_SCHEMAS = {"scores": SCORES, "explanations": EXPLANATIONS}
 
 # `confidence` comes with a calibration file, and `place` travels with input rows.
-RESERVED_NAMES = frozenset({*SCORES.names, *EXPLANATIONS.names, "replies", "confidence", "place"})
+RESERVED_NAMES = frozenset({*SCORES.names, *EXPLANATIONS.names, *OPTIONAL_FIELDS, "replies", "confidence", "place"})
 
 
 def replies_schema(carried: list[pa.Field] | None = None, carried_by_reply: list[pa.Field] | None = None) -> pa.Schema:

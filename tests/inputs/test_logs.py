@@ -134,7 +134,7 @@ def test_epochs_are_samples(tmp_path, name):
         sample(10, 3, output=cut | {"completion": "Submitted."}),
     ]
     two, failed, lost, ten = read(write_log(tmp_path / name, samples))
-    assert replies(two) == [("original", "<think>\nAdd.\n</think>\nSeven."), ("sample", "3 +")]
+    assert replies(two) == [("original", "<think>\nAdd.\n</think>\n\nSeven."), ("sample", "3 +")]
     assert column(two["replies"], "finish_reason") == ["stop", "length"]
     assert (two["question"], two["gold"], two["score_match"], two["metadata_kind"]) == (ASKED, "7", "C", "sums")
     assert (failed["id"], failed["cause"]) == ("10", "epoch 1 failed: Timed out")
@@ -192,9 +192,9 @@ def test_a_batch_joins_its_requests(tmp_path, caplog):
     asked = write(tmp_path / "a.jsonl", [*requests, requested("responses", input=ASKED)])
     write(tmp_path / "b.jsonl", output), write(tmp_path / "c.jsonl", errors)
     responses, unasked, chat, *failed = read(tmp_path)
-    assert replies(chat) == [("original", "7"), ("sample", "<think>\nHm.\n</think>\n")]
+    assert replies(chat) == [("original", "7"), ("sample", "<think>\nHm.")]
     assert (chat["question"], chat["gold"], chat["model"], chat["replies"][0]["logprobs"]) == (ASKED, "7", "m", [-1])
-    assert replies(responses) == [("original", "<think>\nAdd.\n</think>\n7")]
+    assert replies(responses) == [("original", "<think>\nAdd.\n</think>\n\n7")]
     assert (responses["question"], responses["replies"][0]["finish_reason"]) == (ASKED, "length")
     assert (unasked["question"], replies(unasked)) == (None, [("original", "7")])
     assert "no request, and so no question, for 1 row of the batch" in caplog.text

@@ -19,9 +19,11 @@ def test_a_row_per_question():
         assert opened.schema == replies_schema()
 
 
-def test_an_unreadable_reply_costs_only_itself_and_never_stands_in():
+def test_an_unreadable_reply_keeps_its_place():
     (row,) = read([{"samples": [None, "a", 5, ["b", 1], "c"]}])
-    assert replies(row) == [("original", "a"), ("sample", None), ("sample", None), ("sample", None), ("sample", "c")]
+    assert replies(row) == [("original", None), ("sample", "a"), ("sample", None), ("sample", None), ("sample", "c")]
+    (row,) = read([{"id": 1, "text": text} for text in ("a", None, "b")])
+    assert replies(row) == [("original", "a"), ("sample", None), ("sample", "b")]
 
 
 @pytest.mark.parametrize(

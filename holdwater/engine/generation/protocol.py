@@ -50,6 +50,8 @@ class Reply:
 
 def whole_characters(text: str) -> str:
     """Half an emoji is a lone surrogate, which can be neither stored nor tokenised. It becomes U+FFFD."""
+    if text.isascii():
+        return text
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 

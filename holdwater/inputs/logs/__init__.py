@@ -4,16 +4,16 @@ import logging
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from typing import NamedTuple
 
 from holdwater.errors import InputError
-from holdwater.inputs.cells import FailedRow, RawRows, as_text
-from holdwater.inputs.columns import folded, picked
+from holdwater.inputs.cells import RawRows
+from holdwater.inputs.columns import folded
 from holdwater.inputs.csv_files import Wanted
 from holdwater.inputs.logs import batches, chats, inspect_ai, lm_eval
-from holdwater.inputs.logs.logged import Log, Logged, LoggedRows
+from holdwater.inputs.logs.logged import Log
 from holdwater.inputs.scratch import scratch_errors
 from holdwater.inputs.tables import Table
 
@@ -22,7 +22,7 @@ log = logging.getLogger(__name__)
 _REPLY_COLUMNS = ("original", "samples", "paraphrased", "text")
 _FIRST_ROW_WITHIN = 100
 
-Reader = Callable[[RawRows, Log], LoggedRows]
+Reader = Callable[[RawRows, Log], RawRows]
 
 
 class Logs(NamedTuple):
@@ -37,11 +37,11 @@ def open_logs(tables: Sequence[Table], mapped: Mapping[str, str], wanted: Wanted
     found = _with_replies(found)
     found.sort(key=lambda each: bool(each[1] and each[1].form == batches.REQUESTS))
     tasks = Counter(known.task for _, known in found if known and known.task)
-    with closing(batches.Batch(mapped.values())) as batch:
+    with closing(batches.Batch(mapped.values())) as batch, closing(chats.Chats()) as chat:
         readers: dict[str, Reader] = {
             lm_eval.FORM: lm_eval.questions,
             inspect_ai.FORM: inspect_ai.questions,
-            chats.FORM: chats.Chats().questions,
+            **dict.fromkeys(chats.FORMS, chat.questions),
             batches.FORM: batch.questions,
             batches.REQUESTS: batch.unanswered,
         }
@@ -57,7 +57,7 @@ def open_logs(tables: Sequence[Table], mapped: Mapping[str, str], wanted: Wanted
             prefix = ""
             if known.task and tasks.total() > 1 and not per_file:
                 prefix = f"{known.task if tasks[known.task] == 1 else table.name}:"
-            rewritten.append(_LogTable(table, known, readers[known.form], mapped, prefix))
+            rewritten.append(_LogTable(table, replace(known, prefix=prefix, mapped=mapped), readers[known.form]))
         forms = dict.fromkeys(known.form for _, known in found if known)
         joined = f"{batches.FORM} with {batches.REQUESTS}" if batches.REQUESTS in forms else batches.FORM
         yield Logs(rewritten, [joined if form == batches.FORM else form for form in forms if form != batches.REQUESTS])
@@ -101,8 +101,6 @@ class _LogTable:
     table: Table
     known: Log
     read: Reader
-    mapped: Mapping[str, str]
-    prefix: str
 
     @property
     def name(self) -> str:
@@ -113,27 +111,4 @@ class _LogTable:
         return self.table.is_csv
 
     def rows(self, wanted: Wanted) -> RawRows:
-        for where, logged in self.read(self.table.rows(wanted), self.known):
-            if isinstance(logged, FailedRow):
-                yield where, FailedRow(str(logged), self._id(logged.row_id))
-            else:
-                yield from self._replies(where, logged)
-
-    def _id(self, given: object) -> object:
-        return f"{self.prefix}{as_text(given, 'id')}" if self.prefix and isinstance(given, str | int) else given
-
-    def _replies(self, where: str, logged: Logged) -> RawRows:
-        cells = {"id": self._id(logged.id), **logged.cells}
-        if self.mapped:
-            cells |= picked(logged.source, self.mapped.values())
-            if (theirs := self.mapped.get("id")) in cells and theirs != "id":
-                cells[theirs] = self._id(cells[theirs])
-        if "samples" in self.mapped:
-            yield where, cells | logged.marks | {self.mapped["samples"]: logged.replies}
-            return
-        for number, reply in enumerate(logged.replies, 1):
-            place = f"{where}, reply {number}" if len(logged.replies) > 1 else where
-            # Under an id of the user's choosing, several rows may have a first reply.
-            is_original = logged.has_original and number == 1 and "id" not in self.mapped
-            marks = logged.marks if number == 1 else {}
-            yield place, {"role": "original" if is_original else "sample", **cells, **marks, "text": reply}
+        return self.read(self.table.rows(wanted), self.known)

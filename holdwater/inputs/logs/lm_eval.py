@@ -7,8 +7,9 @@ from contextlib import closing, suppress
 from string import ascii_uppercase
 from typing import Any
 
-from holdwater.inputs.cells import BrokenRow, FailedRow, RawRow, RawRows, is_texts, json_list
-from holdwater.inputs.logs.logged import Log, Logged, LoggedRows, as_dict, last_asked, single_values
+from holdwater.engine.generation.reply_objects import as_dict, is_texts
+from holdwater.inputs.cells import BrokenRow, RawRow, RawRows, json_list
+from holdwater.inputs.logs.logged import Log, asked, single_values
 from holdwater.inputs.scratch import Shelf
 
 FORM = "lm-evaluation-harness samples"
@@ -20,6 +21,10 @@ _ANSWER_FIELD = re.compile(r"answer|target|label|gold|solution", re.IGNORECASE)
 _OPTION = re.compile(r"^[ \t]*\(?[A-Z][.)] .*", re.MULTILINE)
 _END_OF_TURN = re.compile(r"<[|｜]|<end_of_turn>|\[/INST\]")
 _AFTER_SOLUTION = re.compile(r"(?:^|\n)#### *(\S.*?)\s*\Z")
+_PASSAGE_FIELDS = ("passage", "context", "article", "story")
+_DEFAULT_TOKENS = 256
+_TOKEN = re.compile(r"[A-Za-z]{1,8}|\S|\n+")  # near what a tokenizer counts
+_WHOLE_LAST_LINE = re.compile(r"(?:answer|####|\\boxed).*\w|[.!?。][\W_]*$", re.IGNORECASE)
 
 
 def recognise(row: RawRow, name: str) -> Log | None:
@@ -33,15 +38,15 @@ def recognise(row: RawRow, name: str) -> Log | None:
     return Log(FORM, found[1] if (found := _FILE_NAME.search(name)) else name)
 
 
-def questions(rows: RawRows, log: Log) -> LoggedRows:
+def questions(rows: RawRows, log: Log) -> RawRows:
     """A question is written once for each filter, with the same replies. Only the marks differ."""
     filters = set()
     with closing(Shelf()) as shelf:
         for where, row in rows:
             if isinstance(row, BrokenRow):
-                yield where, FailedRow(str(row))
+                yield where, log.failed(row)
             elif row.get("doc_id") is None or not _has_replies(row):
-                yield where, FailedRow("must have a `doc_id`, and one list of replies in `resps`", row.get("doc_id"))
+                yield where, log.failed("must have a `doc_id`, and one list of replies in `resps`", row.get("doc_id"))
             else:
                 key = hashlib.sha256(ascii([row["doc_id"], row.get("doc"), row["resps"]]).encode()).hexdigest()
                 where, first, marks = shelf.get(key) or (where, row, {})
@@ -53,7 +58,7 @@ def questions(rows: RawRows, log: Log) -> LoggedRows:
                 for name, of_filter in marks.items()
                 for metric, mark in of_filter.items()
             }
-            yield where, _logged(row, named, log.task)
+            yield from log.rows(where, row, _cells(row, log.task), _replies(row), named)
 
 
 def _arguments(row: RawRow) -> list[Any]:
@@ -84,12 +89,29 @@ def _marks(row: RawRow) -> RawRow:
     return {name: mark for name, mark in row.items() if name not in _NOT_MARKS and not str(name).endswith("_hash")}
 
 
-def _logged(row: RawRow, marks: RawRow, task: str | None) -> Logged:
-    doc = as_dict(row.get("doc"))
-    field, question = _question(doc, _prompt(row))
-    cells = single_values({name: value for name, value in doc.items() if name != field}, "doc_")
-    cells = {"question": question, "gold": _gold(row.get("target"), doc, question or ""), "task": task, **cells}
-    return Logged(row["doc_id"], row["resps"][0], cells, row, marks)
+def _cells(row: RawRow, task: str | None) -> RawRow:
+    doc, prompt = as_dict(row.get("doc")), _prompt(row)
+    field, question = _question(doc, prompt)
+    cells = {"id": row["doc_id"], "question": question, "gold": _gold(row.get("target"), doc, question or "")}
+    passages = [text.strip() for name in _PASSAGE_FIELDS if isinstance(text := doc.get(name), str)]
+    if field and (shown := [text for text in passages if text and text in prompt and text not in str(question)]):
+        cells |= {"question": "\n\n".join([*shown, str(question)]), "context": shown}
+    return cells | {"task": task} | single_values({name: value for name, value in doc.items() if name != field}, "doc_")
+
+
+def _replies(row: RawRow) -> list[Any]:
+    """No finish reason is saved. A reply was cut off if it nears the limit on tokens and stops within a sentence."""
+    settings = as_dict(next(iter(_arguments(row)[1:]), None))
+    limits = (settings.get(name) for name in ("max_gen_toks", "max_new_tokens", "max_tokens"))
+    near = 0.75 * next((limit for limit in limits if type(limit) is int), _DEFAULT_TOKENS)
+
+    def is_cut_off(text: str) -> bool:
+        last_lines = " ".join(text.rstrip()[-200:].splitlines()[-3:])
+        return len(text) > near and not _WHOLE_LAST_LINE.search(last_lines) and len(_TOKEN.findall(text)) > near
+
+    return [
+        {"text": text, "finish_reason": "length"} if text and is_cut_off(text) else text for text in row["resps"][0]
+    ]
 
 
 def _prompt(row: RawRow) -> str:
@@ -97,7 +119,7 @@ def _prompt(row: RawRow) -> str:
     prompt = next(iter(_arguments(row)), None)
     if is_texts(prompt) and prompt:
         prompt = prompt[0]
-    return (isinstance(prompt, str) and last_asked(json_list(prompt))) or last_asked(prompt) or ""
+    return (isinstance(prompt, str) and asked(json_list(prompt))["question"]) or asked(prompt)["question"] or ""
 
 
 def _question(doc: RawRow, prompt: str) -> tuple[str | None, str | None]:
@@ -110,7 +132,20 @@ def _question(doc: RawRow, prompt: str) -> tuple[str | None, str | None]:
     question = doc[field].strip()
     after = _END_OF_TURN.split(prompt.rpartition(question)[2], maxsplit=1)[0]
     options = _OPTION.findall(after)
+    if len(options) == 1:
+        options = _options_on(options[0])
     return field, "\n".join([question, *options]) if len(options) > 1 else question
+
+
+def _options_on(line: str) -> list[str]:
+    """Each next letter starts an option, if it is marked as the first one is."""
+    options, mark = [line.strip()], line.split()[0]
+    for letter in ascii_uppercase[1:] if "A" in mark else "":
+        option, found, rest = options[-1].partition(f" {mark.replace('A', letter)} ")
+        if not found:
+            break
+        options[-1:] = [option, found.lstrip() + rest]
+    return options
 
 
 def _gold(target: Any, doc: RawRow, question: str) -> Any:
@@ -121,6 +156,9 @@ def _gold(target: Any, doc: RawRow, question: str) -> Any:
     answers = [value for name, value in doc.items() if _ANSWER_FIELD.search(str(name))]
     if (text == "None" and target not in answers) or (text == "0" and doc and not answers):  # a task with no gold
         return None
+    if any(isinstance(value, dict) and text == ",".join(value) for value in answers):  # DROP saves its answer's keys
+        aliases = doc.get("answers")
+        return [", ".join(each) for each in aliases if is_texts(each)] if isinstance(aliases, list) else None
     if text.startswith(("['", '["')):
         with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
             return aliases if is_texts(aliases := ast.literal_eval(text)) else text
