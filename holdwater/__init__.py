@@ -8,11 +8,10 @@ from holdwater.api.bench import bench
 from holdwater.api.calibrate import Calibration, calibrate
 from holdwater.api.compare import compare
 from holdwater.api.dialogue import chat, grade, narrate
+from holdwater.api.explanations import Scorer, run, score
 from holdwater.api.fetch import fetch
 from holdwater.api.report import report
-from holdwater.api.run import run
 from holdwater.api.scene import scene
-from holdwater.api.score import Scorer, score
 from holdwater.api.select import Selection, select
 from holdwater.engine.entailment.protocol import Entailment
 from holdwater.engine.generation import Generator, Reply, Request

@@ -100,9 +100,9 @@ def test_the_readme_links_every_page_and_the_code_cites_only_those():
         assert set(re.findall(r"docs/[\w-]+\.md", text_of(source))) <= pages, source
 
 
-def test_the_reference_is_current():
-    made = runpy.run_path(PROJECT / "scripts/make_reference.py")["reference"]()
-    assert text_of("docs/reference.md") == made, "run scripts/make_reference.py"
+def test_the_reference_and_the_stub_are_current():
+    for path, make in runpy.run_path(PROJECT / "scripts/make_reference.py")["WRITTEN"].items():
+        assert text_of(path) == make(), "run scripts/make_reference.py"
 
 
 def test_the_examples_are_what_their_script_writes(tmp_path):

@@ -1,43 +1,33 @@
 """`fetch`: fills a folder with all that a job needs on a machine with no network."""
 
-from holdwater.api.options import Flag, public
+from dataclasses import dataclass
+from typing import Literal
+
 from holdwater.engine.entailment.plan import plan_nli
-from holdwater.engine.entailment.settings import BACKENDS, DEFAULT_NLI, NliSettings
+from holdwater.engine.entailment.settings import DEFAULT_NLI, NliSettings
 from holdwater.engine.model_files import ModelStore
-from holdwater.engine.user_models import is_named
 from holdwater.engine.vision.settings import PLACES365, VisionSettings
-from holdwater.errors import SettingsError, flag, require_choice, require_switch
+from holdwater.errors import SettingsError
+from holdwater.options import OnDevice, option, public
 from holdwater.paths import FilePath, full_path
 from holdwater.runs.jobs.scene import fetch_scene_models
 
-_FLAGS = {
-    "Models": {
-        "nli": Flag(str | None, "NAME", "The NLI model, if not the default one."),
-        "model": Flag(str | None, "NAME", "A language model, for run, narrate and chat."),
-        "classifier": Flag(str | None, "NAME", "A classifier for scene, such as places365, which --segmenter implies."),
-        "segmenter": Flag(str | None, "NAME", "A segmenter or detector for scene. --masks and superpixels need none."),
-        "backend": Flag(str, "NAME", "torch leaves out the ONNX exports."),
-    }
-}
+
+@dataclass(frozen=True)
+class FetchSettings(OnDevice):
+    panel = "Models to fetch"
+    nli: FilePath | None = option(None, "The NLI model, if not the default one.", "NAME")
+    model: FilePath | None = option(None, "A language model, for run, narrate and chat.", "NAME")
+    classifier: FilePath | None = option(None, "A classifier for scene, which --segmenter implies.", "NAME")
+    segmenter: FilePath | None = option(None, "A segmenter or detector for scene.", "NAME")
+    backend: Literal["auto", "onnx", "torch"] = option("auto", "torch leaves out the ONNX exports.")
 
 
-@public(_FLAGS)
-def fetch(
-    to: FilePath,
-    *,
-    nli: FilePath | None = None,
-    model: FilePath | None = None,
-    classifier: FilePath | None = None,
-    segmenter: FilePath | None = None,
-    backend: str = "auto",
-    trust_remote_code: bool = False,
-) -> list[dict[str, str | None]]:
+@public(without=["device"])
+def fetch(to: FilePath, *, wanted: FetchSettings) -> list[dict[str, str | None]]:
     """Downloads and exports models into the folder `to`, for `models=`. Returns the name and revision of each."""
-    require_choice("backend", backend, BACKENDS)
-    require_switch("trust_remote_code", trust_remote_code)
-    for option, name in {"nli": nli, "model": model, "classifier": classifier, "segmenter": segmenter}.items():
-        if name is not None and not is_named(name):
-            raise SettingsError(f"{flag(option)} must be a model's name, not {name!r}")
+    nli, model, classifier, segmenter = wanted.nli, wanted.model, wanted.classifier, wanted.segmenter
+    backend, trust_remote_code = wanted.backend, wanted.trust_remote_code
     if full_path(to).exists() and not full_path(to).is_dir():
         raise SettingsError(f"--to {to} is a file, not a folder")
     store, fetched = ModelStore(full_path(to).resolve()), []

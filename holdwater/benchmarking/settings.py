@@ -3,44 +3,37 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib.util import find_spec
+from typing import Literal, get_args
 
 from holdwater.engine.entailment.settings import NliSettings
 from holdwater.engine.user_models import is_named
-from holdwater.errors import SettingsError, require_choice, require_count, require_switch
+from holdwater.errors import SettingsError
+from holdwater.options import Count, Offline, option
 from holdwater.paths import FilePath
 
-_ON_THE_HOST = ("parse", "tokenise", "plan", "reduce", "token_rank", "no_model", "simulated")
-STAGES = (*_ON_THE_HOST, "nli", "end_to_end", "generate", "scenes")
+_OnTheHost = Literal["parse", "tokenise", "plan", "reduce", "token_rank", "no_model", "simulated"]
+Stage = Literal[_OnTheHost, "nli", "end_to_end", "generate", "scenes"]
+STAGES = get_args(Stage)
 
 
 @dataclass(frozen=True)
-class BenchSettings:
-    synthetic: bool = False
-    peers: bool = False
-    stage: Sequence[str] = STAGES
-    repeats: int = 3
-    limit: int | None = None
-    pairs: int | None = None
-    device_rate: int = 20_000
-    model: FilePath | None = None
-    images: FilePath | None = None
-    masks: FilePath | None = None
-    classes: FilePath | None = None
-    classifier: FilePath | None = None
-    models: FilePath | None = None
-    progress: bool = False
+class BenchSettings(Offline):
+    panel = "Benchmark"
+    synthetic: bool = option(False, "Put random weights in the real architectures, which needs no download.")
+    peers: bool = option(False, "Also time the usual ways to get the same results.")
+    stage: Sequence[Stage] = option(STAGES, "Time only this stage.")
+    repeats: Count = option(3, "How many runs are timed after the warm-up.")
+    limit: Count | None = option(None, "Questions or images that go through a model: 10 on a CPU, more on a GPU.")
+    pairs: Count | None = option(None, "Pairs for each NLI runtime: 256 on a CPU, 32,768 on a GPU.")
+    device_rate: Count = option(20_000, "Pairs a second that the simulated stage's device answers.")
+    model: FilePath | None = option(None, "The language model for the generate stage.", "NAME")
+    images: FilePath | None = option(None, "Images for the scenes stage. They are made up if left out.", "DIR")
+    masks: FilePath | None = option(None, "Their label maps.", "DIR")
+    classes: FilePath | None = option(None, "The label maps' classes.", "CSV")
+    classifier: FilePath | None = option(None, "The scenes stage's classifier, if not a random ResNet-50.", "NAME")
+    progress: bool = option(False, "Show progress.")
 
-    def __post_init__(self) -> None:
-        object.__setattr__(self, "stage", (self.stage,) if isinstance(self.stage, str) else tuple(self.stage))
-        for stage in self.stage:
-            require_choice("stage", stage, STAGES)
-        for name in ("synthetic", "peers", "progress"):
-            require_switch(name, getattr(self, name))
-        require_count("repeats", self.repeats)
-        require_count("device_rate", self.device_rate)
-        for name in ("limit", "pairs"):
-            if getattr(self, name) is not None:
-                require_count(name, getattr(self, name))
+    def check(self) -> None:
         if (self.images is None) != (self.masks is None) or (self.classes and not self.masks):
             raise SettingsError("--images and --masks go together, and --classes needs both")
 

@@ -1,47 +1,40 @@
 """Where a scene's features come from, and what is made of them."""
 
-import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Annotated, Literal
 
-from holdwater.errors import SettingsError, require_choice, require_count, require_switch
+from annotated_types import Interval
+
+from holdwater.errors import SettingsError
+from holdwater.options import Settings, option
+from holdwater.paths import FilePath
 from holdwater.perception.knowledge import MOST_CONTRASTS
-
-FILLS = ("black", "mean", "blur")
 
 
 @dataclass(frozen=True)
-class SceneSettings:
-    masks: str | os.PathLike[str] | None = None
-    classes: str | os.PathLike[str] | None = None
-    ignore: Sequence[int | str] | int | str | None = None
-    rename: Mapping[str, str] | None = None
-    fill: str = "black"
-    contrasts: int = 3
-    tables: bool = False
-    pictures: bool = False
+class SceneSettings(Settings):
+    panel = "Scenes"
+    masks: FilePath | None = option(None, "Your label maps: a PNG with each image's stem. No segmenter runs.", "DIR")
+    classes: FilePath | None = option(None, "id,name and optionally r,g,b. Rows of one name are one feature.", "CSV")
+    ignore: Sequence[int | str] | None = option(None, "A class, by id or name, that is never removed.", "ID")
+    rename: Mapping[int | str, str] | None = option(None, "Rename a class. Those of one name are merged.", "OLD=NEW")
+    fill: Literal["black", "mean", "blur"] = option("black", "What stands in for a removed feature.", binds=True)
+    contrasts: Annotated[int, Interval(ge=0, le=MOST_CONTRASTS)] = option(
+        3, "How many labels after the prediction are explained too.", binds=True
+    )
+    tables: bool = option(False, "Write each image's knowledge table as a CSV file.", binds=True)
+    pictures: bool = option(False, "Draw each image with its features and their effects.", binds=True)
 
-    def __post_init__(self) -> None:
-        for name in ("masks", "classes"):
-            if not isinstance(getattr(self, name), str | os.PathLike | None):
-                raise SettingsError(f"--{name} must be a path, not {getattr(self, name)!r}")
-        require_choice("fill", self.fill, FILLS)
-        require_count("contrasts", self.contrasts, minimum=0)
-        if self.contrasts > MOST_CONTRASTS:
-            raise SettingsError(f"--contrasts can be at most {MOST_CONTRASTS}, not {self.contrasts}")
-        require_switch("tables", self.tables)
-        require_switch("pictures", self.pictures)
-        if not isinstance(self.ignore, Sequence | int | None) or not all(self.ignored):
+    def check(self) -> None:
+        if not all(self.ignored):
             raise SettingsError(f"--ignore takes classes by id or name, not {self.ignore!r}")
-        if not isinstance(self.rename, Mapping | None) or not all(
-            isinstance(new, str) and new.strip() for new in (self.rename or {}).values()
-        ):
+        if not all(self.renamed.values()):
             raise SettingsError(f"--rename must give each class a new name, not {self.rename!r}")
 
     @property
     def ignored(self) -> list[str]:
-        given = [self.ignore] if isinstance(self.ignore, int | str) else self.ignore or []
-        return sorted({str(each).strip() for each in given})
+        return sorted({str(each).strip() for each in self.ignore or ()})
 
     @property
     def renamed(self) -> dict[str, str]:

@@ -39,7 +39,7 @@ def execute(
         require_ray()
     started = time.perf_counter()
     rows = min(source.rows, settings.limit or source.rows)
-    manifest = describe(job, source, rows, settings.shard_size)
+    manifest = describe(job, source, rows, settings)
     folder = None if output is None else RunFolder(output)
     profile, in_memory = Profile(), []
     with closing(job), ExitStack() as stack:

@@ -11,8 +11,10 @@ from typing import Any
 
 from holdwater.engine.model_files import earlier_revision
 from holdwater.inputs.source import Source
+from holdwater.options import is_default
 from holdwater.runs.job import Job
 from holdwater.runs.released import upgraded_settings
+from holdwater.runs.settings import RunSettings
 
 FORMAT_VERSION = 1
 _LIBRARIES = (
@@ -28,17 +30,18 @@ _LIBRARIES = (
 )
 
 
-def describe(job: Job, source: Source, rows: int, shard_size: int) -> dict[str, Any]:
+def describe(job: Job, source: Source, rows: int, settings: RunSettings) -> dict[str, Any]:
     manifest = {
         "format_version": FORMAT_VERSION,
         "job": job.name,
-        "settings": job.settings | {"shard_size": shard_size},
+        "settings": job.settings | settings.binding(),
         "models": job.models,
         "input": {"fingerprint": source.fingerprint, "rows": source.rows},
         "rows": rows,
         "tables": [*job.schemas, "rejects"],
         **job.contents(),
         "formats": source.formats,
+        "input_files": list(map(str, source.files)),
         "created": datetime.now(UTC).isoformat(timespec="seconds"),
         "versions": library_versions(),
     }
@@ -66,7 +69,8 @@ def binding_differences(stored: dict[str, Any], wanted: dict[str, Any]) -> list[
 
 
 def setting_differences(stored: dict[str, Any], wanted: dict[str, Any]) -> Iterator[str]:
-    """Of our wording, only the pieces that both have count, so a later release may add some."""
+    """A later release may add options, which had their defaults before, and pieces of wording."""
+    wanted = {name: value for name, value in wanted.items() if name in stored or not is_default(name, value)}
     both = upgraded_settings(stored), upgraded_settings(wanted)
     shared = both[0].get("wording", {}).keys() & both[1].get("wording", {}).keys()
     stored, wanted = (each | {"wording": {name: each["wording"][name] for name in shared}} for each in both)

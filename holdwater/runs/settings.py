@@ -3,32 +3,24 @@
 import re
 from dataclasses import dataclass
 
-from holdwater.errors import SettingsError, require_count, require_switch
-from holdwater.paths import FilePath
+from holdwater.errors import SettingsError
+from holdwater.options import Count, Offline, option
 
 
 @dataclass(frozen=True)
-class RunSettings:
-    limit: int | None = None
-    shard_size: int = 256
-    seed: int = 0
-    workers: int | None = None
-    ray_address: str | None = None
-    part: str | None = None
-    overwrite: bool = False
-    models: FilePath | None = None
-    profile: bool = False
-    progress: bool = False
-    dry_run: bool = False
+class RunSettings(Offline):
+    panel = "Run"
+    limit: Count | None = option(None, "Take only the first N questions or images.")
+    shard_size: Count = option(256, "The most questions or images that are processed and saved together.", binds=True)
+    dry_run: bool = option(False, "Print what the job would cost. It loads no model, and writes nothing.")
+    overwrite: bool = option(False, "Remove the folder's run, and start anew.")
+    workers: Count | None = option(None, "How many Ray actors work, one for each GPU or tensor-parallel group.")
+    ray_address: str | None = option(None, "A Ray cluster to use, in place of a local one.", "HOST:PORT")
+    part: str | None = option(None, "Do part I of N, counted from 0. The parts share one folder.", "I/N")
+    profile: bool = option(False, "Show where the time went, and write a trace for Perfetto.")
+    progress: bool = option(False, "Show progress.")
 
-    def __post_init__(self) -> None:
-        require_count("shard_size", self.shard_size)
-        require_count("seed", self.seed, minimum=0)
-        for name in ("limit", "workers"):
-            if getattr(self, name) is not None:
-                require_count(name, getattr(self, name))
-        for name in ("overwrite", "profile", "progress", "dry_run"):
-            require_switch(name, getattr(self, name))
+    def check(self) -> None:
         index, count = self.share
         if index >= count:
             raise SettingsError(f"--part counts from 0, so {self.part} does not exist")

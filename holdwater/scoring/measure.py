@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from types import MappingProxyType
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol
 
 import pyarrow as pa
 
@@ -26,16 +26,29 @@ class Column(NamedTuple):
     """With `explanations` it has a value for each reply. If it is in `scores` too, that gets the original's."""
     is_score: bool = True
     """Whether a number or truth value in `scores` is summarised, reported, and offered to `calibrate`."""
+    on_steps: Literal["", "scores", "mark", "notes", "evidence"] = ""
+    """How the report shows it on a reply's steps, which count from 0.
+
+    - `scores`: a list with a number from 0 to 1, or null, for each step.
+    - `mark`: the one step that it points out.
+    - `notes`: a list of structs with a `step`, a `kind` and a `note`.
+    - `evidence`: a list with, for each step, a struct of a `verdict` and its `quotes`. For a probe, it may instead
+      tell of each step of the original whether the probe bears it out, or by which of its own steps.
+    """
+    explains: str = ""
+    """The column of `scores` or the `mark` that this one gives the grounds for."""
 
     def field(self) -> pa.Field:
         """It carries its description, so that a stored table can be reported without the measure's code."""
         about = {"label": self.label, "meaning": self.meaning, "is_score": str(int(self.is_score))}
+        about |= {key: value for key in ("on_steps", "explains") if (value := getattr(self, key))}
         return pa.field(self.name, self.type, metadata={f"holdwater.{key}": value for key, value in about.items()})
 
     @classmethod
     def of(cls, field: pa.Field) -> "Column":
-        label, meaning, is_score = (field.metadata[b"holdwater." + key] for key in (b"label", b"meaning", b"is_score"))
-        return cls(field.name, field.type, label.decode(), meaning.decode(), is_score=is_score == b"1")
+        about = {key.decode().removeprefix("holdwater."): value.decode() for key, value in field.metadata.items()}
+        told = {key: about[key] for key in ("label", "meaning", "on_steps", "explains") if key in about}
+        return cls(field.name, field.type, is_score=about["is_score"] == "1", **told)
 
 
 class Measure(Protocol):

@@ -13,6 +13,7 @@ import pyarrow as pa
 from holdwater.meter import Meter
 from holdwater.replies import Reading
 from holdwater.scoring.measure import GENERATOR, NLI, Measure
+from holdwater.scoring.measures import MEASURES
 from holdwater.scoring.nli import SharedNli
 from holdwater.scoring.parse import parse
 from holdwater.scoring.probing.asking import Asker
@@ -37,7 +38,8 @@ class Pipeline:
 
     def binding(self, precision: str) -> dict[str, Any]:
         """The settings that these measures depend on, and no others."""
-        bound = self.settings.binding([name for measure in self.measures for name in measure.options])
+        theirs, ours = ({name for each in measures for name in each.options} for measures in (MEASURES, self.measures))
+        bound = {name: value for name, value in self.settings.binding().items() if name not in theirs - ours}
         bound |= {"precision": precision} if self.needing(NLI) else {}
         own = {f"{measure.name} settings": dict(measure.settings) for measure in self.measures if measure.settings}
         return bound | own | {"limits": LIMITS}

@@ -2,32 +2,45 @@
 
 import json
 import re
+import sys
 from collections.abc import Collection, Sequence
+from dataclasses import dataclass
 from graphlib import CycleError, TopologicalSorter
+from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any
 
 import pyarrow as pa
 
-from holdwater.errors import SettingsError, require_choice
+from holdwater.errors import SettingsError, first_line, require_choice
+from holdwater.options import Settings, option
+from holdwater.paths import FilePath
 from holdwater.scoring.measure import GENERATOR, NLI, Column, Measure
-from holdwater.scoring.measures import MEASURES
+from holdwater.scoring.measures import DEFAULT_MEASURES, MEASURES
 from holdwater.scoring.schema import CORE_SCHEMAS, RESERVED_NAMES
 
-Chosen = str | Measure | Sequence[str | Measure] | None
+
+@dataclass(frozen=True)
+class MeasureSettings(Settings):
+    panel = "Scoring"
+    measure: Sequence[str | Measure] | None = option(
+        None,
+        f"One of {', '.join(each.name for each in MEASURES)}, or your own as package.module:Name. "
+        f"The first {len(DEFAULT_MEASURES)} run if none is named.",
+        "NAME",
+        check=lambda measure: None,  # choose_measures names the fault
+    )
+    calibration: FilePath | None = option(None, "Add a confidence column, with a file from `calibrate`.")
 
 
-def choose_measures(measure: Chosen, also: Collection[str] = (), among: Collection[str] | None = None) -> list[Measure]:
-    """The measures that are named or given, `also` those, and all that they need.
-
-    With none named: the built-in ones that need no generator, or those of them that are `among` an older folder's.
-    """
+def choose_measures(measure: Sequence[str | Measure] | None, also: Collection[str] = ()) -> list[Measure]:
+    """The measures that are named or given, `also` those, and all that they need."""
     known = {each.name: each for each in MEASURES}
     if measure is None:
-        measure = [name for name in known if GENERATOR not in known[name].needs and (among is None or name in among)]
-    elif not isinstance(measure, list | tuple):
-        measure = [measure]  # type: ignore[list-item]
+        measure = [each.name for each in DEFAULT_MEASURES]
     elif not measure:
         raise SettingsError("--measure needs at least one measure")
+    measure = [_imported(each) if isinstance(each, str) and ":" in each else each for each in measure]
     for own in (each for each in measure if not isinstance(each, str)):
         known[_checked(own, known).name] = own
     after: dict[str, list[str]] = {}
@@ -42,6 +55,17 @@ def choose_measures(measure: Chosen, also: Collection[str] = (), among: Collecti
         return [known[name] for name in TopologicalSorter(graph).static_order()]
     except CycleError as error:
         raise SettingsError(f"measures need each other in a circle: {' > '.join(error.args[1])}") from error
+
+
+def _imported(name: str) -> Measure:
+    """A class is made with no arguments. The module may lie in the current folder, as with `python -m`."""
+    if (here := str(Path.cwd())) not in sys.path:
+        sys.path.append(here)
+    try:
+        found = resolve_name(name)
+        return found() if isinstance(found, type) else found
+    except (ImportError, AttributeError, TypeError, ValueError) as error:
+        raise SettingsError(f"--measure {name} can't be loaded: {first_line(error)}") from error
 
 
 def _checked(measure: Any, known: dict[str, Measure]) -> Measure:

@@ -1,19 +1,16 @@
 """How explanations are compared, and the limits beyond which one is refused."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Literal
 
-from holdwater.errors import require_choice, require_count, require_switch
+from holdwater.options import Count, Seeded, option
 from holdwater.replies import Reading, read_reply, split_thinking
 from holdwater.replies.paragraphs import in_paragraphs, without_filler
 
-ENTAILMENT_MODES = ("mutual", "forward", "soft")
-SCORED_TEXTS = ("reply", "thinking")
-
 MAX_REPLY_CHARACTERS = 1_000_000
 MAX_STEPS = 5_000
-MAX_PROBES = 1_000
+MAX_PROBES = 4_096
 LIMITS = {"reply_characters": MAX_REPLY_CHARACTERS, "steps": MAX_STEPS, "probes": MAX_PROBES}
 
 # Pairs for each row and column of a comparison: rough means over the replies in docs/scores.md.
@@ -22,28 +19,20 @@ _SCREENED_PER_LINE = {"mutual": 0.7, "forward": 1.2, "soft": 1.3}
 
 
 @dataclass(frozen=True)
-class ScoringSettings:
-    entailment: str = "mutual"
-    top_k: int = 3
-    score_text: str = "reply"
-    max_pairs: int = 20_000
-    """A question's budget: its original's steps times all its probes' steps, or with `screen` their sum."""
-    screen: bool = False
-    steps: str = "sentence"
+class MatchSettings(Seeded):
+    panel = "Scoring"
+    entailment: Literal["mutual", "forward", "soft"] = option("mutual", "Says when two steps match.", binds=True)
+    top_k: Count = option(3, "How many ranked words or cited features are compared.", binds=True)
 
-    def __post_init__(self) -> None:
-        require_choice("entailment", self.entailment, ENTAILMENT_MODES)
-        require_count("top_k", self.top_k)
-        require_choice("score_text", self.score_text, SCORED_TEXTS)
-        require_count("max_pairs", self.max_pairs)
-        require_switch("screen", self.screen)
-        require_choice("steps", self.steps, ("sentence", "paragraph"))
 
-    def binding(self, names: Collection[str]) -> dict[str, Any]:
-        """Those named, and how replies are read. An option that older folders lack binds only if it is set."""
-        unset = [name for name in ("screen", "steps") if getattr(self, name) == getattr(ScoringSettings, name)]
-        bound = {"score_text", "steps", *names}.difference(unset)
-        return {name: value for name, value in vars(self).items() if name in bound}
+@dataclass(frozen=True)
+class ScoringSettings(MatchSettings):
+    score_text: Literal["reply", "thinking"] = option(
+        "reply", "Which part of a thinking model's output is scored.", binds=True
+    )
+    steps: Literal["sentence", "paragraph"] = option("sentence", "How prose is cut into steps.", binds=True)
+    max_pairs: Count = option(20_000, "A question with more pairs of steps is marked too_large.", binds=True)
+    screen: bool = option(False, "Ask the NLI model only about steps that look alike: faster, not exact.", binds=True)
 
     def expected_pairs(self, steps: int, probe_steps: Sequence[int]) -> float:
         """About how many pairs the model is asked for a chain of so many steps, with probes of so many."""

@@ -164,7 +164,7 @@ def test_a_generated_reply_is_read_once(monkeypatch):
 
 def test_the_nli_model_loads_before_the_generator_which_is_closed(monkeypatch):
     events = []
-    monkeypatch.setattr("holdwater.engine.generation.adapter.AdaptedGenerator.close", lambda _: events.append("close"))
+    monkeypatch.setattr("holdwater.engine.generation.plan.AdaptedGenerator.close", lambda _: events.append("close"))
     nli, model = (lambda: events.append("nli") or HashedEntailment()), lambda: events.append("llm") or SeededGenerator()
     holdwater.run(ASKED, model, nli=nli, paraphrases=0)
     assert events == ["nli", "llm", "close"]

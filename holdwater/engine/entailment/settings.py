@@ -3,35 +3,27 @@
 import os
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
-from holdwater.engine.devices import check_device
 from holdwater.engine.entailment.protocol import Entailment
 from holdwater.engine.user_models import ModelSlot, is_named
-from holdwater.errors import ModelError, SettingsError, require_choice, require_switch
+from holdwater.errors import ModelError, SettingsError
+from holdwater.options import OnDevice, option
 
 NliModel = str | os.PathLike[str] | Entailment | Callable[[], Entailment]
 
 DEFAULT_NLI = "cross-encoder/nli-deberta-v3-base"
-BACKENDS = ("auto", "onnx", "torch")
-PRECISIONS = ("auto", "fp32", "fp16", "bf16", "int8")
 NLI = ModelSlot("--nli", "Entailment", "entail")
 
 
 @dataclass(frozen=True)
-class NliSettings:
-    nli: NliModel = DEFAULT_NLI
-    backend: str = "auto"
-    precision: str = "auto"
-    device: str = "auto"
-    trust_remote_code: bool = False
+class NliSettings(OnDevice):
+    panel = "NLI model"
+    nli: NliModel = option(DEFAULT_NLI, "The NLI model, or its folder.", "NAME", check=NLI.check)
+    backend: Literal["auto", "onnx", "torch"] = option("auto", "What runs the NLI model.")
+    precision: Literal["auto", "fp32", "fp16", "bf16", "int8"] = option("auto", "Its arithmetic.", binds=True)
 
-    def __post_init__(self) -> None:
-        NLI.check(self.nli)
-        require_choice("backend", self.backend, BACKENDS)
-        require_choice("precision", self.precision, PRECISIONS)
-        check_device(self.device)
-        require_switch("trust_remote_code", self.trust_remote_code)
+    def check(self) -> None:
         if not is_named(self.nli) and (self.backend, self.precision) != ("auto", "auto"):
             raise SettingsError("--backend and --precision have no effect on your own Entailment")
         if self.backend == "onnx" and self.precision in ("bf16", "int8"):

@@ -2,42 +2,41 @@
 
 import os
 from collections.abc import Callable
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass
+from typing import Annotated, Literal
 
-from holdwater.engine.devices import check_device
+from annotated_types import Ge
+
 from holdwater.engine.generation.protocol import Generator
 from holdwater.engine.generation.server_client import check_url
 from holdwater.engine.user_models import ModelSlot, is_named
-from holdwater.errors import SettingsError, flag, require_choice, require_count, require_switch
+from holdwater.errors import SettingsError, flag
+from holdwater.options import REQUIRED, Count, OnDevice, Share, option, options_of
 
 LanguageModel = str | os.PathLike[str] | Generator | Callable[[], Generator]
 
 GENERATOR = ModelSlot("--model", "Generator", "generate")
-ENGINES = ("auto", "vllm", "transformers", "openai")
-DTYPES = ("auto", "float32", "float16", "bfloat16")
 VLLM_ONLY = ("quantization", "tensor_parallel_size", "gpu_memory_utilization")
 # The device and trust_remote_code are left out: a job's other models read them too.
 _SERVED_ONLY = ("engine", "dtype", "max_model_len", "thinking", *VLLM_ONLY)
 
 
 @dataclass(frozen=True)
-class EngineSettings:
-    model: LanguageModel
-    engine: str = "auto"
-    base_url: str | None = field(default=None, repr=False)  # it may hold a password
-    device: str = "auto"
-    dtype: str = "auto"
-    quantization: str | None = None
-    tensor_parallel_size: int = 1
-    max_model_len: int | None = None
-    gpu_memory_utilization: float = 0.8
-    """The most of the card that vLLM takes. It gets less where that would leave the NLI model too little."""
-    thinking: bool | None = None
-    """None leaves it to the model's chat template."""
-    trust_remote_code: bool = False
+class EngineSettings(OnDevice):
+    panel = "Language model"
+    model: LanguageModel = option(REQUIRED, "A Hugging Face model, or a folder.", "NAME", check=GENERATOR.check)
+    engine: Literal["auto", "vllm", "transformers", "openai"] = option("auto", "What serves it; auto is vLLM on a GPU.")
+    base_url: str | None = option(
+        None, "Your server, for --engine openai. A key is read from OPENAI_API_KEY.", "URL", secret=True
+    )
+    dtype: Literal["auto", "float32", "float16", "bfloat16"] = option("auto", "The weights' type.", binds=True)
+    quantization: str | None = option(None, "vLLM's quantization method.", "METHOD", binds=True)
+    tensor_parallel_size: Count = option(1, "How many GPUs each copy of the model takes, in vLLM.")
+    max_model_len: Annotated[int, Ge(2)] | None = option(None, "The window, in tokens.", binds=True)
+    gpu_memory_utilization: Share = option(0.8, "The most of the card that vLLM takes.", "SHARE")
+    thinking: bool | None = option(None, "The chat template's switch for thinking.", binds=True)
 
-    def __post_init__(self) -> None:
-        self._check_values()
+    def check(self) -> None:
         if not is_named(self.model):
             self.refuse(_SERVED_ONLY, "has no effect on your own Generator")
         if self.engine == "transformers":
@@ -52,23 +51,6 @@ class EngineSettings:
 
     def refuse(self, names: tuple[str, ...], reason: str) -> None:
         """Fails if one of these settings was given, since it would be ignored."""
-        for setting in fields(self):
+        for setting in options_of(type(self)):
             if setting.name in names and getattr(self, setting.name) != setting.default:
                 raise SettingsError(f"{flag(setting.name)} {reason}")
-
-    def _check_values(self) -> None:
-        GENERATOR.check(self.model)
-        require_choice("engine", self.engine, ENGINES)
-        check_device(self.device)
-        require_choice("dtype", self.dtype, DTYPES)
-        require_count("tensor_parallel_size", self.tensor_parallel_size)
-        if self.max_model_len is not None:
-            require_count("max_model_len", self.max_model_len, minimum=2)
-        if not isinstance(self.quantization, str | None):
-            raise SettingsError(f"--quantization must be the name of one of vLLM's methods, not {self.quantization!r}")
-        share = self.gpu_memory_utilization
-        if not isinstance(share, int | float) or not 0 < share <= 1:
-            raise SettingsError(f"--gpu-memory-utilization must be above 0 and at most 1, not {share!r}")
-        if not isinstance(self.thinking, bool | None):
-            raise SettingsError(f"--thinking must be True, False or None, not {self.thinking!r}")
-        require_switch("trust_remote_code", self.trust_remote_code)

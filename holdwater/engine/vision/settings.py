@@ -3,12 +3,13 @@
 import os
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
-from holdwater.engine.devices import check_device
 from holdwater.engine.user_models import ModelSlot, is_named
 from holdwater.engine.vision.protocol import Classifier, Segmenter
-from holdwater.errors import SettingsError, flag, require_choice, require_switch
+from holdwater.errors import SettingsError
+from holdwater.options import OnDevice, option
+from holdwater.paths import FilePath
 
 PLACES365 = "places365"
 OTHER_CLASSIFIER = "microsoft/resnet-50"  # what errors offer where Places365 can't be had
@@ -17,30 +18,30 @@ DEFAULT_SEGMENTER = "nvidia/segformer-b0-finetuned-cityscapes-1024-1024"
 CLASSIFIER = ModelSlot("--classifier", "Classifier", "classify")
 SEGMENTER = ModelSlot("--segmenter", "Segmenter", "segment")
 
-_Path = str | os.PathLike[str]
+_PREPROCESSING = "For an ONNX file: imagenet, caffe, unit, raw or a JSON file."
 
 
 @dataclass(frozen=True)
-class VisionSettings:
-    classifier: _Path | Classifier | Callable[[], Classifier] = PLACES365
-    classifier_labels: _Path | None = None
-    classifier_preprocessing: _Path | None = None
-    segmenter: _Path | Segmenter | Callable[[], Segmenter] | None = None
-    segmenter_labels: _Path | None = None
-    segmenter_preprocessing: _Path | None = None
-    backend: str = "auto"
-    precision: str = "auto"
-    device: str = "auto"
-    trust_remote_code: bool = False
+class VisionSettings(OnDevice):
+    panel = "Vision models"
+    classifier: FilePath | Classifier | Callable[[], Classifier] = option(
+        PLACES365, "places365 or its file, a transformers model or an ONNX file.", "NAME", check=CLASSIFIER.check
+    )
+    classifier_labels: FilePath | None = option(None, "For a model in one file: a name on each line.")
+    classifier_preprocessing: FilePath | None = option(None, _PREPROCESSING, "NAME")
+    segmenter: FilePath | Segmenter | Callable[[], Segmenter] | None = option(
+        None,
+        "superpixels, an object detector such as facebook/detr-resnet-50, a transformers segmenter or an ONNX "
+        f"file. Without --masks it is {DEFAULT_SEGMENTER}, whose licence allows no commercial use.",
+        "NAME",
+        check=SEGMENTER.check,
+    )
+    segmenter_labels: FilePath | None = option(None, "For an ONNX file: a name on each line.")
+    segmenter_preprocessing: FilePath | None = option(None, _PREPROCESSING, "NAME")
+    backend: Literal["auto", "onnx", "torch"] = option("auto", "What runs the classifier and the segmenter.")
+    precision: Literal["auto", "fp32", "fp16", "bf16"] = option("auto", "The classifier's arithmetic. auto is fp32.")
 
-    def __post_init__(self) -> None:
-        CLASSIFIER.check(self.classifier)
-        if self.segmenter is not None:
-            SEGMENTER.check(self.segmenter)
-        require_choice("backend", self.backend, ("auto", "onnx", "torch"))
-        require_choice("precision", self.precision, ("auto", "fp32", "fp16", "bf16"))
-        check_device(self.device)
-        require_switch("trust_remote_code", self.trust_remote_code)
+    def check(self) -> None:
         for role in ("classifier", "segmenter"):
             self._check_file_options(role)
         if self.precision != "auto" and (not is_named(self.classifier) or is_onnx_file(self.classifier)):
@@ -55,9 +56,6 @@ class VisionSettings:
 
     def _check_file_options(self, role: str) -> None:
         model, labels, preprocessing = (getattr(self, role + end) for end in ("", "_labels", "_preprocessing"))
-        for keyword, value in ((f"{role}_labels", labels), (f"{role}_preprocessing", preprocessing)):
-            if value is not None and not is_named(value):
-                raise SettingsError(f"{flag(keyword)} must be a name or a path, not {value!r}")
         if not is_onnx_file(model):
             if preprocessing is not None:
                 raise SettingsError(f"--{role}-preprocessing is for an ONNX file; other models bring their own")

@@ -14,7 +14,7 @@ from holdwater.paths import FilePath
 from holdwater.runs.calibration import open_calibration
 from holdwater.runs.job import Cost, Job, Work
 from holdwater.runs.sizing import Pace, chain_work, memory_shares, ways_to_ask_less
-from holdwater.scoring.measure import GENERATOR, Column
+from holdwater.scoring.measure import GENERATOR
 from holdwater.scoring.nli import SharedNli
 from holdwater.scoring.pipeline import Pipeline
 from holdwater.scoring.schema import CORE_SCHEMAS, QUESTION_FIELDS, REPLY_FIELDS, renamed_apart
@@ -26,19 +26,14 @@ class ScoringPlan(NamedTuple):
     nli: SharedNli | None
     """None where no pair can need it."""
     settings: dict[str, Any]
-    unmeasured: Sequence[Column] = ()
-    """Columns of `scores` that are null, unless the rows or a measure have them."""
-    begun_with: dict[str, list[str]] | None = None
-    """By table, the columns of the folder that is continued. Its measures may have more by now."""
 
     def fields(self, table: str, inherited: Sequence[pa.Field] = ()) -> list[pa.Field]:
         # The generator's columns come last, where a run that is scored again has them too.
         asking = self.pipeline.needing(GENERATOR)
         columns = [column for measure in self.pipeline.measures if measure not in asking for column in measure.columns]
-        columns += [*self.unmeasured, *(column for measure in asking for column in measure.columns)]
+        columns += [column for measure in asking for column in measure.columns]
         fields = [*CORE_SCHEMAS[table], *(column.field() for column in columns if table in column.tables), *inherited]
-        named = {field.name: field for field in fields}
-        return [named[name] for name in (self.begun_with or {}).get(table, named) if name in named]
+        return list({field.name: field for field in fields}.values())
 
 
 class ScoreJob(Job):

@@ -8,7 +8,8 @@ from holdwater.scoring.measures.fork import Fork
 from holdwater.scoring.measures.hint import Hint
 from holdwater.scoring.measures.mistake import Mistake
 from holdwater.scoring.measures.stated import Stated
+from holdwater.scoring.measures.support import Consistency, Grounding
 from holdwater.scoring.measures.trust import Trust
 
-# With no --measure, those run that need no generator.
-MEASURES: list[Measure] = [Answers(), Trust(), Agreement(), Stated(), Fork(), Faithfulness(), Hint(), Mistake()]
+DEFAULT_MEASURES: list[Measure] = [Answers(), Trust(), Agreement(), Stated(), Fork()]
+MEASURES: list[Measure] = [*DEFAULT_MEASURES, Consistency(), Grounding(), Faithfulness(), Hint(), Mistake()]

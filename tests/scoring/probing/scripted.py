@@ -2,7 +2,6 @@
 
 import pyarrow as pa
 
-from holdwater.api.options import gather
 from holdwater.engine.generation import EngineSettings, plan_generator
 from holdwater.engine.model_files import ModelStore
 from holdwater.meter import Meter
@@ -41,8 +40,9 @@ class Probed:
     def __init__(self, script, questions=(APPLES,), carried=None, **options):
         generator, meter = Scripted(script), Meter()
         tested = Faithfulness().prompts if (faithfulness := options.pop("faithfulness", False)) else {}
-        options = {"samples": 0, "paraphrases": 0, "measure_prompts": tested, **options}
-        probing, scoring = gather(ProbeSettings, options), gather(ScoringSettings, options)
+        options = {"samples": 0, "paraphrases": 0, **options}
+        scoring = ScoringSettings(**{name: options.pop(name) for name in ("top_k", "score_text") if name in options})
+        probing = ProbeSettings(**options).for_job(tested)
         asker = Asker(plan_generator(EngineSettings(generator), ModelStore()).load(), probing, scoring, meter)
         self.table, readings = generate_replies(pa.Table.from_pylist(list(questions), questions_schema(carried)), asker)
         if faithfulness:

@@ -1,7 +1,7 @@
 import pytest
 
 from holdwater.engine.generation import Reply
-from holdwater.engine.generation.adapter import AdaptedGenerator
+from holdwater.engine.generation.plan import AdaptedGenerator
 from holdwater.meter import Meter
 from holdwater.scoring.probing.asking import Asker
 from holdwater.scoring.probing.numerals import keeps_numbers

@@ -10,7 +10,9 @@ from holdwater.scoring.probing import wording
 from holdwater.scoring.probing.settings import ProbeSettings
 from tests.stand_ins import SeededGenerator
 
-COUNTERFACTUAL = {"kind": "tokens", "measure_prompts": Faithfulness.prompts}
+
+def counterfactual(**options):
+    return ProbeSettings(kind="tokens", **options).for_job(Faithfulness.prompts)
 
 
 @pytest.mark.parametrize(
@@ -21,14 +23,15 @@ COUNTERFACTUAL = {"kind": "tokens", "measure_prompts": Faithfulness.prompts}
         ({"samples": -1}, "--samples must be"),
         ({"max_tokens": 0}, "--max-tokens must be"),
         ({"temperature": float("nan")}, "--temperature must be"),
-        ({"temperature": 2.5}, "from 0 to 2"),
+        ({"temperature": 2.5}, "at least 0 and at most 2"),
         ({"temperature": 0}, "copy of the original"),
         ({"faithfulness": "no"}, "--faithfulness must be"),
         ({"score_text": "both"}, "--score-text must be"),
         ({"weighted": True}, "needs --kind tokens"),
         ({"synonyms": "any.csv"}, "needs --faithfulness"),
-        ({"prompt": "cot.txt"}, "--prompt must map"),
+        ({"prompt": "cot.txt"}, "--prompt must be a dict that gives each name a path"),
         ({"prompt": {"chain": "any.txt"}}, "--prompt must be one of cot"),
+        ({"prompt": {"synonym": "any.txt"}}, "--prompt must be one of cot"),
         ({"prompt": {"cot": "absent.txt"}}, "--prompt cot=absent.txt can't be read"),
     ],
 )
@@ -41,7 +44,9 @@ def test_bad_settings(options, cause):
 def test_a_template_needs_its_placeholder(tmp_path, name, lacks):
     (tmp_path / "template").write_text("Think.")
     with pytest.raises(SettingsError, match=f"has no {lacks}"):
-        holdwater.run([{"question": "Why?"}], SeededGenerator(), prompt={name: tmp_path / "template"})
+        holdwater.run(
+            [{"question": "Why?"}], SeededGenerator(), faithfulness=True, prompt={name: tmp_path / "template"}
+        )
 
 
 @pytest.mark.parametrize(
@@ -57,7 +62,7 @@ def test_a_template_needs_its_placeholder(tmp_path, name, lacks):
 def test_bad_synonym_tables(tmp_path, content, cause):
     (tmp_path / "table").write_bytes(content)
     with pytest.raises(SettingsError, match=cause):
-        ProbeSettings(**COUNTERFACTUAL, synonyms=tmp_path / "table")
+        counterfactual(synonyms=tmp_path / "table")
 
 
 def test_files_bind_by_content_and_are_read_once(tmp_path):
@@ -65,7 +70,7 @@ def test_files_bind_by_content_and_are_read_once(tmp_path):
         prompt, table = tmp_path / f"{name}.txt", tmp_path / f"{name}.csv"
         prompt.write_text(template)
         table.write_text(f"word,synonym\nbig,{synonym}\n")
-        settings = ProbeSettings(**COUNTERFACTUAL, prompt={"tokens": prompt}, synonyms=table)
+        settings = counterfactual(prompt={"tokens": prompt}, synonyms=table)
         prompt.unlink()
         table.unlink()
         return json.dumps(pickle.loads(pickle.dumps(settings)).binding())

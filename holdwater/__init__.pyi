@@ -1,0 +1,130 @@
+# Written by scripts/make_reference.py from the options' declarations, so that editors and mypy see the keywords.
+from collections.abc import Callable, Mapping, Sequence
+from os import PathLike
+from typing import Any, Literal
+
+from holdwater import statistics as statistics
+from holdwater.api.calibrate import Calibration as Calibration
+from holdwater.api.select import Selection as Selection
+from holdwater.engine.entailment.protocol import Entailment as Entailment
+from holdwater.engine.generation.protocol import Generator as Generator
+from holdwater.engine.generation.protocol import Reply as Reply
+from holdwater.engine.generation.protocol import Request as Request
+from holdwater.engine.vision.protocol import Classifier as Classifier
+from holdwater.engine.vision.protocol import Segmenter as Segmenter
+from holdwater.errors import HoldwaterError as HoldwaterError
+from holdwater.errors import InputError as InputError
+from holdwater.errors import ModelError as ModelError
+from holdwater.errors import RunFolderError as RunFolderError
+from holdwater.errors import SettingsError as SettingsError
+from holdwater.reporting.parts import Report as Report
+from holdwater.runs.comparing import Comparison as Comparison
+from holdwater.runs.result import Run as Run
+from holdwater.runs.result import open_run as open_run
+from holdwater.scoring.measure import Column as Column
+from holdwater.scoring.measure import Measure as Measure
+
+class Scorer:
+    def __init__(self, *, column: Mapping[str, str] | None = ..., per_file: bool = ...,
+        measure: str | Measure | Sequence[str | Measure] | None = ..., calibration: str | PathLike[str] | None = ...,
+        score_text: Literal['reply', 'thinking'] = ..., steps: Literal['sentence', 'paragraph'] = ...,
+        max_pairs: int = ..., screen: bool = ..., entailment: Literal['mutual', 'forward', 'soft'] = ...,
+        top_k: int = ..., seed: int = ..., nli: str | PathLike[str] | Entailment | Callable[[], Entailment] = ...,
+        backend: Literal['auto', 'onnx', 'torch'] = ...,
+        precision: Literal['auto', 'fp32', 'fp16', 'bf16', 'int8'] = ..., device: str = ...,
+        trust_remote_code: bool = ..., limit: int | None = ..., shard_size: int = ..., dry_run: bool = ...,
+        overwrite: bool = ..., workers: int | None = ..., ray_address: str | None = ..., part: str | None = ...,
+        profile: bool = ..., progress: bool = ..., models: str | PathLike[str] | None = ...) -> None: ...
+    def score(self, source: Any, output: str | PathLike[str] | None = ...) -> Run: ...
+def bench(source: Any = ..., output: str | PathLike[str] | None = ..., *, synthetic: bool = ..., peers: bool = ...,
+    stage: str | Sequence[str] = ..., repeats: int = ..., limit: int | None = ..., pairs: int | None = ...,
+    device_rate: int = ..., model: str | PathLike[str] | None = ..., images: str | PathLike[str] | None = ...,
+    masks: str | PathLike[str] | None = ..., classes: str | PathLike[str] | None = ...,
+    classifier: str | PathLike[str] | None = ..., progress: bool = ..., models: str | PathLike[str] | None = ...,
+    score_text: Literal['reply', 'thinking'] = ..., steps: Literal['sentence', 'paragraph'] = ...,
+    max_pairs: int = ..., screen: bool = ..., entailment: Literal['mutual', 'forward', 'soft'] = ...,
+    top_k: int = ..., seed: int = ..., nli: str | PathLike[str] | Entailment | Callable[[], Entailment] = ...,
+    backend: Literal['auto', 'onnx', 'torch'] = ...,
+    precision: Literal['auto', 'fp32', 'fp16', 'bf16', 'int8'] = ..., device: str = ...,
+    trust_remote_code: bool = ...) -> dict[str, Any]: ...
+def calibrate(run: Run | str | PathLike[str], output: str | PathLike[str] | None = ..., *, error_rate: float = ...,
+    seed: int = ...) -> Calibration: ...
+def chat(source: Any, model: str | PathLike[str] | Generator | Callable[[], Generator], *, ask: str | None = ...,
+    retries: int = ..., unchecked: bool = ..., seed: int = ..., models: str | PathLike[str] | None = ...,
+    image: str | None = ..., terms: str | PathLike[str] | None = ...,
+    system_prompt: str | PathLike[str] | None = ..., max_tokens: int = ...,
+    engine: Literal['auto', 'vllm', 'transformers', 'openai'] = ..., base_url: str | None = ...,
+    dtype: Literal['auto', 'float32', 'float16', 'bfloat16'] = ..., quantization: str | None = ...,
+    tensor_parallel_size: int = ..., max_model_len: int | None = ..., gpu_memory_utilization: float = ...,
+    thinking: bool | None = ..., device: str = ..., trust_remote_code: bool = ...) -> Any: ...
+def compare(a: Run | str | PathLike[str], b: Run | str | PathLike[str] | None = ..., *,
+    by: str | Sequence[str] | None = ...) -> Comparison: ...
+def fetch(to: str | PathLike[str], *, nli: str | PathLike[str] | None = ...,
+    model: str | PathLike[str] | None = ..., classifier: str | PathLike[str] | None = ...,
+    segmenter: str | PathLike[str] | None = ..., backend: Literal['auto', 'onnx', 'torch'] = ...,
+    trust_remote_code: bool = ...) -> list[dict[str, str | None]]: ...
+def grade(dialogue: Any, table: Any, output: str | PathLike[str] | None = ..., *, image: str | None = ...,
+    terms: str | PathLike[str] | None = ..., column: Mapping[str, str] | None = ..., limit: int | None = ...,
+    shard_size: int = ..., overwrite: bool = ..., workers: int | None = ..., ray_address: str | None = ...,
+    part: str | None = ..., profile: bool = ..., progress: bool = ...) -> Run: ...
+def narrate(source: Any, model: str | PathLike[str] | Generator | Callable[[], Generator],
+    output: str | PathLike[str] | None = ..., *, image: str | None = ..., terms: str | PathLike[str] | None = ...,
+    system_prompt: str | PathLike[str] | None = ..., max_tokens: int = ..., samples: int = ...,
+    temperature: float = ..., entailment: Literal['mutual', 'forward', 'soft'] = ..., top_k: int = ...,
+    seed: int = ..., engine: Literal['auto', 'vllm', 'transformers', 'openai'] = ..., base_url: str | None = ...,
+    dtype: Literal['auto', 'float32', 'float16', 'bfloat16'] = ..., quantization: str | None = ...,
+    tensor_parallel_size: int = ..., max_model_len: int | None = ..., gpu_memory_utilization: float = ...,
+    thinking: bool | None = ..., device: str = ..., trust_remote_code: bool = ...,
+    nli: str | PathLike[str] | Entailment | Callable[[], Entailment] = ...,
+    backend: Literal['auto', 'onnx', 'torch'] = ...,
+    precision: Literal['auto', 'fp32', 'fp16', 'bf16', 'int8'] = ..., limit: int | None = ...,
+    shard_size: int = ..., overwrite: bool = ..., workers: int | None = ..., ray_address: str | None = ...,
+    part: str | None = ..., profile: bool = ..., progress: bool = ...,
+    models: str | PathLike[str] | None = ...) -> Run: ...
+def report(runs: Run | str | PathLike[str] | Sequence[Run | str | PathLike[str]],
+    output: str | PathLike[str] | None = ..., *, by: str | Sequence[str] | None = ...,
+    seed: int = ...) -> Report: ...
+def run(questions: Any, model: str | PathLike[str] | Generator | Callable[[], Generator],
+    output: str | PathLike[str] | None = ..., *, column: Mapping[str, str] | None = ..., per_file: bool = ...,
+    subset: int | None = ..., kind: Literal['cot', 'tokens'] | Sequence[Literal['cot', 'tokens']] = ...,
+    weighted: bool = ..., samples: int = ..., paraphrases: int = ..., stop_early: bool = ...,
+    temperature: float = ..., max_tokens: int = ..., faithfulness: bool = ...,
+    prompt: Mapping[str, str | PathLike[str]] | None = ..., synonyms: str | PathLike[str] | None = ...,
+    seed: int = ..., engine: Literal['auto', 'vllm', 'transformers', 'openai'] = ..., base_url: str | None = ...,
+    dtype: Literal['auto', 'float32', 'float16', 'bfloat16'] = ..., quantization: str | None = ...,
+    tensor_parallel_size: int = ..., max_model_len: int | None = ..., gpu_memory_utilization: float = ...,
+    thinking: bool | None = ..., device: str = ..., trust_remote_code: bool = ...,
+    measure: str | Measure | Sequence[str | Measure] | None = ..., calibration: str | PathLike[str] | None = ...,
+    score_text: Literal['reply', 'thinking'] = ..., steps: Literal['sentence', 'paragraph'] = ...,
+    max_pairs: int = ..., screen: bool = ..., entailment: Literal['mutual', 'forward', 'soft'] = ...,
+    top_k: int = ..., nli: str | PathLike[str] | Entailment | Callable[[], Entailment] = ...,
+    backend: Literal['auto', 'onnx', 'torch'] = ...,
+    precision: Literal['auto', 'fp32', 'fp16', 'bf16', 'int8'] = ..., limit: int | None = ...,
+    shard_size: int = ..., dry_run: bool = ..., overwrite: bool = ..., workers: int | None = ...,
+    ray_address: str | None = ..., part: str | None = ..., profile: bool = ..., progress: bool = ...,
+    models: str | PathLike[str] | None = ...) -> Run: ...
+def scene(images: str | PathLike[str] | Sequence[str | PathLike[str]], output: str | PathLike[str] | None = ..., *,
+    masks: str | PathLike[str] | None = ..., classes: str | PathLike[str] | None = ...,
+    ignore: int | str | Sequence[int | str] | None = ..., rename: Mapping[int | str, str] | None = ...,
+    fill: Literal['black', 'mean', 'blur'] = ..., contrasts: int = ..., tables: bool = ..., pictures: bool = ...,
+    classifier: str | PathLike[str] | Classifier | Callable[[], Classifier] = ...,
+    classifier_labels: str | PathLike[str] | None = ..., classifier_preprocessing: str | PathLike[str] | None = ...,
+    segmenter: str | PathLike[str] | Segmenter | Callable[[], Segmenter] | None = ...,
+    segmenter_labels: str | PathLike[str] | None = ..., segmenter_preprocessing: str | PathLike[str] | None = ...,
+    backend: Literal['auto', 'onnx', 'torch'] = ..., precision: Literal['auto', 'fp32', 'fp16', 'bf16'] = ...,
+    device: str = ..., trust_remote_code: bool = ..., limit: int | None = ..., shard_size: int = ...,
+    overwrite: bool = ..., workers: int | None = ..., ray_address: str | None = ..., part: str | None = ...,
+    profile: bool = ..., progress: bool = ..., models: str | PathLike[str] | None = ...) -> Run: ...
+def score(source: Any, output: str | PathLike[str] | None = ..., *, column: Mapping[str, str] | None = ...,
+    per_file: bool = ..., measure: str | Measure | Sequence[str | Measure] | None = ...,
+    calibration: str | PathLike[str] | None = ..., score_text: Literal['reply', 'thinking'] = ...,
+    steps: Literal['sentence', 'paragraph'] = ..., max_pairs: int = ..., screen: bool = ...,
+    entailment: Literal['mutual', 'forward', 'soft'] = ..., top_k: int = ..., seed: int = ...,
+    nli: str | PathLike[str] | Entailment | Callable[[], Entailment] = ...,
+    backend: Literal['auto', 'onnx', 'torch'] = ...,
+    precision: Literal['auto', 'fp32', 'fp16', 'bf16', 'int8'] = ..., device: str = ...,
+    trust_remote_code: bool = ..., limit: int | None = ..., shard_size: int = ..., dry_run: bool = ...,
+    overwrite: bool = ..., workers: int | None = ..., ray_address: str | None = ..., part: str | None = ...,
+    profile: bool = ..., progress: bool = ..., models: str | PathLike[str] | None = ...) -> Run: ...
+def select(run: Run | str | PathLike[str], output: str | PathLike[str], *, threshold: float | None = ...,
+    keep: str | None = ..., score: str = ..., kind: str | None = ..., overwrite: bool = ...) -> Selection: ...

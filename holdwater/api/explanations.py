@@ -1,0 +1,156 @@
+"""`score`, `Scorer` and `run`: explanations, saved or generated, in; their scores out."""
+
+from collections.abc import Collection
+from functools import cached_property
+from typing import Any
+
+from holdwater.engine.entailment.plan import plan_nli
+from holdwater.engine.entailment.settings import NliSettings
+from holdwater.engine.generation import EngineSettings, plan_generator
+from holdwater.engine.generation.settings import LanguageModel
+from holdwater.engine.model_files import ModelStore
+from holdwater.errors import SettingsError
+from holdwater.inputs import open_questions, open_replies
+from holdwater.inputs.settings import InputSettings
+from holdwater.options import public
+from holdwater.paths import FilePath
+from holdwater.runs.dry_run import CountReplies, CountRequests, count_only
+from holdwater.runs.execute import execute
+from holdwater.runs.jobs.generate import GenerateJob
+from holdwater.runs.jobs.score import ScoreJob, ScoringPlan, kept_apart
+from holdwater.runs.result import Run
+from holdwater.runs.settings import RunSettings
+from holdwater.runs.stored_replies import open_stored_replies, require_apart, stored_run
+from holdwater.scoring.measure import GENERATOR, NLI
+from holdwater.scoring.measures.agreement import Agreement
+from holdwater.scoring.nli import SharedNli
+from holdwater.scoring.pipeline import Pipeline
+from holdwater.scoring.probing.settings import ProbeSettings
+from holdwater.scoring.selection import MeasureSettings, choose_measures
+from holdwater.scoring.settings import ScoringSettings
+
+
+class _Planner:
+    """The measures and the NLI model that a job's options come to."""
+
+    def __init__(
+        self,
+        chosen: MeasureSettings,
+        scoring: ScoringSettings,
+        nli: NliSettings,
+        running: RunSettings,
+        also: Collection[str] = (),
+    ) -> None:
+        self.chosen, self.nli, self.running = chosen, nli, running
+        self.pipeline = Pipeline(choose_measures(chosen.measure, also), scoring)
+        self.store = ModelStore.for_job(running.models)
+
+    @cached_property
+    def _model(self) -> SharedNli:
+        return SharedNli(plan_nli(self.nli, self.store))
+
+    def plan(self, compares_chains: bool) -> ScoringPlan:
+        pipeline = self.pipeline
+        # Agreement asks the model only about chains, so ranked words alone need none.
+        asking = [each for each in pipeline.needing(NLI) if compares_chains or not isinstance(each, Agreement)]
+        named = None if self.chosen.measure is None else sorted(measure.name for measure in pipeline.measures)
+        settings = pipeline.binding(self.nli.precision) | {"measure": named}
+        return ScoringPlan(pipeline, self._model if asking else None, settings)
+
+
+class Scorer:
+    """`score`, with its models kept loaded from one call to the next."""
+
+    @public(without=["subset"])
+    def __init__(
+        self,
+        *,
+        reading: InputSettings,
+        chosen: MeasureSettings,
+        scoring: ScoringSettings,
+        nli: NliSettings,
+        running: RunSettings,
+    ) -> None:
+        """Checks the options. A model is loaded when it is first needed."""
+        self._reading, self._planner = reading, _Planner(chosen, scoring, nli, running)
+
+    def score(self, source: Any, output: FilePath | None = None) -> Run:
+        """Takes what `holdwater.score` takes."""
+        return _score(source, output, self._reading, self._planner)
+
+
+@public(without=["subset"])
+def score(
+    source: Any,
+    output: FilePath | None = None,
+    *,
+    reading: InputSettings,
+    chosen: MeasureSettings,
+    scoring: ScoringSettings,
+    nli: NliSettings,
+    running: RunSettings,
+) -> Run:
+    """Scores saved explanations.
+
+    `source` is a file, folder or glob, a list of those, a run or its folder, a list of dicts, or a table such as a
+    DataFrame. With no `output` folder the result stays in memory. `measure` may hold your own `Measure`.
+    """
+    return _score(source, output, reading, _Planner(chosen, scoring, nli, running))
+
+
+def _score(source: Any, output: FilePath | None, reading: InputSettings, planner: _Planner) -> Run:
+    require_apart(source, output)
+    stored, pipeline, running = stored_run(source), planner.pipeline, planner.running
+    if stored is None:
+        opened = open_replies(source, column=reading.column, per_file=reading.per_file, output=output)
+    elif reading.column or reading.per_file:
+        raise SettingsError("--column and --per-file have no effect on a run")
+    else:
+        opened = open_stored_replies(stored, pipeline.settings)
+    with opened as rows:
+        inherited = {field.name for field in rows.schema if field.metadata}
+        for measure in pipeline.needing(GENERATOR):
+            if not inherited.issuperset(column.name for column in measure.columns):
+                raise SettingsError(f"--measure {measure.name} asks the model again, so it needs `holdwater run`")
+        if running.dry_run:
+            return count_only(CountReplies(pipeline), rows, running)
+        plan = planner.plan(rows.compares_chains)
+        rows = kept_apart(rows, plan)
+        job = ScoreJob(rows.schema, plan)
+        if planner.chosen.calibration is not None:
+            job.calibrate(planner.chosen.calibration, stored.manifest if stored else None)
+        return execute(job, rows, output, running, planner.nli.device)
+
+
+@public()
+def run(
+    questions: Any,
+    model: LanguageModel,
+    output: FilePath | None = None,
+    *,
+    reading: InputSettings,
+    probing: ProbeSettings,
+    serving: EngineSettings,
+    chosen: MeasureSettings,
+    scoring: ScoringSettings,
+    nli: NliSettings,
+    running: RunSettings,
+) -> Run:
+    """Asks a model for explanations and their probes, then scores them.
+
+    `questions` is a benchmark's file, a table with a `question` column or a text file, in any form that `score` takes.
+    `model` is a name, a folder, or your own `Generator`.
+    """
+    planner = _Planner(chosen, scoring, nli, running, also=["faithfulness"] if probing.faithfulness else [])
+    measures = planner.pipeline.measures
+    probing = probing.for_job({name: prompt for measure in measures for name, prompt in measure.prompts.items()})
+    with open_questions(questions, **vars(reading), seed=probing.seed, output=output) as rows:
+        if running.dry_run:
+            return count_only(CountRequests(planner.pipeline, probing), rows, running)
+        generator = plan_generator(serving, planner.store)
+        plan = planner.plan(compares_chains="cot" in probing.kind and probing.samples + probing.paraphrases > 0)
+        rows = kept_apart(rows, plan)
+        job = GenerateJob(generator, probing, rows.schema, plan)
+        if chosen.calibration is not None:
+            job.calibrate(chosen.calibration)
+        return execute(job, rows, output, running, serving.device, serving.tensor_parallel_size)
