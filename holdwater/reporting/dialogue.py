@@ -9,8 +9,7 @@ import pyarrow.compute as pc
 from holdwater.dialogue import summary
 from holdwater.dialogue.schema import LEVELS, TURNS, WORD_LIMIT
 from holdwater.dialogue.settings import read_terms, terms_binding
-from holdwater.dialogue.style import terms_pattern
-from holdwater.dialogue.terms import load_terms
+from holdwater.dialogue.terms import load_terms, terms_pattern
 from holdwater.reporting import figures
 from holdwater.reporting.figures import Mark
 from holdwater.reporting.parts import Card, Figure, Finding, PageTable, Section, of_rows, of_runs
