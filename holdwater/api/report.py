@@ -3,12 +3,13 @@
 import logging
 import os
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import pyarrow as pa
 
 from holdwater.analysis.statistics.groups import listed
-from holdwater.api.options import Flag, public
-from holdwater.errors import RunFolderError, SettingsError, first_line, require_count
+from holdwater.errors import RunFolderError, SettingsError, first_line
+from holdwater.options import Seeded, option, public
 from holdwater.paths import FilePath, full_path
 from holdwater.reporting.parts import Report
 from holdwater.runs.result import Run, open_run
@@ -16,19 +17,16 @@ from holdwater.runs.scores import named_runs
 
 log = logging.getLogger(__name__)
 
-_FLAGS = {
-    "by": Flag(list[str] | None, "COLUMN...", "Group by these columns of scores."),
-    "seed": Flag(int, "N", "Seeds the bootstrap."),
-}
+
+@dataclass(frozen=True)
+class ReportSettings(Seeded):
+    panel = "Report"
+    by: Sequence[str] | None = option(None, "Group by these columns of scores.", "COLUMN...")
 
 
-@public({"Report": _FLAGS})
+@public()
 def report(
-    runs: Run | FilePath | Sequence[Run | FilePath],
-    output: FilePath | None = None,
-    *,
-    by: str | Sequence[str] | None = None,
-    seed: int = 0,
+    runs: Run | FilePath | Sequence[Run | FilePath], output: FilePath | None = None, *, settings: ReportSettings
 ) -> Report:
     """Writes `report.html` about one run, or about several side by side.
 
@@ -37,10 +35,6 @@ def report(
     from holdwater.reporting.compose import compose
     from holdwater.reporting.files import write_report
 
-    require_count("seed", seed, minimum=0)
-    names = [by] if isinstance(by, str) else by or ()
-    if not isinstance(names, list | tuple) or not all(isinstance(name, str) for name in names):
-        raise SettingsError(f"--by takes names of columns, not {by!r}")
     given = [runs] if isinstance(runs, Run | str | os.PathLike) else list(runs)
     if not given or not all(isinstance(run, Run | str | os.PathLike) for run in given):
         raise SettingsError("a report needs a run, a run folder, or a list of those")
@@ -51,7 +45,7 @@ def report(
     if folder.suffix == ".html" or folder.is_file():
         raise SettingsError(f"--output is the folder that report.html goes into, not a file such as {folder.name}")
     try:
-        page = compose(named_runs(opened), listed(by), seed)
+        page = compose(named_runs(opened), listed(settings.by), settings.seed)
     except (OSError, pa.ArrowInvalid) as error:
         raise RunFolderError(f"a file of the run can't be read: {first_line(error)}") from error
     for notice in page.notices:
