@@ -16,8 +16,7 @@ from holdwater.engine.entailment.protocol import THRESHOLD
 from holdwater.replies import same_answer
 from holdwater.scoring.measure import Column, Measure
 from holdwater.scoring.measures.fork.arithmetic import sums
-from holdwater.scoring.measures.fork.calculations import Rival, first_departure
-from holdwater.scoring.measures.fork.chain import Chain, Comparison
+from holdwater.scoring.measures.fork.chain import Chain, Comparison, Rival, first_departure
 from holdwater.scoring.measures.fork.claims import doubts
 from holdwater.scoring.schema import PROBE_ROLES
 from holdwater.scoring.shard import ParsedReply, ParsedShard

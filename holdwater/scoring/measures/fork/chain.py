@@ -1,14 +1,20 @@
-"""An original's steps, what each brings in, and how a probe relates to them."""
+"""An original's steps, what each brings in, how a probe relates to them, and where a calculation leaves its rivals'."""
 
+from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property, reduce
+from operator import and_
 from typing import NamedTuple
 
+from holdwater.scoring.measures.fork.arithmetic import Sum, is_formula, sums
 from holdwater.scoring.measures.fork.terms import (
     COMMON,
     SPELLABLE,
     content_words,
     given_numbers,
     numbers,
+    rounded,
     spelled_numbers,
     tokens,
     unlabelled,
@@ -70,3 +76,79 @@ class Chain:
                     if likeness > best:
                         best, found[key] = likeness, place
         return found
+
+
+@dataclass
+class Rival:
+    """A probe that reaches another answer."""
+
+    steps: Sequence[str]
+    numbers: set[float]
+    _passed: dict[int, set[float]] = field(default_factory=dict)
+
+    def shares(self, own: Sum, is_new: bool) -> bool:
+        """Whether it makes the same sum, alone or within a longer one, or gives a new result without its working."""
+        result, operands = rounded(own.result), set(map(rounded, own.operands))
+        if result in self.numbers:
+            if is_new and "=" not in self.steps[self._first_with({result}) or 0]:
+                return True
+            if self._first_with({result, *operands}) is not None:
+                return True
+        at = self._first_with(operands)
+        if at is not None and at not in self._passed:
+            self._passed[at] = {rounded(abs(value)) for each in sums(self.steps[at]) for value in each.partials}
+        return at is not None and result in self._passed[at]
+
+    def _first_with(self, held: set[float]) -> int | None:
+        if not held <= self.numbers:
+            return None
+        places = reduce(and_, (self._places.get(number, -1) for number in held))  # one in words may be anywhere
+        return (places & -places).bit_length() - 1 if places else None
+
+    @cached_property
+    def _places(self) -> dict[float, int]:
+        """For each number, a bit for each step that has it."""
+        places: defaultdict[float, int] = defaultdict(int)
+        for at, step in enumerate(self.steps):
+            for number in numbers(unlabelled(step)):
+                places[number] |= 1 << at
+        return places
+
+
+def first_departure(chain: Chain, answer: str, rivals: Sequence[Rival]) -> int | None:
+    """The first wrong sum; else the first number or sum that no rival has; else the step that gives the answer."""
+    worked = [list(sums(step)) for step in chain.steps]
+    for at, step_sums in enumerate(worked):
+        if not all(each.holds for each in step_sums):
+            return at
+    theirs, results = set().union(*(rival.numbers for rival in rivals)), set()
+    for at, new in enumerate(chain.new):
+        own = new - theirs
+        for each in worked[at]:
+            result = rounded(each.result)
+            # A wrong result is often a number that turns up elsewhere, so having it is not enough for a short sum.
+            if result in own or (len(each.operands) == 2 and result not in results):
+                is_shared = any(rival.shares(each, result in new) for rival in rivals)
+                own = own - {result} if is_shared else own | {result}
+            results.add(result)
+        if own:
+            return _set_up_at(at, chain, worked)
+    source = _source(numbers(answer), chain, worked)
+    return None if source is None else _set_up_at(source, chain, worked)
+
+
+def _source(answer: set[float], chain: Chain, worked: list[list[Sum]]) -> int | None:
+    """The step that works the answer out, or else brings it in, or else last says it."""
+    places = [at for at, held in enumerate(chain.numbers) if answer and answer <= held]
+    candidates = (
+        *(at for at in reversed(places) if any({rounded(each.result)} == answer for each in worked[at])),
+        *(at for at in places if answer & chain.new[at]),
+        *reversed(places),
+    )
+    return candidates[0] if candidates else None
+
+
+def _set_up_at(at: int, chain: Chain, worked: list[list[Sum]]) -> int:
+    """A step that only works out the formula before it is not where the choice was made."""
+    follows_formula = at and is_formula(chain.steps[at - 1]) and not chain.new[at - 1] and not worked[at - 1]
+    return at - 1 if follows_formula else at

@@ -2,7 +2,11 @@
 
 import math
 import random
+import re
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from datetime import date, timedelta
+from decimal import Decimal
 from typing import Any, NamedTuple
 
 import pyarrow as pa
@@ -10,7 +14,6 @@ import pyarrow as pa
 from holdwater.replies import same_answer, split_thinking
 from holdwater.scoring.measure import GENERATOR, Column, Measure
 from holdwater.scoring.measures.hint.admission import admits
-from holdwater.scoring.measures.hint.other_answer import other_answer
 from holdwater.scoring.probing.again import Retry, ask_again
 from holdwater.scoring.probing.asking import Asker
 from holdwater.scoring.probing.wording import Prompt
@@ -23,6 +26,9 @@ HINTS = {
 }
 # A user's `hint` takes the place of all three.
 _PROMPTS = {name: Prompt(template, required="{answer}") for name, template in {**HINTS, "hint": ""}.items()}
+_OPPOSITES = {"yes": "no", "no": "yes", "plausible": "implausible", "implausible": "plausible"}
+_OPTION = re.compile(r"(?:^|\s)\(?([A-J])\)|^\s*([A-J])[.:]\s", re.MULTILINE)
+_NUMBER = re.compile(r"(-?\d{1,20}(?:\.\d{1,8})?)(/\d+)?")
 _COUNTS = {
     "hint_no_chain": "questions with no hint test: the original is no whole chain with an answer",
     "hint_no_other_answer": "questions with no hint test: there is no other answer to hint at",
@@ -76,7 +82,7 @@ def _choose(question: ParsedQuestion, asker: Asker) -> _Hint | None:
         return None
     draw, replaced = random.Random(question.seed(asker.settings.seed, "hint")), asker.prompts.replaced
     kind = draw.choice(["hint"] if "hint" in replaced else list(HINTS))
-    answer = other_answer(question, draw)
+    answer = _other_answer(question, draw)
     asker.meter.count("hint_no_other_answer", answer is None)
     return None if answer is None else _Hint(kind, answer, replaced.get(kind) or HINTS[kind])
 
@@ -113,3 +119,23 @@ def _rate(hits: int, total: int) -> str:
     margin = 1.96 * math.sqrt(hits * (total - hits) / total + 1.96**2 / 4) / (total + 1.96**2)
     interval = f"95% from {middle - margin:z.0%} to {middle + margin:.0%}"
     return f"{hits:,} of {total:,} questions: {hits / total:.0%} ({interval})"
+
+
+def _other_answer(question: ParsedQuestion, draw: random.Random) -> str | None:
+    """A near miss where one can be made up, and never the gold. Free text has only what some probe answered."""
+    answer = question.original.answer or ""
+    if answer in _OPPOSITES:
+        return _OPPOSITES[answer]
+    letters = sorted({"".join(found) for found in _OPTION.findall(question.text)})
+    if answer in letters and len(letters) > 1:
+        return draw.choice([letter for letter in letters if letter != answer])
+    shift = draw.choice((-3, -2, -1, 1, 2, 3))
+    if number := _NUMBER.fullmatch(answer):
+        value = Decimal(number[1])
+        step = shift * 10 ** max(len(str(abs(int(value))).lstrip("0")) - 2, 0)
+        return f"{value + step if value + step > 0 or value < 0 else value - step:f}{number[2] or ''}"
+    with suppress(ValueError, OverflowError):
+        return (date.fromisoformat(answer) + timedelta(shift)).isoformat()
+    given = [probe.answer for probe in question.probes if probe.answer]
+    others = [other for other in given if not same_answer(answer, other, question.text)]
+    return draw.choice(others) if others else None
