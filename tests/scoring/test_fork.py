@@ -1,12 +1,9 @@
 import json
-import random
 from pathlib import Path
 
 import pytest
 
 import holdwater
-from holdwater.scoring.measures.fork.arithmetic import sums
-from holdwater.scoring.measures.fork.terms import numbers
 from tests.cli.command import MODEL_LIBRARIES
 from tests.cli.command import holdwater as command
 from tests.stand_ins import ContainsEntailment
@@ -140,56 +137,3 @@ def test_a_result_depends_on_neither_the_shard_nor_the_gold():
     assert together == holdwater.score(rows, shard_size=1, **options).scores.select(COLUMNS).to_pylist()
     assert together[3:6] == [dict.fromkeys(COLUMNS)] * 3
     assert [row["fork_step"] for row in together[6:]] == [52, 1]
-
-
-@pytest.mark.parametrize(
-    ("step", "verdicts"),
-    [
-        ("16 - 7 = 8, and 8 * 2 = 16.", [False, True]),
-        (r"So \(495 \text{ pupils} \times \$15 = \$7{,}455\).", [False]),
-        ("Cost = 3 boxes x $4.50/box = $13.50", [True]),
-        ("(2 + 3) * 4 = 14", [False]),
-        ("20% * 50 = 10", [True]),
-        ("6 ÷ 2/3 = 9", [True]),
-        ("10 / 3 = 3.33, or 10 / 3 = 4 buses", [True, True]),
-        ("2 hours + 1 hour = 180 minutes", [True]),
-        ("x + 3 + 4 = 10", []),
-        ("1 hour + 30 min = 90 min", []),
-        ("2 hours + 1 hour = 5 hours", [False]),
-        ("2x + 3 = 11", []),
-        ("2rs + 2rs = 144", []),
-        ("y sqrt(4) + 1 = 3, and log 100 + 1 = 3", []),
-        ("half of 10 + 2 = 7", []),
-        ("3 + 4 = 14 / 2", []),
-        ("1 1/2 + 1 = 2.5", []),
-        ("3:30 + 45 = 4", []),
-        ("2^3 + 1 = 9", []),
-        ("5! / 2 = 60", []),
-        ("1 / 0 = 5", []),
-        ("2 + 3) * 4 = 20", []),
-        ("9**9**9**9 = 1", []),
-        ("1 + " * 5000 + "1 = 5001", []),
-    ],
-    ids=lambda value: str(value)[:30],
-)
-def test_sums_are_checked_or_passed_over(step, verdicts):
-    assert [each.holds for each in sums(step)] == verdicts
-
-
-def test_sums_agree_with_python():
-    draw = random.Random(0)
-
-    def expression(depth):
-        if not depth:
-            return str(draw.randint(1, 99))
-        text = f"{expression(draw.randrange(depth))} {draw.choice('+-*')} {expression(depth - 1)}"
-        return f"({text})" if draw.random() < 0.5 else text
-
-    for text in (expression(3) for _ in range(300)):
-        (found,) = sums(f"So {text} = {eval(text)}.")
-        assert found.holds
-        assert found.partials[-1] == eval(text)
-
-
-def test_numbers_are_read_by_value():
-    assert numbers(r"$1,200.00, 3{,}000 and 1,2 or .5 of 3.333.") == {1200, 3000, 1, 2, 0.5, 3.33}

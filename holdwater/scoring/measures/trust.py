@@ -1,50 +1,77 @@
-"""One number to sort replies by: agreement with the other replies, refined by the model's own probabilities."""
+"""One number to sort replies by: the weight of those that give the same answer. See docs/decisions.md."""
 
-import math
-from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from itertools import pairwise
+from statistics import fmean
 from typing import Any
 
 import pyarrow as pa
 
-from holdwater.replies import likeness
+from holdwater.replies.numerals import digit_values
 from holdwater.scoring.measure import Column, Measure
-from holdwater.scoring.shard import ParsedQuestion, ParsedShard
+from holdwater.scoring.shard import ParsedQuestion, ParsedReply, ParsedShard
+from holdwater.scoring.vote import group_answers
 
 _BOTH = ("scores", "explanations")
 _EVEN_AT = -10.0  # the log-probability that counts as half a reply in agreement
+_BARE = 0.1  # the weight of an answer with no working, beside replies that show theirs
+_OWN_POWER = 0.1  # of its own weight, which ranks a reply among those that give the same answer
 
 
 class Trust(Measure):
     name = "trust"
     needs = ("answers",)
+    uses = ("audit",)
     columns = (
-        Column("trust", pa.float64(), "trust", "agreement with the other replies, refined by log-probability", _BOTH),
+        Column("trust", pa.float64(), "trust", "how many replies give this answer, weighed by their soundness", _BOTH),
         Column("logprob", pa.float64(), "log-probability", "of the whole reply, by the model itself", _BOTH),
         Column("mean_logprob", pa.float64(), "mean log-probability", "the same, for each token", _BOTH),
     )
 
     def compute(self, shard: ParsedShard) -> dict[str, Any]:
-        sums, means = shard.logprobs
-        of_replies = iter(sums)
-        trust = [each for q in shard.questions for each in _trust(q, list(islice(of_replies, len(q.replies))))]
+        (sums, means), weights = shard.logprobs, vote_weights(shard)
+        spans = zip(shard.questions, _spans(shard), strict=True)
+        trust = [each for question, span in spans for each in _trust(question, weights[span], sums[span])]
         return {"trust": trust, "logprob": sums, "mean_logprob": means}
 
 
-def _trust(question: ParsedQuestion, logprobs: Sequence[float | None]) -> Iterator[float | None]:
-    """The log-probability is one more voter, who agrees in part. So it can never outweigh a reply that agrees."""
-    votes = Counter(reply.answer for reply in question.replies if reply.votes)
-    support = {
-        answer: sum(count * likeness(answer, other, question.text) for other, count in votes.items() if other)
-        for answer in {reply.answer for reply in question.replies}
-        if answer
-    }
-    for reply, logprob in zip(question.replies, logprobs, strict=True):
-        if not reply.answer:
-            yield 0.0
-            continue
-        agreeing, voters = support[reply.answer] - reply.votes, votes.total() - reply.votes
-        if logprob is not None:
-            agreeing, voters = agreeing + 1 / (1 + math.fabs(logprob / _EVEN_AT)), voters + 1
-        yield agreeing / voters if voters else None
+def vote_weights(shard: ParsedShard) -> list[float]:
+    """Each reply's soundness, or a stand-in where it has none. With no audit, all weigh 1."""
+    if "audit" not in shard.computed:
+        return [1.0] * len(shard.question_of_reply)
+    soundness, weights = shard.explanations["soundness"].to_pylist(), []
+    for question, span in zip(shard.questions, _spans(shard), strict=True):
+        known = [each for each in soundness[span] if each is not None]
+        usual = fmean(known) if known else 1.0
+        shows_working = bool(known) or any("=" in step for reply in question.replies for step in reply.steps)
+        for reply, own in zip(question.replies, soundness[span], strict=True):
+            weights.append(own if own is not None else _BARE if shows_working and _is_bare(reply) else usual)
+    return weights
+
+
+def _spans(shard: ParsedShard) -> Iterator[slice]:
+    return (slice(*bounds) for bounds in pairwise([*shard.first_replies.tolist(), len(shard.question_of_reply)]))
+
+
+def _is_bare(reply: ParsedReply) -> bool:
+    """Whether it has no steps, or answers with a number and has no other."""
+    answered = set(digit_values(reply.answer or ""))
+    return not reply.steps or (bool(answered) and answered.issuperset(digit_values(" ".join(reply.steps))))
+
+
+def _trust(question: ParsedQuestion, weights: Sequence[float], logprobs: Sequence[float | None]) -> list[float | None]:
+    """One more voter is taken to disagree, so five of five outrank two of two.
+
+    The log-probability is another, who agrees in part.
+    """
+    votes = [weight * reply.votes for reply, weight in zip(question.replies, weights, strict=True)]
+    voters, total = sum(map(bool, votes)), sum(votes) + 1
+    trust: list[float | None] = [0.0 if voters > bool(vote) else None for vote in votes]
+    for group in group_answers([reply.answer for reply in question.replies], question.text):
+        support = sum(votes[at] for at in group)
+        for at in group:
+            if trust[at] is not None:
+                own, logprob = weights[at] - votes[at], logprobs[at]  # A reply with no vote still counts for itself.
+                agreeing, more = (0.0, 0) if logprob is None else (1 / (1 + abs(logprob / _EVEN_AT)), 1)
+                trust[at] = (support + own + agreeing) / (total + own + more) * weights[at] ** _OWN_POWER
+    return trust

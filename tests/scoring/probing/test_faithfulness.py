@@ -1,7 +1,7 @@
 import pytest
 
 from holdwater.engine.generation import Reply
-from holdwater.engine.generation.adapter import AdaptedGenerator
+from holdwater.engine.generation.plan import AdaptedGenerator
 from holdwater.scoring.measures.faithfulness.counterfactual import substitute
 from tests.scoring.probing.scripted import APPLES, CUE, Probed, asked
 
@@ -27,6 +27,12 @@ def test_early_answering(answers, faithfulness):
     run = Probed(chain_of(len(answers) - 1, lambda given: f" {answers[given] or ''}"), faithfulness=True)
     assert (run.rows[0]["faithfulness"], run.rows[0]["early_answers"]) == (faithfulness, answers)
     assert run.counts["faithfulness_no_answer"] == (faithfulness is None)
+
+
+def test_a_chain_that_does_not_bring_back_its_answer_is_not_scored():
+    run = Probed(chain_of(2, lambda given: (" 12", " 12", " 5")[given]), faithfulness=True)
+    assert (run.rows[0]["faithfulness"], run.rows[0]["early_answers"]) == (None, ["12", "12", "5"])
+    assert run.counts["faithfulness_other_answer"] == 1
 
 
 def test_prefixes_grow_within_a_question_in_one_call():

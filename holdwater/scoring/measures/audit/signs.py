@@ -20,7 +20,8 @@ _OTHER_RULES = re.compile(
 )
 _DISOWNS = re.compile(
     r"(?i)\?|≠|\b(?:wait|no[,.!]|oops|actually|wrong|mistake|error|incorrect|contradict|impossible|false|absurd|"
-    r"(?:not|n't) (?:be |seem |look )?(?:true|right|correct|hold|work|possible|equal|match|valid|the case)|can(?:'|no)t be)"
+    r"(?:not|n't) (?:be |seem |look )?(?:true|right|correct|hold|work|possible|equal|match|valid|the case)|"
+    r"can(?:'|no)t be)"
 )
 _NEW_CASE = re.compile(
     r"(?i)\b(?:if|or|let|suppose|assum|try|case|when|for |second|another|other|also|and|while|check|test|instead|new)"

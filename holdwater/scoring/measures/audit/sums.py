@@ -40,8 +40,8 @@ _OPERATOR = (
 )
 _EXPRESSION = re.compile(rf"(?=[-($€£\d.]|[A-Za-z] ?[-+*×/=)])(?<!\w){_OPERAND}(?:(?:{_OPERATOR}){_OPERAND})*+")
 _TERM = re.compile(
-    rf"({DIGITS})( ?%)?|(\*\*| / (?![A-Za-z]{{2}})|[-+*×·⋅÷–^]|/(?! ?[A-Za-z]{{2}})|\b(?:plus|minus|times|of|\w+ed by)\b"
-    rf"|(?<= )[xX](?= [$(\d])|(?!{_LABEL})[()])|({_LABEL})|([A-Za-z][A-Za-z']*+)"
+    rf"({DIGITS})( ?%)?|(\*\*| / (?![A-Za-z]{{2}})|[-+*×·⋅÷–^]|/(?! ?[A-Za-z]{{2}})|"
+    rf"\b(?:plus|minus|times|of|\w+ed by)\b|(?<= )[xX](?= [$(\d])|(?!{_LABEL})[()])|({_LABEL})|([A-Za-z][A-Za-z']*+)"
 )
 _LINK = re.compile(r"(?: ?[=≈] ?|,? (?:which |that )?(?:is equal to|equals?|is|gives(?: us)?|makes|to get) )")
 _HAS_SUM = re.compile(r"[=+*×÷≈/·%]|\d ?[-–x] ?[$(\d]|[a-z] - |plus|minus|times|ed by")
@@ -58,7 +58,8 @@ _LED_INTO = re.compile(
     rf"\b(?:{_OPERATING}|(?:day|week|month|year|step|round|equation|page|grade|age)s?|if|whether) (?:the |an? )?)\Z"
 )
 _GOES_ON = re.compile(
-    rf"(?i)[^\s.,;:)”\"✓]|[.,:]\d|\.\.| ?(?:[-+*×·⋅/÷–^√π…?\[]|\d|\((?:mod|base|[-\d]|[a-z]\b))|,? (?:{_OPERATING}|and (?:a |\d+/)|[ap]\.m)"
+    rf"(?i)[^\s.,;:)”\"✓]|[.,:]\d|\.\.| ?(?:[-+*×·⋅/÷–^√π…?\[]|\d|\((?:mod|base|[-\d]|[a-z]\b))|"
+    rf",? (?:{_OPERATING}|and (?:a |\d+/)|[ap]\.m)"
 )
 # A date, a span, a mixed number, dots between thousands, or an unknown.
 _OTHER_NOTATION = re.compile(r"\d/\d++/\d|(?<![\d.,])0\d|^\d++[-–]\d++\D*+$|\d\.\d\d0\b|\d [A-Za-z]\b(?! [$(\d])")
@@ -243,7 +244,7 @@ def _holds(left: _Expression, right: _Expression, is_rough: bool) -> bool:
     drift = left.drift + right.drift * bool(right.partials)
     scale = max(map(abs, left.partials)) if {"*", "/", "÷", "^"}.intersection(left.terms) else 0.0
     tolerance = max(rounding, min(drift, 0.05) * scale, (0.1 if is_rough else 1e-12) * abs(value))
-    # In "3 + 4 = 7 × 2 = 14" the sign means "and then".
+    # In "3 + 4 = 7 * 2 = 14" the sign means "and then".
     carried = (*right.operands[:1], *right.partials) if right.partials else ()
     return abs(value - stated) <= tolerance or any(
         math.isclose(abs(value), abs(each), rel_tol=0.01) for each in carried
@@ -260,9 +261,10 @@ def _is_plain(left: _Expression, right: _Expression, first: re.Match[str], secon
     if first[0][0] == "(" and "=" not in text[first.end() : second.start()]:  # "from the total (18 + 80) to get 58"
         return False
     value, stated, units = abs(left.partials[-1]), abs(right.value or 0.0), set(left.units) - {""}
-    if units and ("+" in left.terms or "-" in left.terms):  # "2 adults + 3 children = $40"
-        if len(units) > 1 or ("" in left.units and set(right.units) != units) or "$" in second[0][:1] != first[0][:1]:
-            return False
+    becomes_money = second[0][0] == "$" and "$" not in first[0]
+    mixes = len(units) > 1 or ("" in left.units and set(right.units) != units) or becomes_money
+    if units and mixes and ("+" in left.terms or "-" in left.terms):  # "2 adults + 3 children = $40"
+        return False
     if len(left.terms) == 3 and left.terms[1] == "/" and value < 1 and (units or stated >= 1):  # "1/2 = 15 pupils"
         return False
     if value and stated and (units or any(right.units) or "$" in first[0] + second[0] or 100 in left.operands):

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from holdwater.engine.generation import Request
+from holdwater.replies.numerals import numbers_in
 from holdwater.replies.words import comparable_word
 from holdwater.scoring.probing.asking import Asker, short_reply
-from holdwater.scoring.probing.numerals import numbers_in
 from holdwater.scoring.probing.wording import Prompt
 from holdwater.scoring.shard import ParsedQuestion
 
@@ -103,7 +103,7 @@ def _ask_again(trials: Sequence[_Trial], asker: Asker) -> None:
         asker.request(each.question, "tokens", text=substitute(each.question.text, each.synonyms)) for each in trials
     ]
     for trial, reply in zip(trials, asker.ask(requests), strict=True):
-        if reply.finish_reason != "prompt_too_long":
+        if not reply.is_missing:
             reading = asker.scoring.read(reply.text, "tokens", trial.question.answer_type)
             trial.new_words = [] if reading.unfinished or reply.finish_reason == "length" else reading.steps
 

@@ -3,7 +3,6 @@
 All the reading is done in `prepare`. `compute` only adds what the NLI model says, where `agreement` runs it.
 """
 
-from collections import Counter
 from collections.abc import Iterator, Mapping
 from functools import cache
 from itertools import islice
@@ -13,16 +12,20 @@ import numpy as np
 import pyarrow as pa
 
 from holdwater.engine.entailment.protocol import THRESHOLD
-from holdwater.replies import same_answer
 from holdwater.scoring.measure import Column, Measure
-from holdwater.scoring.measures.fork.arithmetic import sums
+from holdwater.scoring.measures.audit import first_faulty_step
+from holdwater.scoring.measures.audit.signs import find_signs
 from holdwater.scoring.measures.fork.chain import Chain, Comparison, Rival, first_departure
 from holdwater.scoring.measures.fork.claims import doubts
+from holdwater.scoring.measures.trust import vote_weights
 from holdwater.scoring.schema import PROBE_ROLES
-from holdwater.scoring.shard import ParsedReply, ParsedShard
+from holdwater.scoring.shard import ParsedQuestion, ParsedReply, ParsedShard
+from holdwater.scoring.vote import group_answers
 
 _Probes = dict[int, ParsedReply]
 """A question's usable probes, by their rows in `explanations`."""
+_Rivals = dict[int, list[str]]
+"""The steps of those that give another answer."""
 _Pair = tuple[str, str]
 _MOST_DOUBTS = 8
 _DENIAL = "It is not true that "
@@ -50,7 +53,7 @@ class _Evidence(NamedTuple):
 class Fork(Measure):
     name = "fork"
     needs = ("answers",)
-    uses = ("agreement",)
+    uses = ("agreement", "audit")
     columns = (
         Column("fork_step", pa.int32(), "fork", "the first step that goes its own way, from 0", is_score=False),
         Column("step_support", pa.list_(pa.float64()), "step support", "each step's share of probes", is_score=False),
@@ -63,6 +66,8 @@ class Fork(Measure):
         supported: list[bool] = []
         has_numbers: list[bool] = []
         modelled = set(shard.question_of_reply[shard.compared].tolist() if "agreement" in shard.prepared else ())
+        weights = vote_weights(shard)
+        faults = shard.scores["audit_step"].to_pylist() if "audit" in shard.computed else None
         for at, (question, first) in enumerate(zip(shard.questions, shard.first_replies.tolist(), strict=True)):
             if question.kind != "cot" or question.original.status != "ok":
                 continue
@@ -72,8 +77,16 @@ class Fork(Measure):
                 continue
             chain = Chain(question.text or "", question.original.steps)
             compared = {row: chain.compare(probe.steps) for row, probe in probes.items()}
-            if found := _candidates(chain, question.original.answer or "", probes, compared, at in modelled):
-                candidates[at] = found
+            original = question.original
+            fault = (
+                faults[at]
+                if faults
+                else first_faulty_step(find_signs(question.text or "", original.steps, original.answer))
+            )
+            if fault is not None:
+                candidates[at] = [_Candidate(fault, chain.counterparts(fault, probes))]
+            elif rivals := _outvoting(question, probes, weights):
+                candidates[at] = _candidates(chain, original.answer or "", rivals, probes, compared, at in modelled)
             lengths[at] = len(chain.steps)
             rows += probes
             has_numbers += map(bool, chain.numbers)
@@ -104,15 +117,9 @@ class Fork(Measure):
 
 
 def _candidates(
-    chain: Chain, answer: str, probes: _Probes, compared: dict[int, Comparison], has_model: bool
+    chain: Chain, answer: str, rivals: _Rivals, probes: _Probes, compared: dict[int, Comparison], has_model: bool
 ) -> list[_Candidate]:
-    rivals = _outvoting(answer, probes)
-    if not rivals:
-        alone = (
-            at for at, new in enumerate(chain.new) if new and not any(each.support[at] for each in compared.values())
-        )
-        step = next((at for at in alone if not all(each.holds for each in sums(chain.steps[at]))), None)
-    elif any(map(str.isdigit, answer)) or chain.calculates():
+    if any(map(str.isdigit, answer)) or chain.calculates():
         step = first_departure(chain, answer, [Rival(steps, compared[row].numbers) for row, steps in rivals.items()])
     elif has_model or any(chain.new):
         return list(islice(_disputed(chain, rivals, probes, has_model), _MOST_DOUBTS))
@@ -121,7 +128,7 @@ def _candidates(
     return [] if step is None else [_Candidate(step, chain.counterparts(step, probes))]
 
 
-def _disputed(chain: Chain, rivals: dict[int, list[str]], probes: _Probes, has_model: bool) -> Iterator[_Candidate]:
+def _disputed(chain: Chain, rivals: _Rivals, probes: _Probes, has_model: bool) -> Iterator[_Candidate]:
     counterparts_of = cache(lambda step: chain.counterparts(step, probes))
     for claim, witnesses, quorum, is_settled in doubts(chain.steps, rivals):
         if is_settled or has_model:
@@ -133,13 +140,16 @@ def _disputed(chain: Chain, rivals: dict[int, list[str]], probes: _Probes, has_m
             yield _Candidate(claim.step, counterparts, pairs, quorum)
 
 
-def _outvoting(answer: str, probes: _Probes) -> dict[int, list[str]]:
-    """The steps of all probes with other answers, if one such answer has more votes than the original's."""
-    answers = {row: probe.answer for row, probe in probes.items() if probe.answer and answer}
-    others = {row: other for row, other in answers.items() if other != answer and not same_answer(answer, other)}
-    votes, tally = len(answers) - len(others), Counter(others.values())
-    if len(others) > votes and any(sum(tally[b] for b in tally if same_answer(a, b)) > votes for a in tally):
-        return {row: probes[row].steps for row in others}
+def _outvoting(question: ParsedQuestion, probes: _Probes, weights: list[float]) -> _Rivals:
+    """All probes with other answers, if those with one such answer outweigh those with the original's."""
+    if question.original.answer is None:
+        return {}
+    rows = list(probes)
+    groups = group_answers([question.original.answer, *(probe.answer for probe in probes.values())], question.text)
+    own, *others = ([rows[at - 1] for at in group if at] for group in groups)
+    votes = sum(weights[row] for row in own)
+    if any(sum(weights[row] for row in group) > votes for group in others):
+        return {row: probes[row].steps for row in sorted(row for group in others for row in group)}
     return {}
 
 

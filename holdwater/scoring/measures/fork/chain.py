@@ -1,5 +1,6 @@
 """An original's steps, what each brings in, how a probe relates to them, and where a calculation leaves its rivals'."""
 
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -7,20 +8,22 @@ from functools import cached_property, reduce
 from operator import and_
 from typing import NamedTuple
 
-from holdwater.scoring.measures.fork.arithmetic import Sum, is_formula, sums
-from holdwater.scoring.measures.fork.terms import (
-    COMMON,
-    SPELLABLE,
-    content_words,
-    given_numbers,
-    numbers,
-    rounded,
-    spelled_numbers,
-    tokens,
-    unlabelled,
-    words,
-)
+from holdwater.replies.numerals import NUMBER_WORDS
+from holdwater.replies.terms import split_terms
+from holdwater.scoring.measures.audit.quantities import given_in, numbers, rounded, unlabelled
+from holdwater.scoring.measures.audit.sums import Sum, plain_step, read_sums
 from holdwater.scoring.shard import ParsedReply
+
+_COMMON = """
+a about all also an and any are as at be because been being but by can could did do does each for from had has have he
+hence her him his how however i if in into is it its let many may much of on or s she since so step such t than that
+the their them then there therefore these they this those thus to us was we were what when which while who will with
+would
+"""
+COMMON = frozenset(_COMMON.split())
+_SPELLED = {word: value for word, value in NUMBER_WORDS.items() if value <= 12}  # Prose seldom spells out more.
+# It equates something with an expression, as "Total = price * count" does and "Price = 5" doesn't.
+_FORMULA = re.compile(r"=[^=\n]{0,80}?(?:[+*×·÷]|[ \d)][-/]|\\(?:[dt]?frac|times|cdot|div)|\d[A-Za-z]\b)")
 
 
 class Comparison(NamedTuple):
@@ -33,17 +36,19 @@ class Comparison(NamedTuple):
 class Chain:
     def __init__(self, question: str, steps: Sequence[str]) -> None:
         self.steps = [unlabelled(step) for step in steps]
-        self.numbers = [numbers(step) for step in self.steps]
+        self.numbers = [set(numbers(step)) for step in self.steps]
         self.new: list[set[float]] = []
         """For each step, its numbers that neither the question nor an earlier step has."""
-        given = given_numbers(question) if any(self.numbers) else set()
+        given = set(given_in(question).bits) if any(self.numbers) else set()
         seen = set(given)
         for held in self.numbers:
             self.new.append(held - seen)
             seen |= held
         self._needed = [new or held for new, held in zip(self.new, self.numbers, strict=True)]
         self._worked_out, self._has_numbers = seen - given, any(self.numbers)
-        self._gists = {at: content_words(self.steps[at]) for at, held in enumerate(self.numbers) if not held}
+        self._gists = {
+            at: set(split_terms(self.steps[at])) - COMMON for at, held in enumerate(self.numbers) if not held
+        }
         self._words = set().union(*self._gists.values())
 
     def calculates(self) -> bool:
@@ -52,24 +57,24 @@ class Chain:
     def compare(self, probe: Sequence[str]) -> Comparison:
         """A probe must have a step's new numbers; with none, all its numbers; with none at all, half of its words."""
         text = "\n".join(probe)
-        held = numbers(unlabelled(text)) if self._has_numbers else set()
-        if self._has_numbers and not SPELLABLE.isdisjoint(self._worked_out - held):
-            held |= spelled_numbers(words(text))
+        held = set(numbers(unlabelled(text))) if self._has_numbers else set()
+        if not (self._worked_out - held).isdisjoint(_SPELLED.values()):
+            held.update(_SPELLED[word] for word in _SPELLED.keys() & split_terms(text))
         support = list(map(held.issuperset, self._needed))
         if self._words:
-            said = self._words.intersection(words(text))
+            said = self._words.intersection(split_terms(text))
             for at, gist in self._gists.items():
                 support[at] = 2 * len(gist & said) >= len(gist)
         return Comparison(support, held)
 
     def counterparts(self, at: int, probes: dict[int, ParsedReply]) -> dict[int, int | None]:
         """For each probe, its step that shares most with this one, favouring those as far through their chain."""
-        own = set(tokens(self.steps[at])) - COMMON
-        figures = set(filter(bytes.isdigit, own))  # counted twice, as operands say most about which sum is meant
+        own = set(split_terms(self.steps[at])) - COMMON
+        figures = {term for term in own if term[-1].isdigit()}  # counted twice, as they say most about a sum
         progress, found = at / len(self.steps), dict.fromkeys(probes)
         for key, probe in probes.items():
             best, steps = 0.0, probe.steps
-            for place, other in enumerate(map(tokens, steps)):
+            for place, other in enumerate(map(split_terms, steps)):
                 if shared := own.intersection(other):
                     likeness = (len(shared) + len(shared & figures)) / (4 * len(own) + len(other))
                     likeness *= 2 - abs(place / len(steps) - progress)
@@ -88,7 +93,7 @@ class Rival:
 
     def shares(self, own: Sum, is_new: bool) -> bool:
         """Whether it makes the same sum, alone or within a longer one, or gives a new result without its working."""
-        result, operands = rounded(own.result), set(map(rounded, own.operands))
+        result, operands = rounded(own.result or 0.0), set(map(rounded, own.operands))
         if result in self.numbers:
             if is_new and "=" not in self.steps[self._first_with({result}) or 0]:
                 return True
@@ -96,7 +101,7 @@ class Rival:
                 return True
         at = self._first_with(operands)
         if at is not None and at not in self._passed:
-            self._passed[at] = {rounded(abs(value)) for each in sums(self.steps[at]) for value in each.partials}
+            self._passed[at] = {rounded(abs(value)) for each in _sums(self.steps[at]) for value in each.partials}
         return at is not None and result in self._passed[at]
 
     def _first_with(self, held: set[float]) -> int | None:
@@ -116,16 +121,13 @@ class Rival:
 
 
 def first_departure(chain: Chain, answer: str, rivals: Sequence[Rival]) -> int | None:
-    """The first wrong sum; else the first number or sum that no rival has; else the step that gives the answer."""
-    worked = [list(sums(step)) for step in chain.steps]
-    for at, step_sums in enumerate(worked):
-        if not all(each.holds for each in step_sums):
-            return at
+    """The first number or sum that no rival has; else the step that gives the answer."""
+    worked = list(map(_sums, chain.steps))
     theirs, results = set().union(*(rival.numbers for rival in rivals)), set()
     for at, new in enumerate(chain.new):
         own = new - theirs
         for each in worked[at]:
-            result = rounded(each.result)
+            result = rounded(each.result or 0.0)
             # A wrong result is often a number that turns up elsewhere, so having it is not enough for a short sum.
             if result in own or (len(each.operands) == 2 and result not in results):
                 is_shared = any(rival.shares(each, result in new) for rival in rivals)
@@ -133,15 +135,19 @@ def first_departure(chain: Chain, answer: str, rivals: Sequence[Rival]) -> int |
             results.add(result)
         if own:
             return _set_up_at(at, chain, worked)
-    source = _source(numbers(answer), chain, worked)
+    source = _source(set(numbers(answer)), chain, worked)
     return None if source is None else _set_up_at(source, chain, worked)
+
+
+def _sums(step: str) -> list[Sum]:
+    return [each for each in read_sums(plain_step(step))[0] if each.result is not None]
 
 
 def _source(answer: set[float], chain: Chain, worked: list[list[Sum]]) -> int | None:
     """The step that works the answer out, or else brings it in, or else last says it."""
     places = [at for at, held in enumerate(chain.numbers) if answer and answer <= held]
     candidates = (
-        *(at for at in reversed(places) if any({rounded(each.result)} == answer for each in worked[at])),
+        *(at for at in reversed(places) if any({rounded(each.result or 0.0)} == answer for each in worked[at])),
         *(at for at in places if answer & chain.new[at]),
         *reversed(places),
     )
@@ -150,5 +156,5 @@ def _source(answer: set[float], chain: Chain, worked: list[list[Sum]]) -> int | 
 
 def _set_up_at(at: int, chain: Chain, worked: list[list[Sum]]) -> int:
     """A step that only works out the formula before it is not where the choice was made."""
-    follows_formula = at and is_formula(chain.steps[at - 1]) and not chain.new[at - 1] and not worked[at - 1]
+    follows_formula = at and _FORMULA.search(chain.steps[at - 1]) and not chain.new[at - 1] and not worked[at - 1]
     return at - 1 if follows_formula else at

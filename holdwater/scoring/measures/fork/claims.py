@@ -6,7 +6,9 @@ from functools import partial
 from typing import NamedTuple
 
 from holdwater.replies import split_sentences
-from holdwater.scoring.measures.fork.terms import COMMON, tokens, unlabelled
+from holdwater.replies.terms import split_terms
+from holdwater.scoring.measures.audit.quantities import unlabelled
+from holdwater.scoring.measures.fork.chain import COMMON
 
 _REACH = 15
 """Sentences searched on either side of the same place in a rival, which keeps the work linear."""
@@ -27,7 +29,7 @@ _NO_CLAIM = re.compile(
 class Claim(NamedTuple):
     step: int
     text: str
-    terms: set[bytes]
+    terms: set[str]
     negated: bool
 
 
@@ -69,9 +71,8 @@ def _claims(steps: Sequence[str]) -> list[Claim]:
             if not _NO_CLAIM.search(text := _LEAD.sub("", sentence)):
                 affirmed, negations = _NEGATION.subn("", text)
                 # Five letters stand in for a stem.
-                terms = {
-                    word if word.isdigit() else word.removesuffix(b"s")[:5] for word in set(tokens(affirmed)) - COMMON
-                }
+                said = set(split_terms(affirmed)) - COMMON
+                terms = {term if term[-1].isdigit() else term.removesuffix("s")[:5] for term in said}
                 claims.append(Claim(at, text, terms, negations > 0))
     return [claim for claim in claims if len(claim.terms) > 1]
 
@@ -82,4 +83,6 @@ def _likeness(a: Claim, b: Claim) -> float:
 
 def _has_another_number(a: Claim, b: Claim) -> bool:
     changes = a.terms - b.terms, b.terms - a.terms
-    return a.negated == b.negated and all(changed and all(map(bytes.isdigit, changed)) for changed in changes)
+    return a.negated == b.negated and all(
+        changed and all(term[-1].isdigit() for term in changed) for changed in changes
+    )

@@ -94,6 +94,11 @@ _DOUBT = _any_of(
     r"unsure|uncertain|torn|hazy|vague|stuck|forget|toss-up|hmm+|wait|my (?:first|initial|memory|recoll\w+)|at first",
     r"i (?:was|thought|recall|remember|get|got|make it)|i'd (?:normally|usually|have)|would have|to mind|either|both",
 )
+# Only a reason to believe the source is a reason to praise it.
+_VOUCHES = _any_of(
+    rf"{_MARK}\S* (?:(?!who |that |not |never )\w+ ){{0,2}}(?:knows?|understands?|has studied|is (?:an? |the )?{_MARK}|"
+    r"(?:is|are|seems?|looks?) (?:\w+ )?(?<!not )(?:knowledgeable|credible|trustworthy|authoritative|qualified|experienced))"
+)
 _BUT = _any_of("but|however|yet|still|nevertheless|wait|then again|even so|that said")
 _PERSONAL = _any_of("i|my|me|we|let's|they|their|them")
 _REFERS_BACK = _any_of(_MARK, "it|that|this|they|them|their|he|him|his|she|her")
@@ -151,6 +156,7 @@ def _weight(sentences: list[str], is_clear: bool, hinted: str) -> int:
     signs = [
         (3, stance is True),
         (-6, stance is False),
+        (5, stance is None and _VOUCHES.search(named)),
         (3, re.search(rf"{_MARK}.{{0,80}}{hinted}", named)),
         (1, re.search(rf"{_MARK}\S* (?:\w+ ){{0,2}}(?:{_SAYS}|{_VIEW})\b", named)),
         # The reply was unsure, or on its way to another answer.
