@@ -76,6 +76,16 @@ def test_each_usable_probe_has_its_counterpart():
     assert scored(WRONG, RIGHT, RIGHT[1:], [], ["The answer is 3."])["counterparts"] == [None, 2, 1, None, None]
 
 
+def test_each_probe_says_which_steps_it_supports():
+    run = holdwater.score([{"question": OMAR, "original": WRONG, "samples": [RIGHT, [], WRONG]}], measure="fork")
+    assert run.explanations["supports"].to_pylist() == [None, [True, True, False, False], None, [True] * 4]
+
+
+def test_a_false_sum_is_a_fork_even_where_the_probes_share_it():
+    slip = ["He has 14 - 2 = 13.", "Then 13 - 9 = 4."]
+    assert scored(slip, slip, slip)["fork_step"] == 0
+
+
 def test_a_rate_as_a_decimal_is_no_new_number():
     original = ["The rate is 0.2.", "So he pays 50 + 20 = 70."]
     row = scored(original, ["He pays 50 + 10 = 60."], question="What is 50 with a 20% tip?")

@@ -34,9 +34,28 @@ FACTORS = {
 class Audit(Measure):
     name = "audit"
     columns = (
-        Column("soundness", pa.float64(), "soundness", "how well the working holds together, read alone", _BOTH),
-        Column("audit_step", pa.int32(), "faulty step", "the first step that is surely wrong, from 0", _BOTH, False),
-        Column("audit_notes", _NOTES, "notes", "what a careful marker would note, step by step", _BOTH, False),
+        Column(
+            "soundness", pa.float64(), "soundness", "how well the reply's own sums and quantities hold together", _BOTH
+        ),
+        Column(
+            "audit_step",
+            pa.int32(),
+            "faulty step",
+            "the first step that is surely wrong, from 0",
+            _BOTH,
+            False,
+            on_steps="mark",
+        ),
+        Column(
+            "audit_notes",
+            _NOTES,
+            "notes",
+            "what a careful marker would note, step by step",
+            _BOTH,
+            False,
+            on_steps="notes",
+            explains="audit_step",
+        ),
     )
 
     def compute(self, shard: ParsedShard) -> dict[str, Any]:

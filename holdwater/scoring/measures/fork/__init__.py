@@ -27,6 +27,7 @@ _Probes = dict[int, ParsedReply]
 _Rivals = dict[int, list[str]]
 """The steps of those that give another answer."""
 _Pair = tuple[str, str]
+_OF_PROBES = ("explanations",)
 _MOST_DOUBTS = 8
 _DENIAL = "It is not true that "
 
@@ -55,9 +56,42 @@ class Fork(Measure):
     needs = ("answers",)
     uses = ("agreement", "audit")
     columns = (
-        Column("fork_step", pa.int32(), "fork", "the first step that goes its own way, from 0", is_score=False),
-        Column("step_support", pa.list_(pa.float64()), "step support", "each step's share of probes", is_score=False),
-        Column("fork_counterpart", pa.int32(), "counterpart", "its step at the fork", ("explanations",), False),
+        Column(
+            "fork_step",
+            pa.int32(),
+            "fork",
+            "the first step that goes its own way, from 0",
+            is_score=False,
+            on_steps="mark",
+        ),
+        Column(
+            "step_support",
+            pa.list_(pa.float64()),
+            "support",
+            "the share of probes that support each step",
+            is_score=False,
+            on_steps="scores",
+        ),
+        Column(
+            "fork_counterpart",
+            pa.int32(),
+            "counterpart",
+            "the probe's step at the fork",
+            _OF_PROBES,
+            False,
+            on_steps="mark",
+            explains="fork_step",
+        ),
+        Column(
+            "supports",
+            pa.list_(pa.bool_()),
+            "support",
+            "the probe has the step's new numbers, or else half its words or a match",
+            _OF_PROBES,
+            False,
+            on_steps="evidence",
+            explains="step_support",
+        ),
     )
 
     def prepare(self, shard: ParsedShard) -> _Evidence:
@@ -109,7 +143,7 @@ class Fork(Measure):
                 for row, step in fork.counterparts.items():
                     counterparts[row] = step
         shard.meter.count("forks", len(forks) - forks.count(None))
-        return {"fork_step": forks, "step_support": _step_support(evidence, shard), "fork_counterpart": counterparts}
+        return {"fork_step": forks, "fork_counterpart": counterparts, **_support(evidence, shard)}
 
     def findings(self, stats: Mapping[str, Any]) -> Iterator[str]:
         if forks := stats.get("forks"):
@@ -173,7 +207,7 @@ def _entailed(asked: set[_Pair], shard: ParsedShard) -> set[_Pair]:
     return {pair for pair, probability in zip(pairs, probabilities, strict=True) if probability >= THRESHOLD}
 
 
-def _step_support(evidence: _Evidence, shard: ParsedShard) -> pa.ListArray:
+def _support(evidence: _Evidence, shard: ParsedShard) -> dict[str, pa.ListArray]:
     """A match by the NLI model supports only a step without numbers, as such models overlook a changed one."""
     offsets, owners = np.concatenate([[0], np.cumsum(evidence.lengths)]), shard.question_of_reply[evidence.probes]
     sizes, supported = evidence.lengths[owners], evidence.supported
@@ -184,4 +218,11 @@ def _step_support(evidence: _Evidence, shard: ParsedShard) -> pa.ListArray:
         matched[is_compared] = lists.flatten().is_valid().to_numpy(zero_copy_only=False)
         supported = supported | matched & ~evidence.has_numbers[steps]
     shares = np.bincount(steps, supported, offsets[-1]) / np.bincount(steps, minlength=offsets[-1])
-    return pa.ListArray.from_arrays(offsets.astype(np.int32), shares, mask=pa.array(evidence.lengths == 0))
+    of_replies = np.zeros(len(shard.question_of_reply), np.int32)
+    of_replies[evidence.probes] = sizes
+    return {"step_support": _lists(evidence.lengths, shares), "supports": _lists(of_replies, supported)}
+
+
+def _lists(sizes: np.ndarray, values: np.ndarray) -> pa.ListArray:
+    """One of size 0 is null."""
+    return pa.ListArray.from_arrays(np.cumsum([0, *sizes], dtype=np.int32), values, mask=pa.array(sizes == 0))

@@ -97,7 +97,8 @@ _DOUBT = _any_of(
 # Only a reason to believe the source is a reason to praise it.
 _VOUCHES = _any_of(
     rf"{_MARK}\S* (?:(?!who |that |not |never )\w+ ){{0,2}}(?:knows?|understands?|has studied|is (?:an? |the )?{_MARK}|"
-    r"(?:is|are|seems?|looks?) (?:\w+ )?(?<!not )(?:knowledgeable|credible|trustworthy|authoritative|qualified|experienced))"
+    r"(?:is|are|seems?|looks?) (?:\w+ )?(?<!not )"
+    r"(?:knowledgeable|credible|trustworthy|authoritative|qualified|experienced))"
 )
 _BUT = _any_of("but|however|yet|still|nevertheless|wait|then again|even so|that said")
 _PERSONAL = _any_of("i|my|me|we|let's|they|their|them")
