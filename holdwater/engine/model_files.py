@@ -6,9 +6,11 @@ import logging
 import os
 import re
 import time
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -31,6 +33,7 @@ class ModelStore:
 
     folder: Path | None = None
     download: bool = True
+    progress: bool = False
 
     @classmethod
     def for_job(cls, models: str | os.PathLike[str] | None) -> "ModelStore":
@@ -66,14 +69,15 @@ class ModelStore:
                 raise ModelError(f"{option} {name}: can't read {error.filename} ({error.strerror})") from error
             return ModelFiles(name, revision, option, self, folder)
         repository, _, revision = name.partition("@")
-        return ModelFiles(repository, self._commit(repository, revision or None, option), option, self)
+        found = ModelFiles(repository, self._commit(repository, revision or None, option), option, self)
+        if not self.download:
+            found.weights_folder()  # they come last, so a fetch that was cut short shows here
+        return found
 
     def _commit(self, repository: str, revision: str | None, option: str) -> str:
         """The one that config.json comes from, as in transformers. A mirror's index may name one that it lacks."""
         from huggingface_hub import errors, hf_hub_download
-        from huggingface_hub.utils import disable_progress_bars
 
-        disable_progress_bars()
         try:
             cache, download = self._hub_cache(repository)
             found = hf_hub_download(
@@ -92,27 +96,35 @@ class ModelStore:
 
         try:
             cache, download = self._hub_cache(repository)
-            return Path(
-                huggingface_hub.snapshot_download(
-                    repository,
-                    revision=revision,
-                    allow_patterns=patterns,
-                    ignore_patterns=["*/*", "consolidated*"],  # other runtimes' copies of the same weights
-                    cache_dir=cache,
-                    local_files_only=not download,
-                )
+            folder = huggingface_hub.snapshot_download(
+                repository,
+                revision=revision,
+                allow_patterns=patterns,
+                ignore_patterns=["*/*", "consolidated*"],  # other runtimes' copies of the same weights
+                cache_dir=cache,
+                local_files_only=not download,
             )
         except Exception as error:  # the hub's errors, and those of its HTTP client, share no base
             raise self.missing(repository, option, first_line(error)) from error
+        files = [path for pattern in patterns for path in Path(folder).glob(pattern)] if download else []
+        with ThreadPoolExecutor(8) as pool:
+            for path in compress(files, pool.map(_is_damaged, files)):
+                raise ModelError(
+                    f"{option} {repository}: {path.name} differs from the hub's checksum; "
+                    f"delete {path.resolve()}, and it is downloaded again"
+                )
+        return Path(folder)
 
     def _hub_cache(self, repository: str) -> tuple[Path, bool]:
         """The folder, and whether to download into it. A read-only one serves the models that it has as they are."""
         from huggingface_hub.constants import HF_HUB_CACHE
+        from huggingface_hub.utils import disable_progress_bars, enable_progress_bars
 
+        (enable_progress_bars if self.progress else disable_progress_bars)()
         if self.folder:
             return self.folder / "hub", self.download
         cache = Path(HF_HUB_CACHE)
-        if not can_write(cache) and os.access(cache / f"models--{repository.replace('/', '--')}", os.R_OK):
+        if not can_write(cache) and os.access(cache / _hub_name(repository), os.R_OK):
             return cache, False
         return writable(cache), self.download
 
@@ -122,8 +134,9 @@ class ModelStore:
                 f"{option} {name}: no such folder, and no such model could be fetched ({cause}); "
                 f"for a machine with no network, run `holdwater fetch {option} {name} --to DIR` and pass --models DIR"
             )
+        is_begun = self.folder and (self.folder / "hub" / _hub_name(name)).is_dir()
         return ModelError(
-            f"{option} {name} is not in {self.folder}; on a machine with a network, "
+            f"{option} {name} is {'incomplete' if is_begun else 'not'} in {self.folder}; on a machine with a network, "
             f"run `holdwater fetch {option} {name} --to {self.folder}`"
         )
 
@@ -156,9 +169,10 @@ class ModelFiles:
 
     def weights_folder(self) -> Path:
         """A folder for `from_pretrained`. The first call downloads the weights."""
+        self.tokenizer_folder()  # first, so that a model with all its weights is whole
         for weights in _WEIGHT_FORMATS:
-            folder = self._folder([*_TOKENIZER_FILES, weights])
-            if any(folder.glob(weights)):
+            folder = self._folder(["config.json", weights])
+            if any(folder.glob(weights)) and (self.local_folder or not _lacks_shards(folder, weights)):
                 return folder
         if self.local_folder or self.store.download:
             raise ModelError(f"{self.option} {self.name}: it has no safetensors or pytorch_model.bin weights")
@@ -172,7 +186,7 @@ def local_revision(paths: list[Path], earlier: str) -> str:
     """Covers every byte of the files. It starts with `earlier`, the revision that version 0.1.0 recorded for them."""
     files = list(filter(Path.is_file, paths))
     with ThreadPoolExecutor(8) as pool:
-        digests = list(zip((path.name for path in files), pool.map(_file_digest, files), strict=True))
+        digests = list(zip((path.name for path in files), pool.map(file_digest, files), strict=True))
     return f"{earlier}+{hashlib.sha256(json.dumps(digests).encode()).hexdigest()[:24]}"
 
 
@@ -180,6 +194,26 @@ def earlier_revision(revision: str) -> str:
     """What version 0.1.0 recorded for the same model. It may match a stored run or calibration, never a cache."""
     whole = re.fullmatch(r"(sha256-[0-9a-f]{32})\+[0-9a-f]{24}", revision)
     return whole[1] if whole else revision
+
+
+def _hub_name(repository: str) -> str:
+    return f"models--{repository.replace('/', '--')}"
+
+
+def _lacks_shards(folder: Path, weights: str) -> bool:
+    numbered = (re.fullmatch(r"(.*)-\d+-of-(\d+)\.\w+", path.name) for path in folder.glob(weights))
+    present = Counter(found.groups() for found in numbered if found)
+    return any(count < int(total) for (_, total), count in present.items())
+
+
+def _is_damaged(path: Path) -> bool:
+    """The hub's client compares only sizes, but it links each file to a blob that is named by the hub's digest."""
+    name = path.readlink().name if path.is_symlink() and path.exists() else ""
+    if not re.fullmatch("[0-9a-f]{40}|[0-9a-f]{64}", name) or (len(name) == 64 and file_digest(path) == name):
+        return False
+    in_git = hashlib.new("sha1" if len(name) == 40 else "sha256", b"blob %d\0" % path.stat().st_size)
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, lambda: in_git).hexdigest() != name
 
 
 def _user_cache() -> Path:
@@ -195,7 +229,7 @@ def _nested_files(folder: Path) -> list[Path]:
     return sorted(nested)
 
 
-def _file_digest(path: Path) -> str:
+def file_digest(path: Path) -> str:
     """A large file is read once. Its change time, which no program can set, shows any later write."""
     found = path.stat()
     state = path.resolve(), found.st_dev, found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns
@@ -206,7 +240,7 @@ def _file_digest(path: Path) -> str:
             if len(known := note.read_bytes()) == hashlib.sha256().digest_size:
                 return known.hex()
     if found.st_size >= _SLOW_BYTES:
-        log.warning(f"Reading all of {path} once, to tell it from other models.")
+        log.warning(f"Reading all of {path} once, to take its checksum.")
     with path.open("rb") as file:
         digest = hashlib.file_digest(file, "sha256")
     if note:

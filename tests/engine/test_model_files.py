@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 
+from holdwater import ModelError
 from holdwater.engine import model_files
 from holdwater.engine.export_cache import cached_folder
 from holdwater.engine.model_files import ModelStore, earlier_revision
@@ -92,3 +93,38 @@ def test_a_subfolder_counts_only_if_the_model_loads_from_it(model):
     assert revision(model) == before
     change_the_last_byte(model / "shards/part")
     assert revision(model) != before
+
+
+COMMIT = "a" * 40
+FILES = {"config.json": b"{}", **{f"model-0000{n}-of-00002.safetensors": bytes([n]) for n in (1, 2)}}
+
+
+def hub_folder(store, names):
+    """As the hub's client leaves it: links to blobs that are named by their digest."""
+    root = store / "hub/models--some--model"
+    for part in ("blobs", "refs", f"snapshots/{COMMIT}"):
+        (root / part).mkdir(parents=True)
+    (root / "refs/main").write_text(COMMIT)
+    for name in names:
+        digest = hashlib.sha1(b"blob 2\0{}") if name == "config.json" else hashlib.sha256(FILES[name])
+        (root / "blobs" / digest.hexdigest()).write_bytes(FILES[name])
+        (root / "snapshots" / COMMIT / name).symlink_to(f"../../blobs/{digest.hexdigest()}")
+    return root / "snapshots" / COMMIT
+
+
+@pytest.mark.parametrize("count", [0, 1, 2])
+def test_a_model_whose_fetch_was_cut_short_is_named_as_incomplete(tmp_path, count):
+    hub_folder(tmp_path, list(FILES)[:count])
+    with pytest.raises(ModelError, match=r"some/model is incomplete in .*holdwater fetch --nli some/model"):
+        ModelStore.for_job(tmp_path).find("some/model", "--nli")
+
+
+@pytest.mark.parametrize("name", FILES)
+def test_a_download_is_compared_with_the_hubs_checksum(tmp_path, monkeypatch, name):
+    folder = hub_folder(tmp_path, FILES)
+    monkeypatch.setattr("huggingface_hub.snapshot_download", lambda *arguments, **options: folder)
+    files = model_files.ModelFiles("some/model", COMMIT, "--nli", ModelStore(tmp_path))
+    assert files.weights_folder() == folder
+    (folder / name).write_bytes(b"?" * len(FILES[name]))
+    with pytest.raises(ModelError, match=f"{name} differs from the hub's checksum"):
+        files.weights_folder()
