@@ -15,9 +15,8 @@ from holdwater.benchmarking.settings import BenchSettings
 from holdwater.engine.devices import resolve_device
 from holdwater.engine.entailment.settings import NliSettings
 from holdwater.engine.model_files import ModelStore
-from holdwater.engine.vision import places365
 from holdwater.engine.vision.networks import TorchNetwork
-from holdwater.engine.vision.plan import NetworkPlan
+from holdwater.engine.vision.plan import PLACES_LABELS, NetworkPlan
 from holdwater.engine.vision.resnet import ResNet50
 from holdwater.engine.vision.settings import VisionSettings
 from holdwater.engine.vision.views import mask_on_device
@@ -163,5 +162,5 @@ def write_random_resnet(folder: Path) -> Path:
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(0)
         torch.save({"state_dict": ResNet50(365).state_dict()}, folder / "random-resnet50.pth")
-    (folder / places365.LABELS).write_text("".join(f"scene {number}\n" for number in range(365)))
+    (folder / PLACES_LABELS).write_text("".join(f"scene {number}\n" for number in range(365)))
     return folder / "random-resnet50.pth"

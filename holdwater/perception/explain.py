@@ -39,7 +39,7 @@ class Scene:
     fill: np.ndarray
     thumbnail: bytes
     preview: Image.Image | None
-    for_segmenter: np.ndarray | None = None
+    for_segmenter: Any = None
     features: Features | None = None
     regions: bytes | None = None
     features_too_small: int = 0
@@ -101,7 +101,7 @@ class Explainer:
         size = self.classifier.preprocessing.height, self.classifier.preprocessing.width
         while batch := list(islice(scenes, segmenter.batch)):
             with meter.stage("segment"):
-                maps = segmenter.segment([each.for_segmenter for each in batch if each.for_segmenter is not None], size)
+                maps = segmenter.segment([each.for_segmenter for each in batch], size)
                 for scene, ids in zip(batch, maps, strict=True):
                     self._set_features(scene, ids)
                     if segmenter.first_background is not None:

@@ -1,4 +1,4 @@
-"""An object detector as a segmenter: its boxes are painted on a background of three bands."""
+"""An object detector as a segmenter: its boxes are painted over superpixels."""
 
 import json
 import re
@@ -15,10 +15,11 @@ from PIL import Image
 from holdwater.engine.export_cache import cached_folder
 from holdwater.engine.model_files import ModelFiles
 from holdwater.engine.pretrained import load_pretrained
-from holdwater.engine.vision.models import LoadedSegmenter
+from holdwater.engine.vision.models import LoadedSegmenter, nearest
 from holdwater.engine.vision.networks import Halving, TorchNetwork
-from holdwater.engine.vision.plan import BACKGROUND, DetectorPlan
-from holdwater.engine.vision.preprocessing import image_processor
+from holdwater.engine.vision.plan import DetectorPlan
+from holdwater.engine.vision.preprocessing import image_processor, pretrained_preprocessing
+from holdwater.engine.vision.superpixels import BACKGROUND, PLACES, superpixel_places
 from holdwater.errors import ModelError, first_line
 
 _LOWEST_SCORE = 0.5
@@ -57,37 +58,43 @@ def load_detector(plan: DetectorPlan, device: str) -> LoadedSegmenter:
     if not hasattr(processor, "post_process_object_detection"):
         raise ModelError(f"{plan.files.option} {plan.files.name}: its image processor can't read boxes")
     network = Halving(TorchNetwork(_Detections(load_detector_model(plan)), device, torch.float32))
-    runtime, classes = f"torch fp32 on {kind}", len(plan.labels) - len(BACKGROUND)
+    runtime, classes = f"torch fp32 on {kind}", len(plan.labels) - len(BACKGROUND + PLACES)
+    normalisation = pretrained_preprocessing(plan.files, plan.trust_remote_code).normalisation
+    scale, shift = torch.from_numpy(normalisation).to(device)[..., None, None]
 
-    def prepare(image: Image.Image) -> np.ndarray:
+    def prepare(image: Image.Image) -> tuple[np.ndarray, np.ndarray]:
+        """The pixels stay bytes until they are on the device, which is a quarter of the memory to move."""
         width, height = (max(side, max(image.size) // _MOST_ASPECT) for side in image.size)
-        channels_last = np.asarray(image.resize((width, height)))
-        return processor(channels_last, input_data_format="channels_last", return_tensors="np")["pixel_values"][0]
+        only_resize = {"do_rescale": False, "do_normalize": False, "do_pad": False}
+        resized = processor(np.asarray(image.resize((width, height))), input_data_format="channels_last", **only_resize)
+        return np.ascontiguousarray(resized["pixel_values"][0], np.uint8), superpixel_places(image)
 
-    def segment(images: list[np.ndarray], size: tuple[int, int]) -> list[np.ndarray]:
+    def segment(prepared: list[tuple[np.ndarray, np.ndarray]], size: tuple[int, int]) -> list[np.ndarray]:
         found = []
-        for _, alike in groupby(images, np.shape):
-            output = network(torch.from_numpy(np.stack(list(alike))).to(device, torch.float32)).cpu()
+        for _, alike in groupby((pixels for pixels, _ in prepared), np.shape):
+            output = network(torch.stack([torch.from_numpy(each).to(device) for each in alike]) * scale + shift).cpu()
             if not output.isfinite().all():
                 raise ModelError(f"the segmenter ({runtime}) returned a score that is not a number")
             raw = SimpleNamespace(logits=output[..., :-4], pred_boxes=output[..., -4:])
             found += processor.post_process_object_detection(raw, _LOWEST_SCORE, [size] * len(output))
-        arrays = ([each[key].numpy() for key in ("boxes", "labels", "scores")] for each in found)
-        return [paint(boxes, ids, scores, size, classes) for boxes, ids, scores in arrays]
+        return [
+            paint(*(each[key].numpy() for key in ("boxes", "labels", "scores")), nearest(places, size), classes)
+            for each, (_, places) in zip(found, prepared, strict=True)
+        ]
 
     return LoadedSegmenter(plan.labels, runtime, _BATCH[kind], prepare, segment, first_background=classes)
 
 
-def paint(boxes: np.ndarray, ids: np.ndarray, scores: np.ndarray, size: tuple[int, int], classes: int) -> np.ndarray:
-    """Each pixel's id: that of the smallest box over it, or else its band's, which follow those of the `classes`.
+def paint(boxes: np.ndarray, ids: np.ndarray, scores: np.ndarray, places: np.ndarray, classes: int) -> np.ndarray:
+    """Each pixel's id: that of the smallest box over it, or else its place's, which follow those of the `classes`.
 
-    A box is (left, top, right, bottom) in pixels, and covers every pixel that it touches.
+    A box is (left, top, right, bottom) in pixels, and covers every pixel that it touches. Where there is no box, the
+    places are all of the image, and so are not called its background.
     """
-    height, width = size
-    bands = (np.arange(height) + 0.5) * len(BACKGROUND) // height
-    painted = np.repeat(classes + bands.astype(np.int32)[:, None], width, axis=1)
-    boxes = boxes.clip(0, (width, height) * 2)
-    for box in sorted(_distinct(boxes, ids, scores), key=lambda box: (-_area(boxes[box]), scores[box])):
+    boxes = boxes.clip(0, places.shape[::-1] * 2)
+    kept = _distinct(boxes, ids, scores)
+    painted = places + classes + (0 if kept else len(BACKGROUND))
+    for box in sorted(kept, key=lambda box: (-_area(boxes[box]), scores[box])):
         (left, top), (right, bottom) = boxes[box, :2].astype(int), np.ceil(boxes[box, 2:]).astype(int)
         painted[top:bottom, left:right] = ids[box]
     return painted

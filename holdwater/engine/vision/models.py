@@ -40,9 +40,9 @@ class LoadedSegmenter:
     labels: tuple[str, ...]
     runtime: str
     batch: int
-    prepare: Callable[[Image.Image], np.ndarray]
+    prepare: Callable[[Image.Image], Any]
     """Needs no model, so it runs beside decoding."""
-    segment: Callable[[list[np.ndarray], tuple[int, int]], Sequence[np.ndarray]]
+    segment: Callable[[list[Any], tuple[int, int]], Sequence[np.ndarray]]
     """For up to `batch` prepared images, each pixel's label at this (height, width)."""
     first_background: int | None = None
     """For a detector, the first of the labels that stand for what is in no box."""
@@ -50,7 +50,7 @@ class LoadedSegmenter:
 
 def superpixel_segmenter() -> LoadedSegmenter:
     def segment(maps: list[np.ndarray], size: tuple[int, int]) -> list[np.ndarray]:
-        return [_nearest(ids, size) for ids in maps]
+        return [nearest(ids, size) for ids in maps]
 
     return LoadedSegmenter(PLACES, "scikit-image on cpu", 1, superpixel_places, segment)
 
@@ -65,7 +65,7 @@ def network_segmenter(model: LoadedModel) -> LoadedSegmenter:
         output = network(pixels.movedim(3, 1).to(network.dtype))[: len(images)]
         if not output.is_floating_point():
             maps = output.reshape(len(images), *output.shape[-2:]).cpu().numpy()
-            return [_nearest(_checked_ids(ids, model.labels, "the segmenter"), size) for ids in maps]
+            return [nearest(_checked_ids(ids, model.labels, "the segmenter"), size) for ids in maps]
         if not output.isfinite().all():
             raise ModelError(f"the segmenter ({model.runtime}) returned a score that is not a number")
         # Scores are sampled right at the classifier's pixels, so no map of the image's full size is ever made.
@@ -83,7 +83,7 @@ def user_segmenter(model: Segmenter) -> LoadedSegmenter:
         ids = np.asarray(model.segment(image))
         if ids.shape != image.shape[:2]:
             raise ModelError(f"{name} returned the shape {ids.shape} for an image of {image.shape[:2]}")
-        return [_nearest(_checked_ids(ids, labels, name), size)]
+        return [nearest(_checked_ids(ids, labels, name), size)]
 
     return LoadedSegmenter(labels, "your own", 1, np.array, segment)
 
@@ -96,7 +96,7 @@ def _checked_ids(ids: np.ndarray, labels: tuple[str, ...], name: str) -> np.ndar
     return ids.astype(np.int32)
 
 
-def _nearest(ids: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+def nearest(ids: np.ndarray, size: tuple[int, int]) -> np.ndarray:
     return np.asarray(Image.fromarray(ids).resize(size[::-1], Image.Resampling.NEAREST))
 
 

@@ -3,16 +3,19 @@
 import hashlib
 import math
 import os
+import re
+import shutil
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from http.client import HTTPException
 from pathlib import Path
 from typing import Any
 
-from holdwater.engine.model_files import ModelFiles, ModelStore, fingerprint_files, local_revision
+from holdwater.engine.export_cache import cached_folder
+from holdwater.engine.model_files import ModelFiles, ModelStore, file_digest, fingerprint_files, local_revision
 from holdwater.engine.user_models import is_named
-from holdwater.engine.vision import places365, superpixels
-from holdwater.engine.vision.labels import read_labels
+from holdwater.engine.vision import superpixels
 from holdwater.engine.vision.onnx_files import OnnxFile, inspect_onnx
 from holdwater.engine.vision.preprocessing import Preprocessing, pretrained_preprocessing, stated_preprocessing
 from holdwater.engine.vision.settings import (
@@ -25,9 +28,16 @@ from holdwater.engine.vision.settings import (
     is_checkpoint,
     is_onnx_file,
 )
-from holdwater.errors import ModelError
+from holdwater.errors import ModelError, first_line
 
-BACKGROUND = ("upper background", "middle background", "lower background")
+PLACES_WEIGHTS, PLACES_LABELS = "resnet50_places365.pth.tar", "categories_places365.txt"
+PLACES_URLS = {
+    PLACES_WEIGHTS: f"http://places2.csail.mit.edu/models_places365/{PLACES_WEIGHTS}",
+    PLACES_LABELS: f"https://raw.githubusercontent.com/CSAILVision/places365/master/{PLACES_LABELS}",
+}
+_PLACES_LABELS_DIGEST = "190ebbf51d94d41bd87f40e1c93aa5f3e519e65a851dc8b96f6382a046c76d13"  # of its words, at 0621862
+_TIMEOUT_SECONDS = 60
+_PLACES_LINE = re.compile(r"/[a-z]/([^/\s]+)(?:/(\S+))? \d+")
 
 
 @dataclass(frozen=True)
@@ -57,7 +67,7 @@ class NetworkPlan:
 class DetectorPlan:
     identity: dict[str, str | None]
     labels: tuple[str, ...]
-    """The detector's own, then `BACKGROUND`."""
+    """The detector's own, then `superpixels.BACKGROUND` and `superpixels.PLACES`."""
     files: ModelFiles
     trust_remote_code: bool
 
@@ -79,8 +89,10 @@ def plan_classifier(settings: VisionSettings, store: ModelStore) -> Plan:
     if is_onnx_file(model):
         graph = inspect_onnx(Path(model), option, settings.classifier_preprocessing)
         return _from_graph(graph, option, labels, math.prod(graph.output_shape), store)
-    if model == PLACES365 or is_checkpoint(model):
-        return _from_checkpoint(places365.official_weights(store) if model == PLACES365 else Path(model), labels, store)
+    if is_checkpoint(model):
+        return _from_checkpoint(Path(model), labels, store)
+    if isinstance(model, str) and model.partition("@")[0] == PLACES365:
+        return _from_checkpoint(places365_weights(store, model.partition("@")[2].lower()), labels, store)
     return _from_pretrained(store.find(model, option), "AutoModelForImageClassification", settings.trust_remote_code)
 
 
@@ -93,7 +105,8 @@ def plan_segmenter(settings: VisionSettings, store: ModelStore) -> SegmenterPlan
     if not is_onnx_file(model):
         files = store.find(model, option)
         if any(name.endswith("ForObjectDetection") for name in files.config().get("architectures") or ()):
-            return DetectorPlan(files.identity, _named_labels(files) + BACKGROUND, files, settings.trust_remote_code)
+            labels = _named_labels(files) + superpixels.BACKGROUND + superpixels.PLACES
+            return DetectorPlan(files.identity, labels, files, settings.trust_remote_code)
         return _from_pretrained(files, "AutoModelForSemanticSegmentation", settings.trust_remote_code)
     graph = inspect_onnx(Path(model), option, settings.segmenter_preprocessing)
     shape, gives_scores = graph.output_shape, graph.output_type.startswith("float")
@@ -121,12 +134,48 @@ def _from_graph(graph: OnnxFile, option: str, label_file: Any, outputs: int | No
 def _from_checkpoint(path: Path, label_file: Any, store: ModelStore) -> NetworkPlan:
     if not path.is_file():
         raise ModelError(f"{CLASSIFIER.option} {path}: no such file")
-    labels = _labels(label_file, path.with_name(places365.LABELS), CLASSIFIER.option)
+    labels = _labels(label_file, path.with_name(PLACES_LABELS), CLASSIFIER.option)
     pixels = stated_preprocessing("imagenet", CLASSIFIER.option, (224, 224))
     load = partial(_load_resnet, path.resolve(), len(labels))
     return NetworkPlan(
         CLASSIFIER.option, _identity([path], labels, pixels), labels, pixels, load, store, is_resnet=True
     )
+
+
+def places365_weights(store: ModelStore, digest: str) -> Path:
+    """The authors' file, with its labels beside it. It comes over plain HTTP, so a download needs the user's digest."""
+    advice = f"pass the path of a copy of {PLACES_WEIGHTS} with {PLACES_LABELS} beside it"
+
+    def check(folder: Path) -> None:
+        if digest and file_digest(folder / PLACES_WEIGHTS) != digest:
+            raise ModelError(f"--classifier {PLACES365}: the weights have another SHA-256 than {digest}; {advice}")
+
+    def download(folder: Path) -> None:
+        import urllib.request
+
+        for name, url in PLACES_URLS.items():
+            try:
+                with urllib.request.urlopen(url, timeout=_TIMEOUT_SECONDS) as came, (folder / name).open("wb") as file:
+                    shutil.copyfileobj(came, file)
+            except (OSError, HTTPException) as error:
+                raise ModelError(f"can't download {url} ({first_line(error)}); {advice}") from error
+        check(folder)
+        words = b" ".join((folder / PLACES_LABELS).read_bytes().split())
+        if hashlib.sha256(words).hexdigest() != _PLACES_LABELS_DIGEST:
+            raise ModelError(f"{PLACES_URLS[PLACES_LABELS]} is not the list of labels that it was; {advice}")
+
+    # A store that may not download may also be read-only, so this is checked before anything is written.
+    for kept in store.cache.glob(f"{PLACES365}-{'?' * 20}/{PLACES_WEIGHTS}"):
+        check(kept.parent)
+        return kept
+    if not store.download:
+        raise store.missing(f"{PLACES365}@{digest or 'SHA256'}", "--classifier", "no weights")
+    if not re.fullmatch("[0-9a-f]{64}", digest):
+        raise ModelError(
+            f"--classifier {PLACES365} comes over plain HTTP, and we know no checksum for it; "
+            f"{advice}, or {PLACES365}@SHA256 with the digest of a copy that you trust"
+        )
+    return cached_folder(store, PLACES365, [PLACES_WEIGHTS], download) / PLACES_WEIGHTS
 
 
 def _named_labels(files: ModelFiles) -> tuple[str, ...]:
@@ -175,3 +224,21 @@ def _load_pretrained(auto_class: str, files: ModelFiles, trust_remote_code: bool
     from holdwater.engine.vision.networks import Logits
 
     return Logits(load_pretrained(auto_class, files, trust_remote_code)).eval()
+
+
+def read_labels(path: str | os.PathLike[str], option: str) -> tuple[str, ...]:
+    """A name on each line, in the order of the model's outputs."""
+    try:
+        lines = [line.strip() for line in Path(path).read_text("utf-8-sig").rstrip().split("\n")]
+    except (OSError, ValueError) as error:
+        raise ModelError(f"{option}: can't read {path} as text in UTF-8: {first_line(error)}") from error
+    if "" in lines:
+        raise ModelError(f"{option}: line {lines.index('') + 1} of {path} is empty, and each line must name a label")
+    return tuple(map(_readable, lines))
+
+
+def _readable(line: str) -> str:
+    """Places365 writes `/a/apartment_building/outdoor 8`."""
+    if not (found := _PLACES_LINE.fullmatch(line)):
+        return line
+    return (f"{found[1]} ({found[2]})" if found[2] else found[1]).replace("_", " ")

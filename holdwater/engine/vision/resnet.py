@@ -45,7 +45,7 @@ class ResNet50(nn.Module):
 
 
 def load_resnet(path: Path, labels: int) -> nn.Module:
-    """The file is a pickle, and comes over plain HTTP, so nothing but tensors is taken from it."""
+    """The file is a pickle, so nothing but tensors is taken from it."""
     try:
         saved = torch.load(path, map_location="cpu", weights_only=True)
     except pickle.UnpicklingError as error:

@@ -11,8 +11,7 @@ import numpy as np
 import torch
 
 from holdwater.engine.vision.resnet import ResNet50
-from holdwater.kernels.distinct_windows import distinct_windows
-from holdwater.kernels.window_layers import Filters, convolve, max_pool, new_table, pack_filters
+from holdwater.kernels.window_layers import Filters, convolve, distinct_windows, max_pool, new_table, pack_filters
 
 
 class _Layer(NamedTuple):

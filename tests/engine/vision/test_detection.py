@@ -11,30 +11,30 @@ from PIL import Image
 import holdwater
 from holdwater import ModelError
 from holdwater.engine.model_files import ModelStore
-from holdwater.engine.vision.detection import paint
-from holdwater.engine.vision.plan import BACKGROUND
+from holdwater.engine.vision.detection import _Detections, paint
 from holdwater.engine.vision.settings import VisionSettings
+from holdwater.engine.vision.superpixels import PLACES
 from holdwater.runs.jobs.scene import fetch_scene_models
 from tests.perception.scenes import Colours
 
 
 def painted(*found):
-    """Boxes as (left, top, right, bottom, id, score) on 3 by 8 pixels. The bands are 7, 8 and 9."""
+    """Boxes as (left, top, right, bottom, id, score) on 3 by 8 pixels. Each row is a place: 7, 8 and 9."""
     rows = np.array(found, np.float32).reshape(-1, 6)
-    ids = paint(rows[:, :4], rows[:, 4].astype(int), rows[:, 5], (3, 8), classes=7)
-    return " ".join("".join(map(str, row)) for row in ids)
+    ids = paint(rows[:, :4], rows[:, 4].astype(int), rows[:, 5], np.indices((3, 8))[0], classes=7)
+    return " ".join("".join(np.base_repr(id_, 36).lower() for id_ in row) for row in ids)
 
 
 @pytest.mark.parametrize(
     ("found", "expected"),
     [
-        ([], "77777777 88888888 99999999"),
+        ([], "gggggggg hhhhhhhh iiiiiiii"),  # with no box, they are not called background
         ([(0, 0, 6, 3, 1, 0.9), (2, 1, 4, 2, 2, 0.6)], "11111177 11221188 11111199"),  # the smaller is on top
         ([(0, 0, 4, 1, 1, 0.9), (2, 0, 6, 1, 2, 0.6)], "11112277 88888888 99999999"),  # or else the surer
         ([(0, 0, 8, 2, 1, 0.9), (0, 0, 7, 2, 2, 0.6)], "11111111 11111111 99999999"),  # one object under two names
         ([(0, 0, 7, 1, 1, 0.9), (1, 0, 8, 1, 1, 0.6)], "11111111 88888888 99999999"),
         ([(-3, -1, 1, 1, 1, 0.9), (6.4, 2.2, 6.6, 2.4, 1, 0.9)], "17777777 88888888 99999919"),
-        ([(-5, 0, -1, 3, 1, 0.9), (2.5, 0, 2.5, 3, 1, 0.9)], "77777777 88888888 99999999"),
+        ([(-5, 0, -1, 3, 1, 0.9), (2.5, 0, 2.5, 3, 1, 0.9)], "gggggggg hhhhhhhh iiiiiiii"),
     ],
 )
 def test_boxes_are_painted_by_one_rule_in_any_order(found, expected):
@@ -43,12 +43,16 @@ def test_boxes_are_painted_by_one_rule_in_any_order(found, expected):
 
 def test_a_real_detector_names_what_a_photo_shows_without_timm(monkeypatch):
     monkeypatch.setitem(sys.modules, "timm", None)
+    seen, forward = [], _Detections.forward
+    monkeypatch.setattr(_Detections, "forward", lambda self, pixels: seen.append(pixels) or forward(self, pixels))
     photo = Path(__file__).parents[3] / "examples/coffee.jpg"
     classifier = Colours()
     classifier.size = (64, 64)
     run = holdwater.scene(photo, classifier=classifier, segmenter="facebook/detr-resnet-50", contrasts=0)
     shares = {row["feature"]: row["pixel_share"] for row in run.importance.to_pylist()}
     assert 0.15 < shares["cup"] < 0.4 and 0.03 < shares["spoon"] < 0.2
+    processor = transformers.AutoImageProcessor.from_pretrained("facebook/detr-resnet-50", backend="pil")
+    torch.testing.assert_close(seen[0], processor(Image.open(photo), return_tensors="pt")["pixel_values"])
     assert sum(shares.values()) == pytest.approx(1) and run.stats["images_no_detection"] == 0
 
 
@@ -66,14 +70,14 @@ def blind_detector(tmp_path):
 
 
 @pytest.mark.gpu
-def test_an_image_of_any_shape_with_no_detection_keeps_its_background(tmp_path, blind_detector):
+def test_an_image_of_any_shape_with_no_detection_is_divided_into_places(tmp_path, blind_detector):
     for width, height in ((1, 1), (3, 3), (3000, 1), (2, 900)):
         Image.new("RGB", (width, height), "red").save(tmp_path / f"{width}.png")
     store = ModelStore(tmp_path / "store")
     _, identity = fetch_scene_models(VisionSettings(Colours(), segmenter=blind_detector), store)
-    options = {"segmenter": blind_detector, "models": store.folder, "ignore": "lower background"}
+    options = {"segmenter": blind_detector, "models": store.folder, "ignore": "centre"}
     run = holdwater.scene(tmp_path / "*.png", classifier=Colours(), **options)
-    assert run.scenes["features"].to_pylist() == [list(BACKGROUND[:2])] * 4
+    assert run.scenes["features"].to_pylist() == [[place for place in PLACES if place != "centre"]] * 4
     assert (run.stats["images_no_detection"], run.manifest["models"]["segmenter"]) == (4, identity)
 
 

@@ -1,5 +1,6 @@
 """The loader, on the official file's architecture and format with other weights."""
 
+import hashlib
 import re
 import threading
 from fractions import Fraction
@@ -13,9 +14,8 @@ from PIL import Image
 
 import holdwater
 from holdwater import ModelError
-from holdwater.engine.model_files import ModelStore
-from holdwater.engine.vision import places365
-from holdwater.engine.vision.labels import read_labels
+from holdwater.engine.model_files import ModelStore, file_digest
+from holdwater.engine.vision import plan
 from holdwater.engine.vision.resnet import load_resnet
 from tests.perception.scenes import largest_difference, plain_loop, write_scene
 
@@ -49,8 +49,8 @@ def official(tmp_path_factory):
         if "num_batches_tracked" not in name:  # the file is older than that buffer
             weights[f"module.{name}"] = value
     saved = {"epoch": 90, "arch": "resnet50", "state_dict": weights, "best_prec1": 55.0}
-    torch.save(saved, folder / places365.WEIGHTS, _use_new_zipfile_serialization=False)
-    (folder / places365.LABELS).write_text("".join(f"/s/scene_{number} {number}\n" for number in range(365)))
+    torch.save(saved, folder / plan.PLACES_WEIGHTS, _use_new_zipfile_serialization=False)
+    (folder / plan.PLACES_LABELS).write_text("".join(f"/s/scene_{number} {number}\n" for number in range(365)))
     return folder, model
 
 
@@ -59,17 +59,21 @@ def served(official, monkeypatch):
     server = HTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=official[0]))
     threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
     monkeypatch.setenv("no_proxy", "127.0.0.1")
-    for name in places365.URLS:
-        monkeypatch.setitem(places365.URLS, name, f"http://127.0.0.1:{server.server_port}/{name}")
-    yield f"http://127.0.0.1:{server.server_port}"
+    for name in plan.PLACES_URLS:
+        monkeypatch.setitem(plan.PLACES_URLS, name, f"http://127.0.0.1:{server.server_port}/{name}")
+    words = b" ".join((official[0] / plan.PLACES_LABELS).read_bytes().split())
+    monkeypatch.setattr(plan, "_PLACES_LABELS_DIGEST", hashlib.sha256(words).hexdigest())
+    yield file_digest(official[0] / plan.PLACES_WEIGHTS)
     server.shutdown()
     server.server_close()
 
 
 @pytest.mark.gpu
-def test_the_default_is_downloaded_and_equals_another_implementation(official, served, own_cache, tmp_path):
+def test_it_is_downloaded_and_equals_another_implementation(official, served, own_cache, tmp_path):
     write_scene(tmp_path)
-    run = holdwater.scene(tmp_path / "images", masks=tmp_path / "masks", backend="torch")
+    run = holdwater.scene(
+        tmp_path / "images", masks=tmp_path / "masks", classifier=f"places365@{served}", backend="torch"
+    )
     imagenet = (224, 224), (0.485, 0.456, 0.406), (0.229, 0.224, 0.225), Image.Resampling.BILINEAR
     whole, without = plain_loop(
         lambda pixels: official[1](pixels).logits, tmp_path / "images/a.png", tmp_path / "masks/a.png", *imagenet
@@ -80,19 +84,24 @@ def test_the_default_is_downloaded_and_equals_another_implementation(official, s
 
 
 def test_an_offline_store_serves_what_was_fetched_and_nothing_else(served, tmp_path):
-    with pytest.raises(ModelError, match="holdwater fetch --classifier places365"):
-        places365.official_weights(ModelStore(tmp_path, download=False))
-    fetched = places365.official_weights(ModelStore(tmp_path))
-    assert places365.official_weights(ModelStore(tmp_path, download=False)) == fetched
+    with pytest.raises(ModelError, match="holdwater fetch --classifier places365@"):
+        plan.places365_weights(ModelStore(tmp_path, download=False), "")
+    fetched = plan.places365_weights(ModelStore(tmp_path), served)
+    assert plan.places365_weights(ModelStore(tmp_path, download=False), "") == fetched
+    with pytest.raises(ModelError, match="another SHA-256"):
+        plan.places365_weights(ModelStore(tmp_path), "0" * 64)
 
 
-@pytest.mark.parametrize(("path", "cause"), [("missing", "404"), (places365.LABELS, "what came is not the model")])
-def test_a_failed_download_is_not_kept(served, tmp_path, monkeypatch, path, cause):
-    monkeypatch.setitem(places365.URLS, places365.WEIGHTS, f"{served}/{path}")
+@pytest.mark.parametrize("cause", ["no checksum", "another SHA-256", "404", "not the list of labels"])
+def test_a_download_that_is_not_proven_is_not_kept(served, tmp_path, monkeypatch, cause):
+    if cause == "404":
+        monkeypatch.setitem(plan.PLACES_URLS, plan.PLACES_WEIGHTS, plan.PLACES_URLS[plan.PLACES_WEIGHTS] + ".gone")
+    monkeypatch.setattr(plan, "_PLACES_LABELS_DIGEST", "0" * 64)
+    digest = {"no checksum": "", "another SHA-256": "0" * 64}.get(cause, served)
     with pytest.raises(ModelError, match=f"{cause}.*pass the path of a copy"):
-        places365.official_weights(ModelStore(tmp_path))
+        plan.places365_weights(ModelStore(tmp_path), digest)
     with pytest.raises(ModelError, match="is not in"):
-        places365.official_weights(ModelStore(tmp_path, download=False))
+        plan.places365_weights(ModelStore(tmp_path, download=False), "")
 
 
 @pytest.mark.parametrize(
@@ -110,5 +119,7 @@ def test_another_file_is_refused(tmp_path, saved, message):
 
 
 def test_the_official_labels_read_as_plain_names(data):
-    labels = read_labels(data / "scene" / places365.LABELS, "--classifier")
+    labels = plan.read_labels(data / "scene" / plan.PLACES_LABELS, "--classifier")
+    words = b" ".join((data / "scene" / plan.PLACES_LABELS).read_bytes().split())
+    assert hashlib.sha256(words).hexdigest() == plan._PLACES_LABELS_DIGEST
     assert (len(set(labels)), labels[1], labels[8]) == (365, "airplane cabin", "apartment building (outdoor)")
