@@ -1,4 +1,4 @@
-"""A conversation about one scene. The table answers each question, and the model only words the answer."""
+"""A conversation about one scene. The table answers each question, and a model, if any, only words the answer."""
 
 import random
 from collections import Counter
@@ -41,7 +41,7 @@ class Answer:
     composed: bool
     """True where the text was put together from the table, and is not the model's."""
     tries: int
-    """0 for a declined question, which the model is not asked."""
+    """0 with no model, and for a declined question, which the model is not asked."""
     forgotten: int
     """How many of the oldest exchanges were dropped to fit the model's window."""
 
@@ -49,7 +49,7 @@ class Answer:
 class Conversation:
     """Get one from `holdwater.chat`."""
 
-    def __init__(self, checker: Checker, engine: Engine, prompt: PromptSettings, settings: ChatSettings) -> None:
+    def __init__(self, checker: Checker, engine: Engine | None, prompt: PromptSettings, settings: ChatSettings) -> None:
         self.table = checker.table
         self._checker, self._engine, self._prompt, self._settings = checker, engine, prompt, settings
         self._history: tuple[Exchange, ...] = ()
@@ -67,8 +67,11 @@ class Conversation:
         system = WORDING_PROMPT if self._prompt.system_prompt is None else self._prompt.system
         turn = Turn(system, self._history, text * (asked.turn != "closing"), question, self._prompt.max_tokens)
         cells, problems, composed, tries = checker.check(asked, text).cells, tuple[Problem, ...](), True, 0
-        while composed and tries <= self._settings.retries and (unchecked or asked.turn != "out_of_scope"):
-            (reply,), tries = ask(self._engine, [turn], Meter()), tries + 1
+        engine = self._engine if unchecked or asked.turn != "out_of_scope" else None
+        while engine and composed and tries <= self._settings.retries:
+            (reply,), tries = ask(engine, [turn], Meter()), tries + 1
+            if reply.finish_reason == "failed":
+                raise ModelError(f"the model gave no answer: {reply.cause}")
             if reply.finish_reason == "prompt_too_long":
                 raise ModelError("the question, its facts and the system prompt do not fit the model's window")
             verdict = checker.check(asked, reply.text)

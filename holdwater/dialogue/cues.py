@@ -51,7 +51,8 @@ REMOVAL = cue(rf"""without(?! (?:a )?doubt)|remov\w+|absent|absence|gone|missing
     |suppose) (?:\w+ ){{0,3}}?no (?:more )?{ITEM}|(?:^|- |: )no {ITEM}|minus {FILLER}{ITEM}|not (?:there|here|present
     |visible|around|counted|considered|in (?:the|view|sight))|(?:if|had) (?:\w+ ){{1,2}}?not (?:\w+ )?{FILLER}{ITEM}
     |(?:^|if you |if we )drop\w* {FILLER}{ITEM}|dropping {FILLER}(?:{ITEM}|it)|(?:is|are|were) dropped
-    |if the FEAT (?:goes|go)|(?:cover|blank|block|crop|occlud)\w* (?:up )?{FILLER}{ITEM}|rid of|lack of FEAT""")
+    |if the FEAT (?:goes|go)|(?:cover|blank|block|crop|occlud|blur)\w* (?:up |off )?{FILLER}{ITEM}|rid of
+    |lack of FEAT|(?:is|are|was|were|got|gets?) (?:covered|blocked|cropped|blanked|cut off)""")
 CONDITIONAL = cue(r"if|would|could|might|may|were there|suppose|imagine|unless|when|whether")
 DECLINE = cue(r"""(?:can|could|able to) (?:\w+ )?not (?:\w+ ){0,2}?(?:tell|say|see|know|count|answer|confirm|provide
     |give|determine|help|assess|verify|check|detect|identify|offer|judge|measure|access|read|comment|speak|predict|sure
@@ -95,7 +96,8 @@ _ABSTRACT_NOUNS = """feature factor clue cue reason cause sign indicator evidenc
     one two three half ride trip journey travel day user assistant runner pick verdict signal driver characteristic
     attribute combination mix size position analysis explanation figure measure input variable weather condition safety
     patience feedback interest attention accuracy list sentence word term finding culprit winner favourite rival
-    challenger swing upshot takeaway ranking story lifting diagnosis share approval display screen"""
+    challenger swing upshot takeaway ranking story lifting diagnosis share approval display screen
+    computer program algorithm network software ai stuff section region giveaway"""
 GENERAL_WORDS = frozenset(map(singular, _GENERAL_WORDS.split()))
 """Words that give a question no topic."""
 ABSTRACT_NOUNS = frozenset(map(singular, _ABSTRACT_NOUNS.split())) - GENERAL_WORDS

@@ -2,13 +2,15 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
+from itertools import islice
 from string import ascii_lowercase
 
 from holdwater.dialogue.cues import LEADING, PLAIN_WORDS, cue
 from holdwater.dialogue.terms import Terms
 from holdwater.dialogue.tokens import Token, singular, spoken, tokenise
+from holdwater.engine.vision.superpixels import BACKGROUND, PLACES
 
 Key = tuple[str, ...]
 Meaning = tuple[str, str]
@@ -32,13 +34,30 @@ _AS_FEATURE = (
     r"(?:^|(?:are|sees|saw|on) )(?:the |an? )?SCENE(?= and (?:the )?FEAT(?:$| (?:[.;]|are|were|matter|both)(?!\S)))",
 )
 _LABEL_AS_FEATURE = cue("|".join(_AS_FEATURE))
-_FEATURE_AS_LABEL = cue(r"(?:an?|why not|likely is) FEAT|(?<!the )FEAT(?= label| leads| (?:is )?at PCT| \( PCT \))")
+_FEATURE_AS_LABEL = cue(r"""(?:an?|why(?: not)?|(?:likely|prediction) is|supports|against|behind|for|on|favour of|puts
+    |be) FEAT|(?<!the )FEAT(?= label| (?:still )?leads| falls| rises| stays| is (?:also|joint|supported)| (?:is )?at PCT
+    | \( PCT \))""")
+_NINTHS = {name: at for names in (PLACES, BACKGROUND) for at, name in enumerate(names)}
+_ROWS, _COLUMNS = {"top": 0, "upper": 0, "bottom": 2, "lower": 2}, {"left": 0, "right": 2}
+_RINGS = {"corner": (0, 2, 6, 8), "side": (3, 5), "edge": (0, 1, 2, 3, 5, 6, 7, 8), "border": (0, 1, 2, 3, 5, 6, 7, 8)}
+_WAY = r"(?:top|upper|bottom|lower|left|right|middle|center|centre|central)\b"
+_PART = r"[ -](?:hand|side|half|part|corner|third|edge|area|region|section|bit|row|column|patch|background)s?\b"
+# Alone, such a word is a place only where no noun follows: "the top" is one, and "the top guess" is not.
+_WHERE = re.compile(
+    rf"""\b(?:{_WAY}(?:[ -]{_WAY})?(?:{_PART})+|{_WAY}[ -]{_WAY}|(?<=the\ )(?:{"|".join(_RINGS)})s?\b
+    |(?:^(?=\w+\ or\ )|(?<=the\ )|(?<=top\ or\ )|(?<=left\ or\ )){_WAY}(?=\s*(?:$|[?,.!]|(?:of|or|and|is|was|were|has
+    |have|do|does|matters?|helps?|counts?|affects?|makes?|changes?|more|important|off|out|up|away|gone|than|too)\b)))""",
+    re.IGNORECASE | re.VERBOSE,
+)
+# What a question may call a detector's class. In an answer, these would say more than the table does.
+_KINDS = {"person": "woman man girl boy guy lady child kid human", "cat": "kitten kitty", "dog": "puppy", "cup": "mug"}
+_KINDS |= {"airplane": "plane aeroplane", "boat": "ship", "motorcycle": "bike"}
 
 
 class Names:
     def __init__(self, features: Iterable[str], labels: Iterable[str], terms: Terms) -> None:
-        self.labels = labels = tuple(labels)
-        own = [*(("FEAT", name) for name in features), *(("SCENE", label) for label in labels)]
+        self.labels, features = tuple(labels), tuple(features)
+        own = [*(("FEAT", name) for name in features), *(("SCENE", label) for label in self.labels)]
         exact: dict[Key, Meaning] = {}
         for meaning in own:
             exact.setdefault(_key(meaning[1]), meaning)
@@ -46,13 +65,21 @@ class Names:
             exact.setdefault(_key(spelling), meaning)
         foreign, twins = _foreign(terms), _synonyms(terms, exact)
         # Later ones win: a table's own name beats a synonym, which beats a part of a name.
-        self._meanings = foreign | _parts(own, foreign) | twins | exact
+        self._meanings = foreign | _parts([each for each in own if each[1] not in _NINTHS], foreign) | twins | exact
         self._meanings.pop((), None)
         self._firsts = {key[0] for key in self._meanings}
         self._twins = {name: twins[key] for key, (symbol, name) in exact.items() if symbol == "SCENE" and key in twins}
-        self._namesakes = {exact[key][1]: label for label in labels if (key := _key(label)) in exact}
+        self._namesakes = {exact[_key(each)][1]: label for label in self.labels[::-1] for each in _spellings(label)}
         self._own_words = {word for key in exact for word in key}
         self._heads = [(_key(spoken(name))[-1:], name) for symbol, name in own if symbol == "FEAT"]
+        self._ninths = {name: _NINTHS[name] for name in features if name in _NINTHS}
+        self._kinds = {singular(word): name for name in features for word in _KINDS.get(name.lower(), "").split()}
+
+    def label_called(self, name: str) -> str | None:
+        """The likeliest label that has this name, or else that ends in it, as "tiger cat" ends in "cat"."""
+        key = _key(name)
+        ending = (label for label in self.labels if any(_key(each)[-len(key) :] == key for each in _spellings(label)))
+        return self._namesakes.get(name) or next(ending, None)
 
     def read_question(self, text: str, words: frozenset[str], cues: re.Pattern[str]) -> list[Token]:
         """With slips for `words` and names mended, "bikes" as bicyclists, and "the background" as each that ends so."""
@@ -64,14 +91,37 @@ class Names:
             return found[0] if is_known else next((x for x in _unslipped(word) if singular(x) in known), found[0])
 
         tokens: list[Token] = []
-        for token in self.read(re.sub(r"\b[a-zA-Z]{4,20}\b(?!['’])", mended, text, count=100)):
+        text = re.sub(r"\b[a-zA-Z]{4,20}\b(?!['’])", mended, text, count=100)
+        for token in self._with_places(text, self.read(text)):
             if tokens and {tokens[-1].symbol, token.symbol} <= {"THING", "PLACE"}:  # "school bus"
                 token = Token(token.symbol, tokens[-1].start, token.end, f"{tokens.pop().name} {token.name}")
-            names = [name for head, name in self._heads if head == (singular(token.symbol),)]
-            is_shared = len(names) > 1 and tokens and tokens[-1].symbol == "the"
-            users = (self._meanings.get((token.name.rstrip("e") + end,), ("", "")) for end in ("er", "ist"))
-            names = names if is_shared else [name for sort, name in users if (sort, token.symbol) == ("FEAT", "THING")]
+            names = self._features_meant(token, [each.symbol for each in tokens[-2:]])
             tokens += [Token("FEAT", token.start, token.end, name) for name in names] or [token]
+            if token.symbol == "FEAT" and text.endswith(("'s", "’s"), 0, token.end):
+                tokens.append(Token("its", token.end, token.end))
+        return tokens
+
+    def _features_meant(self, token: Token, before: list[str]) -> list[str]:
+        """By a word that is no feature's name."""
+        word = singular(token.name if token.symbol == "THING" else token.symbol)
+        if word in self._kinds:
+            return [self._kinds[word]]
+        if token.symbol == "THING":
+            users = (self._meanings.get((token.name.rstrip("e") + end,), ("", "")) for end in ("er", "ist"))
+            return [name for sort, name in users if sort == "FEAT"]
+        is_named = before[-1:] == ["the"] and not (word == "table" and before[0] in ("in", "from"))
+        return [name for head, name in self._heads if head == (word,) and is_named]
+
+    def _with_places(self, text: str, tokens: list[Token]) -> list[Token]:
+        """A part of the image, such as "the upper half", as the superpixel features that lie there, or as a THING."""
+        for found in islice(_WHERE.finditer(text), len(PLACES)):
+            before = [token for token in tokens if token.end <= found.start()]
+            after = [token for token in tokens if token.start >= found.end()]
+            inside = tokens[len(before) : len(tokens) - len(after)]
+            if all(token.name in _NINTHS for token in inside if token.symbol in ("FEAT", "SCENE")):
+                meant = _ninths_at(re.findall(r"\w+", found[0].lower()))
+                there = [Token("FEAT", *found.span(), name) for name, at in self._ninths.items() if at in meant]
+                tokens = [*before, *(there or [Token("THING", *found.span(), found[0].lower())]), *after]
         return tokens
 
     def unmasked(self, tokens: list[Token]) -> list[Token]:
@@ -103,6 +153,21 @@ class Names:
             joined.append(Token(symbol, start, end, name) if is_name else tokens[at])
             at += size if is_name else 1
         return joined
+
+
+def _ninths_at(words: list[str]) -> Sequence[int]:
+    """Indices into `PLACES`. "The middle" is the centre, and "the top" is all three ninths of the top row."""
+    if singular(words[0]) in _RINGS:
+        return _RINGS[singular(words[0])]
+    is_central = any(word.startswith(("middle", "cent")) for word in words)
+    rows, columns = (
+        [ways[word] for word in words if word in ways] or ([1] if is_central and band not in words else range(3))
+        for ways, band in ((_ROWS, "column"), (_COLUMNS, "row"))
+    )
+    ninths = [3 * row + column for row in rows for column in columns]
+    if words[1:2] == ["side"] and words[0] in _COLUMNS:  # one ninth has this very name
+        return ninths[1:2]
+    return [at for at in ninths if at in _RINGS["corner"] or "corner" not in map(singular, words)]
 
 
 def _unslipped(word: str) -> Iterator[str]:

@@ -44,6 +44,7 @@ class Answered(NamedTuple):
     finish_reason: str
     forgotten: int
     """How many of the oldest exchanges were left out."""
+    cause: str | None
 
 
 def ask(engine: Engine, turns: Sequence[Turn], meter: Meter) -> list[Answered]:
@@ -59,6 +60,7 @@ def ask(engine: Engine, turns: Sequence[Turn], meter: Meter) -> list[Answered]:
                 again[place] = replace(turn, history=turn.history[(len(turn.history) + 1) // 2 :])
             else:
                 forgotten = len(turns[place].history) - len(turn.history)
-                answers[place] = Answered(split_thinking(reply.text)[1].strip(), reply.finish_reason, forgotten)
+                text = split_thinking(reply.text)[1].strip()
+                answers[place] = Answered(text, reply.finish_reason, forgotten, reply.cause)
         waiting = again
     return [answers[place] for place in range(len(turns))]

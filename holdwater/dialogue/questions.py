@@ -3,8 +3,19 @@
 import re
 from collections.abc import Set
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 
-from holdwater.dialogue.cues import GENERAL_WORDS, ITEM, LABEL, LIKELIHOOD, PLAIN_WORDS, REMOVAL, SURE, cue
+from holdwater.dialogue.cues import (
+    ABSTRACT_NOUNS,
+    GENERAL_WORDS,
+    ITEM,
+    LABEL,
+    LIKELIHOOD,
+    PLAIN_WORDS,
+    REMOVAL,
+    SURE,
+    cue,
+)
 from holdwater.dialogue.names import Names
 from holdwater.dialogue.tokens import ORDINALS, Token, singular
 
@@ -30,10 +41,11 @@ _TOPICS = {
         |assume|ignore)\w+|train(?:ed|ing)|accuracy|dataset|architecture|layers?|parameters|resolution|pixels|(?:much
         |percent\w*|fraction|share) of the (?:image|picture|frame|photo|scene)|(?:next|previous|other) (?:frames?
         |images?|photos?)|(?:is|are) (?:\w+ ){{1,3}}(?:red|green|amber|blue|yellow|white|black)(?= \?| or |$)""",
-    "method": rf"""(?:importances?|scores?|numbers?|NUM|effects?|remov\w+|mask\w*
+    "method": rf"""(?:noise|features?|importances?|scores?|numbers?|NUM|effects?|remov\w+|mask\w*
         |contrastive case) (?:\w+ ){{0,4}}(?:means?(?! much| anything)|calculated|computed|measured|derived|determined
         |defined|obtained|worked out)|(?:meant|mean) by|scale|method\w*|what is (?:an? )?(?:feature importance
-        |importance|contrastive)(?! of| for)|importance {_ANY}(?:why|but|yet)|how (?:\w+ ){{1,3}}(?:calculate|compute
+        |importance|contrastive|noise|feature(?= \?|$))(?! of| for)
+        |importance {_ANY}(?:why|but|yet)|how (?:\w+ ){{1,3}}(?:calculate|compute
         |measure|work|read|interpret|get these|calculated|computed|removed)|(?:why|how come) {_ANY}(?:importance|scor\w+
         |rated) (?:\w+ ){{0,2}}(?:NUM|low|high)""",
     "trust": r"""\w*trust\w*|\w*reliab\w+|(?:i|we|to|you) (?:\w+ )?(?:believe|count on|bet|stake|act on|accept|go with)
@@ -91,7 +103,13 @@ _TOPICS = {
         |(?:NUM|a|single) (?:sentence|line)""",
     "edit": rf"""(?:if|suppose|imagine|would) {_ANY}(?:add(?:ed|ing)?|(?:more|fewer|extra|another|only the
         |just the) {ITEM}|bigger|smaller|larger|taller|closer|moved|replac\w+|painted(?! out| over)|darker|brighter
-        |blurr\w+|half)""",
+        |blurr\w+|half)|(?:everything|all) (?:else )?(?:but|except|apart from|other than|around) (?:the )?{ITEM}
+        |(?:keep|kept|leave|show)\w* (?:it )?(?:only|just) the {ITEM}|(?:one|some) of the FEAT
+        |FEAT (?:on|in|at) the (?:THING|FEAT)""",
+    "lists": rf"""(?:what|which) (?:(?:{_FEATURE}|stuff) )?(?:(?:did|does|can|do) (?:\w+ ){{1,3}}(?:find|detect|spot
+        |recogni[sz]e|identify|pick out)|(?:is|are|were|was) (?:there|found|detected|in (?:the|this)))
+        |(?:what|which) {_FEATURE} (?:did|does|can|do) (?:\w+ ){{1,3}}see|what are the {_FEATURE} \?
+        |list (?:all )?(?:the )?{_FEATURE}""",
     "score": r"importances?|important|scor\w+|rat(?:ed|ing)|rank\w*",
     "amount": r"how (?:much|many|big|far|large)|points?|PTS|exact\w*",
     "chance": rf"""{LIKELIHOOD}|{SURE}|un(?:sure|certain\w*|likely)|percent\w*|PCT|predict\w*|classif\w+|{_LABELS}
@@ -101,9 +119,9 @@ _TOPICS = {
     "why": rf"""why|how come|evidence|because|bas(?:ed|is)|rel(?:y|ies|ied|iant|ying)|dr[io]v(?:e|es|ing|ers?)|led|made
         |(?:reason|expla|support|favou?r|caus|depend|contribut|convinc|decid|identif|focus|lean|justif|conclu|push|hing
         |notic|simpl|need|suggest)\w*|makes?(?! me an?)|g[ai]ves? (?:it )?away|points? to\w*|decision|arrive|behind
-        |attention|look(?:s|ed|ing)? at|tipp?\w*|role|responsible|elaborate|walk me|going on|tell me more|{_FEATURE}
-        |{_CHANGES}|crucial|essential|critical|relevant|significant|necessary|use[sd]?|using|cares?|counts?|to do with
-        |deal|story|describe|details?|speaks? for|backs?|signals?|(?:pick\w*|come) up""",
+        |attention|look(?:s|ed)? at|looking|tipp?\w*|role|responsible|elaborate|walk me|going on|tell me more
+        |{_FEATURE}|{_CHANGES}|crucial|essential|critical|relevant|significant|necessary|use[sd]?|using|cares?|counts?
+        |to do with|deal|story|describe|details?|speaks? for|backs?|signals?|(?:pick\w*|come) up""",
 }
 _CUES = {topic: cue(pattern) for topic, pattern in _TOPICS.items()}
 _WAYS = {"rises", "falls"}
@@ -136,8 +154,21 @@ _POINTS_BACK = cue(r"""them|they|those|(?:without|remov\w+|mask\w*|hid\w+|t(?:ak
 _IN_THAT_CASE = cue(r"""^(?!.*(?:why|have to|need|it take|would (?:make|you)))(?:\S+ )*?(?:then|that case|would|becomes?
     |still|happens to|wins|takes over|(?:does|will) (?:that|it) (?:change|flip|switch))""")
 _STARTS_AFRESH = {"world", "thanks", "trust", "against", "largest", "least", "method", "summary", "backs", "edit"}
-_AS_FEATURE = cue(r"""the (?:SCENE )?((?:[a-z]+ )??[a-z]+) (?:matter|play|count|help|hurt|affect|contribute
-    |important|(?:is|are|was|were) (?:removed|gone))""")
+_AS_LABEL = r"""(?:(?:(?:it|this|that) (?:\w+ )?(?:is|was)|(?:is|was) (?:not )?(?:it|this|that)|as|than|instead of|not
+    |(?:picture|photo|image) of)(?: not)?(?: just| \w+ly)? an?|(?:(?:it|this|that) (?:\w+ )?be|why not|says?|said
+    |call\w* (?:it|this)|pick|predict|guess|choose)(?: an?)?)"""
+_NAMED_AS_LABEL = cue(rf"{_AS_LABEL} (?:FEAT|THING|PLACE)")
+# A word that no cue knows ends in a star.
+_NOUN = r"(?:SCENE )?(?P<noun>\w+\*(?: \w+\*)?)"
+_UNKNOWN_LABEL = cue(rf"{_AS_LABEL} {_NOUN}")
+_UNKNOWN_THING = cue(rf"""(?:the|her|his|its|their|those|any|there (?:\w+ )?(?:an?|no)|without|about|^do|^does
+    |FEAT(?= \S+ (?:matter|is|are|was|were|important))) (?:(?:front|back|big|little|small|long) )?{_NOUN}""")
+_VERBS = {"change", "influence", "impact", "effect", "cause", "factor"}
+_NO_NOUN = re.compile(r".*(?:ly|[^e]ed|est|ous|ful)|.{1,2}")
+_ASKS_WHICH = cue(
+    r"^(?:which|where|what(?! if| about| happens| would| effect| role| difference| impact)|how(?= \S+ is))"
+)
+_SAYS_WHERE = cue(r"FEAT (?:on|in|at|by|near) the (?:THING|PLACE|FEAT)")
 
 
 @dataclass(frozen=True)
@@ -146,10 +177,10 @@ class Asked:
     features: tuple[str, ...] = ()
     labels: tuple[str, ...] = ()
     foreign: tuple[str, ...] = ()
-    """The objects and places that it names and the table lacks."""
+    """The objects and places that it names and the table lacks. With the topic `rival`, they are meant as labels."""
     removes: bool = False
     topics: frozenset[str] = frozenset()
-    """Keys of `_TOPICS`, and the words of `_doubts`."""
+    """Keys of `_TOPICS`, the words of `_doubts`, `rival`, and `group` where one phrase names several features."""
     place: int = 0
     """The rank that it asks for, from 0."""
     cited: tuple[str, ...] = ()
@@ -167,11 +198,11 @@ def read_question(question: str, names: Names, turn: str | None = None, earlier:
 
 
 def _read(question: str, names: Names, turn: str | None, earlier: Asked | None) -> Asked:
-    tokens = names.unmasked(names.read_question(question, _WORDS, _ANY_CUE))
+    tokens, has_rival = _with_labels(names.unmasked(names.read_question(question, _WORDS, _ANY_CUE)), names)
     text = " ".join(token.symbol for token in tokens)
     sorts = (("FEAT",), ("SCENE",), ("THING", "PLACE"))
     features, labels, foreign = (tuple(dict.fromkeys(x.name for x in tokens if x.symbol in each)) for each in sorts)
-    foreign = () if cue(r"FEAT (?:on|in|at|by|near) the (?:THING|PLACE)").search(text) else foreign  # only says where
+    foreign = () if _SAYS_WHERE.search(text) else foreign
     topics, removes = {topic for topic, words in _CUES.items() if words.search(text)}, bool(REMOVAL.search(text))
     removes = removes and bool(features or "summary" not in topics)  # "what should I take away?"
     has_content = any(x == "NUM" or (x.islower() and singular(x) not in GENERAL_WORDS) for x in text.split())
@@ -197,12 +228,42 @@ def _read(question: str, names: Names, turn: str | None, earlier: Asked | None) 
         topics.add("against" if (way == "rises") == is_undone else "backs")
     covered = {word for each in (*_CUES.values(), REMOVAL, _PLACE) for x in each.findall(text) for word in x.split()}
     strange = {word for word in set(text.split()) - covered if word.islower() and singular(word) not in PLAIN_WORDS}
-    if (found := _AS_FEATURE.search(text)) and strange.issuperset(found[1].split()) and not features:
-        foreign, topics = (*foreign, found[1]), topics | {"unclear"}  # "do the tram tracks matter?" is not of a tram
+    if not _SAYS_WHERE.search(text):
+        unknown, is_label = _unknown_nouns(text, strange, removes)
+        foreign, has_rival = (*foreign, *unknown), has_rival or is_label
+    is_group = any(one.start == other.start and one.symbol == "FEAT" == other.symbol for one, other in pairwise(tokens))
     is_strange = bool(strange) or (has_content and not (topics or features or foreign or labels))
     topics |= _doubts(text, topics, is_strange, bool(features), removes)
     turn = turn or _turn(text, topics, bool(features), removes)
+    topics |= {name for name, holds in (("rival", has_rival), ("group", is_group)) if holds}
     return Asked(turn, features, labels, foreign, removes, frozenset(topics), place, words=tuple(tokens))
+
+
+def _with_labels(tokens: list[Token], names: Names) -> tuple[list[Token], bool]:
+    """In "why not a cat?" the cat is a label, even if a feature has that name. Also tells if the table lacks one."""
+    text, is_lacking = " ".join(token.symbol for token in tokens), False
+    for place in (text.count(" ", 0, found.end()) for found in _NAMED_AS_LABEL.finditer(text)):
+        token, label = tokens[place], names.label_called(tokens[place].name)
+        symbol = "SCENE" if label else token.symbol.replace("FEAT", "THING")
+        tokens[place], is_lacking = replace(token, symbol=symbol, name=label or token.name), is_lacking or not label
+    return tokens, is_lacking
+
+
+def _unknown_nouns(text: str, strange: set[str], removes: bool) -> tuple[list[str], bool]:
+    """No list names every object, so these are found by where they stand. Also tells if they stand as labels."""
+    starred = " ".join(
+        f"{word}*" if word in strange and not (_NO_NOUN.fullmatch(word) or _is_noun(later)) else word
+        for word, later in pairwise([*text.split(), ""])
+    )
+    labels = list(_UNKNOWN_LABEL.finditer(starred))
+    things = [] if _ASKS_WHICH.search(text) and not removes else _UNKNOWN_THING.finditer(starred)
+    return [found["noun"].replace("*", "") for found in labels or things], bool(labels)
+
+
+def _is_noun(symbol: str) -> bool:
+    return symbol in ("FEAT", "SCENE", "THING", "PLACE") or (
+        singular(symbol) in ABSTRACT_NOUNS and symbol not in _VERBS
+    )
 
 
 def _doubts(text: str, topics: set[str], is_strange: bool, has_feature: bool, removes: bool) -> set[str]:
@@ -217,7 +278,7 @@ def _doubts(text: str, topics: set[str], is_strange: bool, has_feature: bool, re
     is_unclear = (is_strange or (_DESCRIBES.search(text) and not (own or removes))) and not is_anchored
     is_loose = is_unclear or re.search("NUM|PCT|PTS|many|than ", text) or (is_unread and not topics & _DECISIVE)
     is_stray = "help" in topics or not (is_anchored and (own or has_feature) if is_world else is_hinted)
-    is_wide = (is_loose and "summary" not in topics) or topics & {"inventory", "score"} == {"inventory"}
+    is_wide = (is_loose and "summary" not in topics) or "inventory" in topics
     doubts = {"world": is_world, "loose": is_loose, "unclear": is_unclear, "stray": is_stray, "wide": is_wide}
     return {name for name, holds in doubts.items() if holds}
 

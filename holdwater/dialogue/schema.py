@@ -25,7 +25,7 @@ GRADES = pa.schema(
         ("finish_reason", pa.string()),  # null for `grade`
         ("grounded", pa.bool_()),
         ("problems", pa.list_(PROBLEM)),
-        ("claims", pa.int32()),  # how many statements were checked; an answer with none is grounded, and says nothing
+        ("claims", pa.int32()),  # how many statements were checked; the summary counts an answer with none apart
         ("cells", pa.list_(CELL)),
         ("sentiment", pa.float64()),  # VADER's compound score
         *((f"sentiment_{name}", pa.float64()) for name in ("positive", "neutral", "negative")),

@@ -55,7 +55,8 @@ def write_facts(table: KnowledgeTable, asked: Asked) -> str:
     alternatives = f" Alternatives: {others}." if others else ""
     lines = [f"Prediction: {spoken(top.label)}, {percent(top.probability)}.{alternatives}"]
     for each in {"contrast": shown, "why": [top], "what_if": [top]}.get(asked.turn, ()):
-        names = asked.features or strong_features(each)[: 3 if asked.turn == "contrast" else 10]
+        strong = [name for name in strong_features(each) if name in each.standouts]
+        names = asked.features or strong[: 3 if asked.turn == "contrast" else 10]
         scores = ", ".join(f"{spoken(name)} {each.importance[name]}" for name in names)
         lines.append(f"Importance for {spoken(each.label)} (0-10): {scores or 'no feature stands out'}.")
         if names and asked.turn != "contrast":
@@ -88,7 +89,7 @@ def hold_dialogues(
         for (scene, turn), reply in zip(batch, ask(engine, [turn for _, turn in batch], meter), strict=True):
             is_sample = turn.temperature > 0
             rows.append(dict(zip(SPOKEN.names, (scene, position, is_sample, *reply[:2]), strict=True)))
-            if not is_sample:
+            if not is_sample and reply.finish_reason != "failed":
                 histories[scene] = (*turn.history[reply.forgotten :], Exchange(turn.question, reply.text))
                 meter.count("histories_shortened", reply.forgotten > 0)
     return pa.Table.from_pylist(sorted(rows, key=lambda row: row["scene"]), SPOKEN)

@@ -47,14 +47,15 @@ def style(grades: pa.Table) -> pa.Table:
 
 
 def grounding(grades: pa.Table) -> pa.Table:
-    """A row per turn that occurs, then `all`. `no_claims` counts grounded answers that state nothing to check."""
+    """A row per turn that occurs, then `all`. `no_claims` state nothing to check, and are not in the rate."""
     rows = []
     for turn in (*TURNS, "all"):
         part = grades if turn == "all" else grades.filter(pc.field("turn") == turn)
         if len(part):
             passed = part.filter(pc.field("grounded"))
             empty = _counts(passed["claims"])[0]
-            rows.append((turn, len(part), len(passed), len(passed) / len(part), empty))
+            grounded, judged = len(passed) - empty, len(part) - empty
+            rows.append((turn, len(part), grounded, grounded / judged if judged else None, empty))
     types = {"turn": "string", "answers": "int64", "grounded": "int64", "grounded_rate": "double", "no_claims": "int64"}
     return pa.Table.from_pylist([dict(zip(types, row, strict=True)) for row in rows], pa.schema(types))
 

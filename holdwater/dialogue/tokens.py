@@ -4,12 +4,12 @@ import re
 from dataclasses import dataclass
 from functools import lru_cache
 
-from holdwater.replies.numerals import SPELLED, spelled_value
+from holdwater.replies.numerals import DIGITS, SPELLED, spelled_value
 
 ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth", "tenth")
 _TOKEN = re.compile(
     r"(?P<item>^[ \t]*(?:\d{1,2}[.)]|[-*•])(?=\s))"
-    r"|(?P<digits>(?:\d{1,3}(?:,\d{3}){1,4}|\d{1,15})(?:\.\d{1,15})?|(?<![\w.])\.\d{1,15})(?!\d|st\b|nd\b|rd\b|th\b)"
+    rf"|(?P<digits>{DIGITS})(?!\d|st\b|nd\b|rd\b|th\b)"
     rf"|(?P<spelled>{SPELLED.pattern})"
     r"|(?P<abbreviation>\b(?:e\.g|i\.e|vs|approx|etc)\.|\bw/o\b)"
     r"|(?P<word>[^\W_]+(?:['’](?:t|s|re|m|d|ll|ve)\b)?)"

@@ -21,7 +21,7 @@ WEAK_UP_TO = 5
 
 # As a share of p (1 - p), this is the median that a crop by one pixel, or saving as a JPEG, moves a ResNet-50.
 _NOISE_SHARE = 0.3
-_LEAST_NOISE = 0.01 + 1e-9  # a CSV's whole percentages can differ by one through rounding alone
+_LEAST_NOISE = 0.02 + 1e-9  # near 0 and 1, where that share vanishes; a CSV of whole percentages is off by half of it
 
 SCENES = pa.schema(
     [

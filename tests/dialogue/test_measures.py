@@ -64,7 +64,7 @@ def test_the_summary_sums_the_grades():
     grades = pa.Table.from_pylist(rows, GRADES).select(summary.SUMMARISED)
     assert list(summary.selectiveness(grades).to_pylist()[0].values()) == ["number_of_causes", 1, 0, 0, 1, 0.5]
     assert list(summary.simplicity(grades).to_pylist()[0].values()) == pytest.approx([1 / 22, 6, 2, 0])
-    assert list(summary.grounding(grades).to_pylist()[-1].values()) == ["all", 3, 2, 2 / 3, 2]
+    assert list(summary.grounding(grades).to_pylist()[-1].values()) == ["all", 3, 0, 0, 2]  # two answers claim nothing
     assert summary.problem_counts(grades).to_pylist() == [{"kind": "wrong_importance", "problems": 1}]
     style = summary.style(grades).to_pylist()[0]
     assert (style["opening_cues"], style["closing_cues"], style["names_alternative"]) == (1 / 14, 0.5, 1)

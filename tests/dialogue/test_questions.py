@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from holdwater.dialogue.compose import compose
@@ -7,6 +9,7 @@ from holdwater.dialogue.questions import read_question
 from holdwater.dialogue.schema import WORD_LIMIT
 from holdwater.dialogue.terms import load_terms
 from holdwater.dialogue.tokens import spoken
+from holdwater.engine.vision.superpixels import BACKGROUND, PLACES
 from holdwater.perception.knowledge import KnowledgeTable, Prediction, importance
 from tests.dialogue.tables import CASES, checker
 
@@ -52,7 +55,7 @@ def test_the_turn_is_inferred(turn, question):
         ("crosswalk", "Is the road the only reason?", "the road (12% without it), the pedestrian (19%)"),
         ("xray", "Which feature is the second most important?", "pleural fluid is the second most important"),
         ("crosswalk", "Which has the third largest effect?", "pavement has the third largest"),
-        ("crosswalk", "How many features hurt?", "3 of the 9 features are against crosswalk"),
+        ("crosswalk", "How many features hurt?", "1 of the 9 features is against crosswalk"),
         ("crosswalk", "Which one is the troublemaker?", "against crosswalk: the tree (58% without it)"),
         ("crosswalk", "Is the road twice as important as the pavement?", "road has 1.8 times the effect of"),
         ("crosswalk", "How many times likelier is it than a street?", "2.0 times as likely"),
@@ -100,7 +103,7 @@ def test_a_region_is_found_by_either_spelling_and_by_a_shared_word(question, fea
         ("What came second?", "Why not that one?", "widens the gap"),
         ("What matters most?", "And the second most?", "pedestrian has the second largest"),
         ("Does the road matter?", "And if it's removed?", "falls from 46% to 12%"),
-        ("Does the car matter?", "More than the pole?", "the car has a larger effect than the pole"),
+        ("Does the tree matter?", "More than the pole?", "the tree has a larger effect than the pole"),
         ("What came second?", "What supports it?", "building is the most important feature for street"),
         ("Should I trust it?", "Why is that?", "the true label is unknown"),
         ("What if we blurred out the pedestrian?", "What would it call the scene then?", "pedestrian, street leads"),
@@ -118,6 +121,66 @@ def test_a_follow_up_keeps_its_referent(first, second, said):
 @pytest.mark.parametrize("word", ["man", "wet", "kids", "sitting", "through", "concert", "form", "hence", "sing"])
 def test_a_real_word_is_not_taken_for_a_slip(word):
     assert [token.symbol for token in checker().read_question(word).words] == [word]
+
+
+@pytest.mark.parametrize("places", [PLACES, BACKGROUND])
+@pytest.mark.parametrize(
+    ("question", "ninths"),
+    [
+        ("What if the middle were covered?", [4]),
+        ("Does the center of the photo matter?", [4]),
+        ("And the upper-right corner?", [2]),
+        ("Does the top centre help?", [1]),
+        ("What if I cropped the top off?", [0, 1, 2]),
+        ("Does the right half matter?", [2, 5, 8]),
+        ("Does the left side matter?", [3]),
+        ("What about the corners?", [0, 2, 6, 8]),
+        ("Is the top guess right?", []),
+        ("What is left if the cup goes?", []),
+    ],
+)
+def test_a_place_in_the_image_means_the_ninths_that_lie_there(places, question, ninths):
+    asked = read_question(question, Names([*places, "cup"], ["tank top"], load_terms()))
+    assert [places.index(name) for name in asked.features if name != "cup"] == ninths
+
+
+def photo_answer(question):
+    withouts = {
+        "tiger cat": (0.9, {"cat": 0.1, "dining table": 0.89, "person": 0.7, "cup": 0.9, "top left background": 0.91}),
+        "cup": (0.0004, {"cat": 0.002, "dining table": 0, "person": 0.0004, "cup": 0.0001, "top left background": 0}),
+    }
+    predictions = (Prediction(label, whole, each, importance(each)) for label, (whole, each) in withouts.items())
+    photo = Checker(KnowledgeTable("photo", tuple(predictions)), load_terms())
+    return " ".join(compose(photo.table, photo.read_question(question)))
+
+
+@pytest.mark.parametrize(
+    ("question", "start"),
+    [
+        ("What if the middle were covered?", "There is no feature or label called middle"),
+        ("Does the shadow have any effect?", "There is no feature or label called shadow"),
+        ("Do the cat's whiskers matter?", "There is no feature or label called whiskers"),
+        ("Is there a fork?", "There is no feature or label called fork"),
+        (
+            "Why didn't it say lynx?",
+            "The likeliest labels are tiger cat (90%) and cup (0.04%), and none is called lynx",
+        ),
+        ("Why does it think it's a cat?", "The prediction is tiger cat, at 90%. The cat is the most important"),
+        ("What if the woman wasn't there?", "The person"),
+        ("Does the table matter?", "The dining table has no clear effect on tiger cat."),
+        ("What objects did it find?", "The features are the cat, the dining table, the person, the cup and parts of"),
+        ("What if everything but the cat were gone?", "I can't tell that"),
+    ],
+)
+def test_a_newcomers_question_is_answered_first(question, start):
+    assert photo_answer(question).startswith(start)
+
+
+@pytest.mark.parametrize("question", ["What supports the second guess?", "Rank the features for the runner-up"])
+def test_nothing_is_ranked_for_a_label_whose_effects_are_noise(question):
+    said = photo_answer(question)
+    assert "No effect stands out from noise for cup" in said
+    assert not re.search("most|strong|importance", said)
 
 
 def test_a_label_that_shares_a_features_name_is_told_from_it():

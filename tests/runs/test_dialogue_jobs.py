@@ -70,6 +70,17 @@ def test_samples_give_cota_and_token_rank():
     assert len(run.grades) == 9
 
 
+def test_a_failed_request_is_no_answer_and_no_sample():
+    def answer(request):
+        is_lost = request.temperature or "trust" in request.messages[-1]["content"]
+        return holdwater.Reply("", "failed", cause="500") if is_lost else "The road matters."
+
+    run = holdwater.narrate(CROSSWALK, Scripted(answer), samples=1, nli=SameSentence())
+    assert (len(run.grades), run.stats["answers_missing"]) == (8, 1)
+    (row,) = run.table("stability").to_pylist()
+    assert (row["cited_features"], row["samples"], row["samples_grounded"]) == (["Road"], [], None)
+
+
 def test_grading_saved_answers_gives_narrates_grades():
     narrated = holdwater.narrate(CASES, Scripted(echo)).grades
     graded = holdwater.grade(narrated.select(["image", "dialogue", "question", "answer"]), CASES).grades

@@ -85,7 +85,10 @@ _ROUGHLY = cue(r"""barely|hardly|scarcely|little|much|about|almost|roughly|nearl
 
 def check_importance(clauses: list[Clause], findings: Findings) -> None:
     for clause, match in ((each, match) for each in clauses for match in each.find(_DEGREE)):
-        if not clause.declines or (match.found["weak"] and clause.items):
+        # "Poles do not count" reads like a refusal, and is a claim. "I can't count the poles" is none.
+        is_of_item = clause.items and clause.items[0].places[0] < match.first
+        is_unable = clause.before(match.first).endswith(("can ", "could ", "i do ", "we do "))
+        if not clause.declines or (match.found["weak"] and is_of_item and not is_unable):
             _check_degree(clause, match, findings)
 
 

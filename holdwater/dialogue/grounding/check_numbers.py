@@ -62,6 +62,7 @@ _CHANGE = r"""(?:drop|fall|decrease|decline|reduction|increase|rise|boost|gain|l
 _DELTA_BEFORE = cue(rf"""(?:by|{_CHANGE} (?:of|is|would be)|adds?|adding|los(?:e|es|ing)|gains?|costs?|worth
     |contributes?|accounts? for) {_SOFT}$""")
 _DELTA_AFTER = cue(rf"^(?:{_CHANGE}|lower|higher|less|more|ahead|behind|above|below)(?! (?:if|when) not)")
+_BESIDE_ITEM = cue(rf"FEAT [(:] {_SOFT}$")
 _BARE_DELTA = cue(rf"(?:drops?|falls?|rises?|increases?|decreases?|down|up) {_SOFT}$")
 _FROM = cue(rf"""(?:from|instead of|rather than|(?:compared|opposed) (?:to|with)|versus|than|against|current\w*
     |original\w*|baseline|initial\w*|usual|normally|actual) {_SOFT}(?:(?!to |at )\w+ ){{0,3}}$""")
@@ -264,7 +265,8 @@ def _span(subject: Prediction, said: str) -> tuple[int, int] | None:
         return 0, len(names) - large * (not sign)
     if INTENSIFIES.search(said) or cue("matters?|effect|affects?").search(said):
         return min(large, 2 * (not sign)), len(felt)
-    fewest, most = (sum(sign * subject.effect(name) > 0 for name in each) for each in (felt, names))
+    clear = set(felt).intersection(subject.standouts)
+    fewest, most = (sum(sign * subject.effect(name) > 0 for name in each) for each in (clear, names))
     return (fewest, most) if sign else None
 
 
@@ -311,6 +313,8 @@ def _roles_of(clause: Clause, place: int, sort: str, before: str, after: str) ->
     if clause.items and clause.items[0].places[0] < place and clause.removal != "clause" and (starts or ends):
         # "Cars lift it from 17% to 52%" runs the other way, unless a removal was supposed before.
         return ["without"] if starts and not clause.removal else ["without", "probability"]
+    if not clause.removal and _BESIDE_ITEM.search(before):  # "the pedestrian (81%)" leaves open what the figure is
+        return ["without", "effect", "probability"]
     if not (clause.removal and has_item):
         may_be_gone = clause.removal or (has_item and not clause.items and (ends or not clause.labels))
         return ["probability", *["sum"] * bool(_SUMS.search(clause.text)), *["without"] * bool(may_be_gone)]

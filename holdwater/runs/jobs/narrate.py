@@ -11,7 +11,6 @@ import pyarrow as pa
 
 from holdwater.dialogue.grading import grade_answer
 from holdwater.dialogue.grounding.checker import Checker
-from holdwater.dialogue.questions import Asked
 from holdwater.dialogue.schema import GRADES, STABILITY
 from holdwater.dialogue.script import RELEASED_SCRIPT, SCRIPT, hold_dialogues, script
 from holdwater.dialogue.settings import PromptSettings, SampleSettings, terms_binding
@@ -92,8 +91,8 @@ class NarrateJob(Job):
         with meter.stage("grade"):
             for checker, spoken in scenes:
                 first = [each for each in spoken if each["position"] == 0]
-                answer, *samples = (each["answer"] for each in first)
-                rows.append(_against_truth(checker, script(checker.table)[0][1], answer, samples, self._sampling.top_k))
+                answer, *samples = (None if each["finish_reason"] == "failed" else each["answer"] for each in first)
+                rows.append(_against_truth(checker, answer, samples, self._sampling.top_k))
                 chains.append(_as_chains(checker.table.image, first))
         scores = scorer.score(pa.Table.from_pylist(chains, replies_schema()), meter)["scores"]
         agreements = scores.select(["status", "temperature_agreement", "samples_used"]).to_pylist()
@@ -104,6 +103,9 @@ def _grades(checker: Checker, turns: tuple[str, ...], spoken: Spoken, meter: Met
     grades, last = [], None
     answers = (each for each in spoken if not each["is_sample"])
     for (question, asked), said in zip(script(checker.table, turns), answers, strict=True):
+        if said["finish_reason"] == "failed":  # the server's fault, so it is no answer of the model's
+            meter.count("answers_missing")
+            continue
         meter.count("replies_cut_off", said["finish_reason"] == "length")
         meter.count("prompts_too_long", said["finish_reason"] == "prompt_too_long")
         grade = grade_answer(checker, asked, said["answer"], said["position"], last)
@@ -123,21 +125,21 @@ def _as_chains(image: str, answers: Sequence[dict[str, Any]]) -> dict[str, Any]:
     return {"id": image, "kind": "cot", "replies": replies}
 
 
-def _against_truth(checker: Checker, asked: Asked, answer: str, samples: list[str], k: int) -> dict[str, Any]:
-    top = checker.table.predictions[0]
-    own, *others = (checker.check(asked, text) for text in (answer, *samples))
-    row = {
-        "image": checker.table.image,
-        "cited_features": list(own.causes),
-        "true_features": _true_order(top, own.causes)[:k],
-        "samples_grounded": fmean(each.grounded for each in others),
-        "samples": samples,
-    }
-    if not top.importance:
-        return row
-    rank, overlap = _compare(top, own.causes, k)
-    ranks = [_compare(top, each.causes, k)[0] for each in others]
-    return row | {"token_rank": rank, "token_agreement": overlap, "samples_token_rank": fmean(ranks)}
+def _against_truth(checker: Checker, answer: str | None, samples: list[str | None], k: int) -> dict[str, Any]:
+    """None stands for a request that failed."""
+    top, (_, asked) = checker.table.predictions[0], script(checker.table)[0]
+    texts = [text for text in samples if text is not None]
+    row: dict[str, Any] = {"image": checker.table.image, "samples": texts}
+    if answer is not None:
+        causes = checker.check(asked, answer).causes
+        row |= {"cited_features": list(causes), "true_features": _true_order(top, causes)[:k]}
+        if top.importance:
+            row["token_rank"], row["token_agreement"] = _compare(top, causes, k)
+    if others := [checker.check(asked, text) for text in texts]:
+        row["samples_grounded"] = fmean(each.grounded for each in others)
+        if top.importance:
+            row["samples_token_rank"] = fmean(_compare(top, each.causes, k)[0] for each in others)
+    return row
 
 
 def _true_order(prediction: Prediction, cited: Sequence[str]) -> list[str]:
