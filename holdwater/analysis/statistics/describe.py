@@ -1,3 +1,0 @@
-from holdwater.analysis.statistics.ranking import HAIR
-
-__all__ = ["HAIR"]
