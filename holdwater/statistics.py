@@ -26,7 +26,8 @@ from holdwater.analysis.statistics.groups import (
     with_keys,
 )
 from holdwater.analysis.statistics.ranking import BINS, HAIR, TOO_FEW, Tally, sweep, tenths
-from holdwater.errors import SettingsError, require_count
+from holdwater.errors import SettingsError
+from holdwater.options import Seeded
 
 __all__ = ["agreement_by_probes", "auroc", "correlation", "histogram", "risk_coverage", "spread", "t_test"]
 
@@ -122,7 +123,7 @@ def t_test(table: Any, scores: Names = None, *, by: Names = None, label: str = "
 
 def auroc(table: Any, scores: Names = None, *, by: Names = None, label: str = "correct", seed: int = 0) -> pa.Table:
     """The chance that a correct answer outscores a wrong one, with its 95% bootstrap interval and a verdict."""
-    require_count("seed", seed, minimum=0)
+    seed = Seeded(seed=seed).seed
 
     def compute(values: np.ndarray, correct: np.ndarray) -> Iterator[Row]:
         tally = Tally.of(values, correct)

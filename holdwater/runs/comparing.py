@@ -25,10 +25,11 @@ _ACCURACIES = {"correct": "accuracy", "majority_correct": "accuracy of the vote"
 HIGHER, LOWER, UNCLEAR = "higher", "lower", "no clear difference"
 # With fewer pairs no difference is claimed, and with fewer than the second no lack of one.
 FEWEST_FOR_A_DIFFERENCE, FEWEST_FOR_NONE = 10, 30
-_GOLDS = 200  # enough to see whether ids name the same questions
+# So many disagreeing golds among so many pairs in a row show that the ids have slipped, as row numbers do after a gap.
+_SLIPPED, _STRETCH = 5, 20
 DIFFERENCES = pa.schema(
     dict.fromkeys(("a", "b", "kind", "score"), pa.string())
-    | counts_and_reals("questions", "mean_a mean_b difference low high p")
+    | counts_and_reals("questions", "mean_a mean_b difference low high p p_adjusted")
     | dict.fromkeys(("test", "verdict"), pa.string())
 )
 
@@ -40,7 +41,10 @@ class Comparison:
     findings: dict[str, list[str]]
     """Sentences, by the two sides and the kind that they are about."""
     table: pa.Table
-    """A row for each of those and each score. `difference` is `b` minus `a`, with its 95% interval."""
+    """A row for each of those and each score. `difference` is `b` minus `a`, with its 95% interval.
+
+    `verdict` rests on `p_adjusted`, which allows for the number of rows.
+    """
 
 
 class Side(NamedTuple):
@@ -72,7 +76,7 @@ def groups_of(run: Run, by: Sequence[str]) -> dict[str, Side]:
 
 
 def compare_sides(sides: Mapping[str, Side]) -> Comparison:
-    findings, table = {}, []
+    compared = []
     for (a, first), (b, second) in combinations(sides.items(), 2):
         for kind in KINDS:
             left, right = (without_vacuous(side.scores.filter(pc.field("kind") == kind)) for side in (first, second))
@@ -80,12 +84,22 @@ def compare_sides(sides: Mapping[str, Side]) -> Comparison:
                 continue
             pairing, scores = pair(left, right), [name for name in first.labels if name in second.labels]
             rows = [row | {"a": a, "b": b, "kind": kind} for row in differences(left, right, pairing, scores)]
-            findings[f"{b} against {a}, {kind}"] = [
-                sharing(pairing, len(left), len(right)),
-                *in_words(rows, first.labels),
-            ]
-            table += rows
+            compared.append((f"{b} against {a}, {kind}", sharing(pairing, len(left), len(right)), rows, first.labels))
+    table = [row for _, _, rows, _ in compared for row in rows]
+    add_verdicts(table)
+    findings = {title: [shared, *in_words(rows, labels)] for title, shared, rows, labels in compared}
     return Comparison(findings, pa.Table.from_pylist(table, DIFFERENCES))
+
+
+def add_verdicts(rows: Sequence[dict[str, Any]]) -> None:
+    """Holm's correction: the chance that any of the rows claims a difference falsely is at most 5%."""
+    adjusted = 0.0
+    for rank, row in enumerate(sorted(rows, key=lambda row: row["p"])):
+        adjusted = row["p_adjusted"] = min(max(adjusted, row["p"] * (len(rows) - rank)), 1.0)
+        if row["questions"] >= FEWEST_FOR_A_DIFFERENCE and adjusted < 0.05:
+            row["verdict"] = HIGHER if row["difference"] > 0 else LOWER
+        else:
+            row["verdict"] = UNCLEAR if row["questions"] >= FEWEST_FOR_NONE else TOO_FEW
 
 
 class Pairing(NamedTuple):
@@ -95,22 +109,38 @@ class Pairing(NamedTuple):
     b: np.ndarray
     by: str
     other_texts: int = 0
+    other_golds: int = 0
+    """Pairs that are left out on account of their golds."""
 
 
 def pair(a: pa.Table, b: pa.Table) -> Pairing:
-    """By id, unless the text pairs more or the golds disagree: ids may be row numbers, or belong to one file."""
+    """By id, unless the text pairs more: ids may be row numbers, or belong to one file."""
     texts = pa.chunked_array([*a["question"].chunks, *b["question"].chunks], pa.string()).cast(pa.large_string())
     texts = _numbered(pc.utf8_trim_whitespace(texts))
     ids = _numbered(pa.chunked_array([*a["id"].chunks, *b["id"].chunks], pa.string()))
-    by_id, by_text = (_same_keys(keys[: len(a)], keys[len(a) :]) for keys in (ids, texts))
-    left, right = texts[by_id[0]], texts[len(a) + by_id[1]]
+    is_telling = (texts >= 0) & (np.bincount(texts + 1)[texts + 1] <= 2)  # unlike "Summarise this."
+    telling = np.where(is_telling, texts, -1 - np.arange(len(texts)))
+    by_id, by_text = (
+        _checked(a, b, Pairing(*_same_keys(keys[: len(a)], keys[len(a) :]), by), telling)
+        for by, keys in (("id", ids), ("text", texts))
+    )
+    left, right = texts[by_id.a], texts[len(a) + by_id.b]
     other_texts = int(np.count_nonzero((left != right) & (left >= 0) & (right >= 0)))
-    golds = a["gold"].take(by_id[0][:_GOLDS]).to_pylist(), b["gold"].take(by_id[1][:_GOLDS]).to_pylist()
-    same = [same_answer(read_gold(x)[0], read_gold(y)[0]) for x, y in zip(*golds, strict=True) if x and y]
-    pairs_more = len(by_text[0]) > len(by_id[0]) - other_texts and len(by_text[0]) >= other_texts / 2
-    if pairs_more or sum(same) < 2 / 3 * len(same):
-        return Pairing(*by_text, "text")
-    return Pairing(*by_id, "id", other_texts)
+    pairs_more = len(by_text.a) > len(by_id.a) - other_texts and len(by_text.a) >= other_texts / 2
+    return by_text if pairs_more else by_id._replace(other_texts=other_texts)
+
+
+def _checked(a: pa.Table, b: pa.Table, pairing: Pairing, texts: np.ndarray) -> Pairing:
+    """Without the pairs whose golds and `texts` both differ. Where ids slip, later golds agree only by luck."""
+    order = np.argsort(pairing.a)
+    left, right = pairing.a[order], pairing.b[order]
+    golds = list(zip(a["gold"].take(left).to_pylist(), b["gold"].take(right).to_pylist(), strict=True))
+    other = {(x, y) for x, y in set(golds) if x and y and x != y and not same_answer(read_gold(x)[0], read_gold(y)[0])}
+    refuted = np.array([each in other for each in golds], bool) & (texts[left] != texts[len(a) + right])
+    places = np.flatnonzero(refuted)
+    if pairing.by == "id" and (places[_SLIPPED - 1 :] - places[: 1 - _SLIPPED] < _STRETCH).any():
+        refuted[max(places[0] - _STRETCH, 0) :] = True
+    return Pairing(left[~refuted], right[~refuted], pairing.by, other_golds=int(refuted.sum()))
 
 
 def _numbered(column: pa.ChunkedArray) -> np.ndarray:
@@ -136,6 +166,8 @@ def sharing(pairing: Pairing, a: int, b: int) -> str:
     said = f"They share {counted(count, 'questions')}, paired by {pairing.by}, of {a:,} and {b:,}."
     if pairing.other_texts:
         said += f" The question's text differs in {pairing.other_texts:,} of them."
+    if pairing.other_golds:
+        said += f" Left out: {pairing.other_golds:,} more, whose golds show that they may be other questions."
     but = " any but a large difference" * (count >= FEWEST_FOR_A_DIFFERENCE)
     return said + f" That is too few to tell{but}." * (count < FEWEST_FOR_NONE)
 
@@ -149,10 +181,7 @@ def differences(a: pa.Table, b: pa.Table, pairing: Pairing, scores: Sequence[str
             continue
         gaps = (right - left)[known].round(12)
         row = {"score": score, "questions": len(gaps), "mean_a": left[known].mean(), "mean_b": right[known].mean()}
-        row |= {"difference": gaps.mean(), **(_mcnemar if pa.types.is_boolean(a[score].type) else _paired_t)(gaps)}
-        differs = len(gaps) >= FEWEST_FOR_A_DIFFERENCE and row["p"] < 0.05
-        verdict = UNCLEAR if len(gaps) >= FEWEST_FOR_NONE else TOO_FEW
-        yield row | {"verdict": (HIGHER if gaps.mean() > 0 else LOWER) if differs else verdict}
+        yield row | {"difference": gaps.mean(), **(_mcnemar if pa.types.is_boolean(a[score].type) else _paired_t)(gaps)}
 
 
 def _mcnemar(gaps: np.ndarray) -> dict[str, Any]:
@@ -186,7 +215,8 @@ def in_words(rows: Sequence[Mapping[str, Any]], labels: Mapping[str, str]) -> It
             digits = 2 if abs(row["difference"]) >= 0.02 else 3
             shown = "{:.1%}" if row["test"] == "McNemar" else f"{{:.{digits}f}}"
             claim = {UNCLEAR: "shows no clear difference", TOO_FEW: "has too few questions to tell"}
-            label, p = labels[row["score"]], "p < 0.001" if row["p"] < 0.001 else f"p = {row['p']:.3f}"
+            label = labels[row["score"]]
+            p = "p < 0.001" if row["p_adjusted"] < 0.001 else f"p = {row['p_adjusted']:.3f}"
             a, b = (f"{shown.format(row[f'mean_{side}'])} in {row[side]}" for side in "ab")
             said = claim.get(row["verdict"], f"is {row['verdict']} in {row['b']}")
             yield f"{sentence_case(label)} {said}: {b} against {a} ({p})."

@@ -7,6 +7,7 @@ from typer.testing import CliRunner
 
 import holdwater
 from holdwater.cli.main import app
+from holdwater.runs.comparing import add_verdicts, pair, sharing
 
 
 def rows(answers, agreeing=None, **more):
@@ -42,7 +43,7 @@ def test_the_tests_are_scipys():
     )
     assert found.findings["run 2 against run 1, cot"][:2] == [
         "They share 40 questions, paired by id, of 40 and 40.",
-        "Accuracy is higher in run 2: 85.0% in run 2 against 55.0% in run 1 (p = 0.004).",
+        f"Accuracy is higher in run 2: 85.0% in run 2 against 55.0% in run 1 (p = {accuracy['p_adjusted']:.3f}).",
     ]
 
 
@@ -89,6 +90,29 @@ def test_ids_whose_golds_disagree_are_other_questions(question):
     for gold, pairs in (("8", []), ("7.0", [40])):
         other = [row | {"question": question, "gold": gold} for row in rows(B)]
         assert holdwater.compare(scored(rows(A)), scored(other)).table["questions"].to_pylist()[:1] == pairs
+
+
+@pytest.mark.parametrize("gold", [str, lambda n: "yes" if n * n % 7 < 2 else "no"], ids=["numbers", "yes or no"])
+def test_row_numbers_that_slip_late_pair_no_other_questions(gold):
+    given = [{"gold": gold(n), "original": f"The answer is {gold(n)}."} for n in range(300)]
+    a, b = (scored(each).scores for each in (given, given[:200] + given[201:]))
+    pairing = pair(a, b)
+    assert len(pairing.a) >= 170 and pairing.a.max() < 200
+    assert f"Left out: {299 - len(pairing.a)} more" in sharing(pairing, 300, 299)
+
+
+@pytest.mark.parametrize(("question", "pairs"), [({}, 40), ({"question": None}, 39), ({"question": "Sum up."}, 39)])
+def test_one_corrected_gold_costs_at_most_its_question(question, pairs):
+    first, second = ([row | question for row in rows(A)] for _ in range(2))
+    second[5]["gold"] = "9"
+    assert len(pair(scored(first).scores, scored(second).scores).a) == pairs
+
+
+def test_verdicts_allow_for_the_number_of_tests():
+    tests = [{"p": p, "questions": 100, "difference": 1} for p in (0.04, 0.01, 0.03, 0.5)]
+    add_verdicts(tests)
+    assert [row["p_adjusted"] for row in tests] == pytest.approx([0.09, 0.04, 0.09, 0.5])
+    assert [row["verdict"] == "higher" for row in tests] == [False, True, False, False]
 
 
 def test_a_side_with_no_probes_has_no_vote_to_compare():
