@@ -1,5 +1,6 @@
 """Paths as users give them, and the files that a run writes among them."""
 
+import json
 import os
 import re
 from collections.abc import Iterator
@@ -44,6 +45,18 @@ def replacing(path: Path) -> Iterator[Path]:
     finally:
         with suppress(OSError):
             draft.unlink()
+
+
+def require_outside_runs(path: Path) -> None:
+    """Refuses an output among the files of any run. A stranger in a table's folder would be read as its rows."""
+    for file in (path.parent.resolve() / path.name, path.resolve()):
+        for folder in file.parents:
+            try:
+                own = [*json.loads((folder / "manifest.json").read_bytes())["tables"], "shards", "generated", ".work"]
+            except (OSError, ValueError, LookupError, TypeError):
+                continue
+            if file.relative_to(folder).parts[0] in own or written_by_run(file, folder):
+                raise SettingsError(f"{path} is among the run's own files in {folder}; choose another --output")
 
 
 def written_by_run(file: Path, output: FilePath) -> bool:
