@@ -13,6 +13,13 @@ CONFIDENCE_COUNTS = {
     "confidences_null": "questions with no confidence: no probe has an answer, or their kind was not calibrated",
     "confidences_partial": "confidences that lack some of their evidence, such as a stated confidence",
 }
+ACCEPTED = Column("accepted", pa.bool_(), "accepted", "the answer passes the calibration's gate", is_score=False)
+GATE_COUNTS = {
+    "unlike_probes": "answers not accepted: they have other numbers of probes than the calibration had",
+    "unlike_writer": "answers not accepted: another model wrote them than wrote the calibration's",
+    "unlike_answer": "answers not accepted: yes, no or a choice where the calibration's were open, or the reverse",
+    "unlike_evidence": "answers not accepted: they lack evidence that the calibration had, such as log-probabilities",
+}
 
 
 def built_in_scores() -> dict[str, Column]:

@@ -3,27 +3,34 @@
 import json
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from annotated_types import Interval
 
-from holdwater.analysis.calibration.features import EXPLANATIONS_READ, features
+from holdwater.analysis.calibration.features import EXPLANATIONS_READ, RESTS_ON, WRITER, Evidence, gather
 from holdwater.analysis.calibration.model import CalibrationFile
-from holdwater.api.options import Flag, public
-from holdwater.errors import InputError, RunFolderError, SettingsError, first_line, require_count
-from holdwater.paths import FilePath, full_path, replacing
+from holdwater.analysis.columns import score_columns
+from holdwater.errors import InputError, RunFolderError, SettingsError, first_line
+from holdwater.options import Seeded, option, public
+from holdwater.paths import FilePath, full_path, replacing, require_outside_runs
 from holdwater.runs.calibration import bound_settings
 from holdwater.runs.released import contents_of
 from holdwater.runs.result import Run
 from holdwater.runs.scores import scored_run, scores_of
 from holdwater.scoring.schema import KINDS
 
-_FLAGS = {
-    "error_rate": Flag(float, "SHARE", "Find the threshold above which at most this share of answers is wrong."),
-    "seed": Flag(int, "N", "Seeds the folds and the bootstrap."),
-}
+_ASKED = ("question", "conversation", "context")
+
+
+@dataclass(frozen=True)
+class FitSettings(Seeded):
+    panel = "Calibration"
+    error_rate: Annotated[float, Interval(gt=0, lt=1)] = option(
+        0.1, "Accept answers so that at most this share of them is wrong.", "SHARE"
+    )
 
 
 @dataclass(frozen=True)
@@ -38,39 +45,32 @@ class Calibration:
     path: Path | None
 
 
-@public({"Calibration": _FLAGS})
-def calibrate(
-    run: Run | FilePath, output: FilePath | None = None, *, error_rate: float = 0.1, seed: int = 0
-) -> Calibration:
-    """Fits the probability that an answer is right, from a run whose questions have a `gold`.
+@public()
+def calibrate(run: Run | FilePath, output: FilePath | None = None, *, settings: FitSettings) -> Calibration:
+    """Fits the probability that an answer is right, and a gate on it, from a run whose questions have a `gold`.
 
     `output` is the file for `calibration=`.
     """
-    from holdwater.analysis.calibration.fit import cross_validate, deal_folds, fit, shortfall, validate
+    from holdwater.analysis.calibration.fit import calibrate_kind, shortfall
 
-    require_count("seed", seed, minimum=0)
-    if not isinstance(error_rate, float) or not 0 < error_rate < 1:
-        raise SettingsError(f"--error-rate must be a share between 0 and 1, not {error_rate!r}")
     run = scored_run(run)
-    labelled, found = _labelled(run)
-    models, validation, held_out = {}, {}, []
+    labelled, evidence = _labelled(run)
+    models, gates, validation, held_out = {}, {}, {}, []
     skipped: dict[str, str] = {}
     for kind in KINDS:
         is_kind = pc.equal(labelled["kind"], kind).to_numpy()
-        usable = is_kind & ~np.isnan(found["answer_agreement"])
-        rows, own = labelled.filter(usable), {name: values[usable] for name, values in found.items()}
+        usable = is_kind & evidence.answered & ~np.isnan(evidence.found["answer_agreement"])
+        rows = labelled.filter(usable)
         correct, questions = rows["correct"].to_numpy(), rows["question"].to_numpy()
         if cause := shortfall(correct, questions):
             skipped |= {kind: cause} if is_kind.any() else {}
             continue
-        folds = deal_folds(correct, questions, seed)
-        confidence = cross_validate(own, correct, folds)
-        models[kind] = fit(own, correct)
-        validation[kind] = validate(confidence, own["answer_agreement"], correct, error_rate, seed)
+        fitted = calibrate_kind(evidence.take(usable), correct, questions, settings.error_rate, settings.seed)
+        models[kind], gates[kind], validation[kind], folds, confidence = fitted
         held_out.append(pa.table({"id": rows["id"], "kind": rows["kind"], "fold": folds, "confidence": confidence}))
     if not models:
         raise InputError("can't calibrate: " + "; ".join(f"of kind {kind}, {why}" for kind, why in skipped.items()))
-    file = CalibrationFile(bound_settings(run.manifest["settings"]), run.manifest["models"], models)
+    file = CalibrationFile(bound_settings(run.manifest["settings"]), run.manifest["models"], models, gates)
     weights = [
         {"kind": kind, "feature": name, **term._asdict()}
         for kind in models
@@ -85,15 +85,23 @@ def calibrate(
     )
 
 
-def _labelled(run: Run) -> tuple[pa.Table, dict[str, np.ndarray]]:
-    """The rows that have a label, and their features. `question` becomes a number that rows with one text share."""
-    stored = [name for name in scores_of(run) if name != "confidence"]
+def _labelled(run: Run) -> tuple[pa.Table, Evidence]:
+    """The rows that have a label, and their evidence. `question` becomes a number that rows asking the same share."""
+    ours = contents_of(run.manifest)["columns"]
+    of_replies = [name for name in score_columns(run.dataset("explanations").schema) if name in ours["explanations"]]
+    stored = [name for name in dict.fromkeys([*scores_of(run), *of_replies]) if name != "confidence"]
+    stored = [name for name in stored if RESTS_ON.get(name, name) in stored]
     if "answer_agreement" not in stored:
         raise InputError("can't calibrate a run without --measure answers, on which every confidence rests")
-    evidence = [name for name in EXPLANATIONS_READ if name in contents_of(run.manifest)["columns"]["explanations"]]
+    wanted = {
+        "scores": ["id", "kind", *_ASKED, "correct", "answer", *scores_of(run)],
+        "explanations": [*(name for name in EXPLANATIONS_READ if name in ours["explanations"]), *of_replies],
+    }
     try:
-        scores = run.dataset("scores").to_table(columns=["id", "kind", "question", "correct", "answer", *stored])
-        explanations = run.dataset("explanations").to_table(columns=evidence)
+        scores, explanations = (
+            dataset.to_table(columns=[name for name in (*names, WRITER) if name in dataset.schema.names])
+            for dataset, names in zip(map(run.dataset, wanted), wanted.values(), strict=True)
+        )
     except (OSError, pa.ArrowInvalid) as error:
         raise RunFolderError(f"a file of {run.path} is damaged: {first_line(error)}") from error
     has_label = scores["correct"].is_valid().to_numpy()
@@ -101,9 +109,13 @@ def _labelled(run: Run) -> tuple[pa.Table, dict[str, np.ndarray]]:
         raise InputError("can't calibrate: no question has a `gold` answer, so nothing says which answers are right")
     owner = np.cumsum(pc.equal(explanations["role"], "original").to_numpy()) - 1
     scores, explanations = scores.filter(has_label), explanations.filter(has_label[owner])
-    texts = pc.coalesce(scores["question"], scores["id"]).cast(pa.large_string())
-    labelled = scores.select(["id", "kind", "correct"]).append_column("question", pc.index_in(texts, pc.unique(texts)))
-    return labelled, features(scores, explanations, stored)
+    rows = scores.select([name for name in ("id", *_ASKED) if name in scores.column_names]).to_pylist()
+    asked = pa.array([repr(row | {"id": None}) if row["question"] else row["id"] for row in rows], pa.large_string())
+    labelled = scores.select(["id", "kind", "correct"]).append_column("question", asked.dictionary_encode().indices)
+    evidence = gather(scores, explanations, stored)
+    if run.manifest["job"] == "run" and not any(evidence.writers):
+        evidence.writers[:] = run.manifest["models"]["model"]["name"]
+    return labelled, evidence
 
 
 def _write(path: Path, content: dict[str, Any]) -> Path:
@@ -113,6 +125,7 @@ def _write(path: Path, content: dict[str, Any]) -> Path:
             CalibrationFile.read(path)
         except InputError as error:
             raise SettingsError(f"{path} exists and is no calibration file; choose another --output") from error
+    require_outside_runs(path)
     with replacing(path) as draft:
         draft.write_text(json.dumps(content, indent=2, allow_nan=False) + "\n")
     return path

@@ -4,8 +4,15 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from holdwater.analysis.calibration.features import features
-from holdwater.analysis.calibration.fit import calibration_error, cross_validate, deal_folds, fit, threshold
+from holdwater.analysis.calibration.features import Evidence, gather
+from holdwater.analysis.calibration.fit import (
+    calibrate_kind,
+    calibration_error,
+    cross_validate,
+    deal_folds,
+    fit,
+    lowest_safe,
+)
 from tests.labelled import chain, scored
 
 
@@ -20,7 +27,7 @@ def test_features_of_known_replies():
         {"original": chain(["a", "b"], "yes"), "paraphrased": [chain(["a"], "plausible"), chain(["a"], "no")]},
     ]
     run = scored(rows)
-    found = features(run.scores, run.explanations, ["temperature_agreement", "faithfulness"])
+    found = gather(run.scores, run.explanations, ["temperature_agreement"]).found
     expected = {
         "answer_agreement": [0.25, math.nan, 0.5],
         "closed_answer": [0, 0, 1],
@@ -66,16 +73,47 @@ def test_calibration_error_weights_each_tenth():
     assert calibration_error(confidence, correct) == pytest.approx(0.75 * (0.95 - 2 / 3) + 0.25 * 0.8)
 
 
-def test_the_threshold_is_the_lowest_whose_upper_bound_keeps_the_rate():
-    random = np.random.default_rng(0)
-    confidence = random.random(2000).round(2)
-    correct = random.random(2000) < confidence
+def drawn(count, seed):
+    """An answer is right with the probability of its agreement, so the risk above t is (1 - t) / 2."""
+    random = np.random.default_rng(seed)
+    found = {"answer_agreement": random.random(count), "closed_answer": np.zeros(count)}
+    probes = np.full(count, 4)
+    evidence = Evidence(found, np.ones(count, bool), probes, probes, np.full(count, None))
+    return evidence, random.random(count) < found["answer_agreement"]
 
-    def bound(lowest):
+
+def test_thresholds_are_tested_in_order_until_one_fails():
+    evidence, correct = drawn(4000, 0)
+    confidence, candidates = evidence.found["answer_agreement"], np.arange(90, 0, -1) / 100
+    passed = None
+    for lowest in candidates:
         kept = correct[confidence >= lowest]
-        return stats.binomtest(int((~kept).sum()), len(kept), alternative="less").proportion_ci().high
+        if stats.binomtest(int((~kept).sum()), len(kept), 0.15, alternative="less").pvalue > 0.01:
+            break
+        passed = lowest
+    assert 0.7 < lowest_safe(candidates, confidence, correct, 0.15) == passed
+    assert lowest_safe(np.array([0.999, 0.9]), confidence, correct, 0.15) is None
 
-    found = threshold(confidence, correct, 0.1)
-    assert found["threshold"] == min(value for value in np.unique(confidence) if bound(value) <= 0.1)
-    assert found["coverage"] == np.mean(confidence >= found["threshold"]) and found["risk"] < 0.1
-    assert threshold(confidence, correct, 0.001)["threshold"] is None
+
+def test_the_gates_true_risk_is_seldom_over_the_rate():
+    grid, risks = np.linspace(0, 1, 2001), []
+    for seed in range(20):
+        fitted = calibrate_kind(*drawn(3000, seed), np.arange(3000), 0.2, seed)
+        if fitted.gate.threshold is not None:
+            risks.append(1 - grid[fitted.model.predict({"answer_agreement": grid}) >= fitted.gate.threshold].mean())
+    assert len(risks) >= 18 and np.sum(np.array(risks) > 0.2) <= 1 and np.mean(risks) > 0.12
+
+
+def test_copies_of_a_question_prove_nothing():
+    evidence, correct = drawn(60, 0)
+    copies = np.tile(np.arange(60), 50)
+    assert calibrate_kind(evidence.take(copies), correct[copies], copies, 0.2, 0).gate.threshold is None
+    assert calibrate_kind(evidence.take(copies), correct[copies], np.arange(3000), 0.2, 0).gate.threshold
+
+
+def test_the_labels_that_it_asks_for_are_mostly_enough():
+    enough = []
+    for seed in range(10):
+        if more := calibrate_kind(*drawn(100, seed), np.arange(100), 0.2, 0).figures["more_labels"]:
+            enough.append(calibrate_kind(*drawn(100 + more, seed + 10), np.arange(100 + more), 0.2, 0).gate.threshold)
+    assert len(enough) >= 8 and enough.count(None) <= 3

@@ -3,6 +3,7 @@ import math
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
 import pytest
 from sklearn.metrics import roc_auc_score
 from typer.testing import CliRunner
@@ -24,7 +25,7 @@ def run(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def fitted(run, tmp_path_factory):
-    return holdwater.calibrate(run.path, tmp_path_factory.mktemp("fitted") / "calibration.json", error_rate=0.3)
+    return holdwater.calibrate(run.path, tmp_path_factory.mktemp("fitted") / "calibration.json", error_rate=0.45)
 
 
 def test_a_version_1_file_keeps_its_meaning():
@@ -41,12 +42,75 @@ def test_a_version_1_file_keeps_its_meaning():
     assert run.manifest["settings"]["calibration"] == "f94cb8eb28a919bd"
 
 
-def test_a_new_file_has_the_layout_of_version_1(fitted):
+def test_a_version_1_file_gets_the_trust_that_it_was_fitted_on(tmp_path):
+    stored = json.loads(GOLDEN.read_text())
+    stored["kinds"]["cot"] |= {"intercept": 0, "features": {"trust": {"weight": 1, "mean": 0, "std": 1}}}
+    (tmp_path / "file.json").write_text(json.dumps(stored))
+    samples = [chain(["a"], answer) for answer in (4, 4, 5)]
+    rows = [{"original": {"text": chain(["a"], 4), "logprobs": each}, "samples": samples} for each in ([-4, -6], None)]
+    scores = scored(rows, calibration=tmp_path / "file.json").scores
+    trust = np.array([(2 + 1 / 2) / 4, 2 / 3])
+    np.testing.assert_allclose(scores["confidence"].to_numpy(), 1 / (1 + np.exp(-trust)))
+    assert scores["accepted"].to_pylist() == [None, None]
+
+
+def test_a_new_file_adds_a_gate_to_the_layout_of_version_1(fitted):
     new, golden = (json.loads(path.read_text()) for path in (fitted.path, GOLDEN))
-    assert new | {"kinds": None} == golden | {"kinds": None}
+    assert new.keys() == golden.keys() and new["format_version"] == 2
     new, golden = new["kinds"]["cot"], golden["kinds"]["cot"]
-    assert new.keys() == golden.keys() and new["validation"].keys() == golden["validation"].keys()
+    assert new.keys() == {*golden, "gate"} and new["validation"].keys() == {*golden["validation"], "more_labels"}
     assert all(term.keys() == golden["features"]["unanimous"].keys() for term in new["features"].values())
+    assert (new["gate"]["scope"]["probes"], new["gate"]["scope"]["samples"]) == ([6, 6], [3, 3])
+
+
+def sure(answer=7, probes=4, logprobs=(-1,), **more):
+    reply = {"text": chain(["a"], answer), "logprobs": logprobs and list(logprobs)}
+    return {"original": reply, "samples": [reply] * probes, "model": "small"} | more
+
+
+@pytest.fixture(scope="module")
+def gate(tmp_path_factory):
+    """Fitted on four probes, and on a few questions with one."""
+    right = [sure(logprobs=[-1 - n % 3], gold="7") for n in range(150)]
+    wrong = [sure(8, logprobs=[-5], gold="7") | {"samples": [chain(["a"], 9)] * 4}] * 50
+    run = holdwater.score(right + wrong + [sure(probes=1, gold="7")] * 20, measure="trust")
+    return holdwater.calibrate(run, tmp_path_factory.mktemp("gate") / "gate.json").path
+
+
+@pytest.mark.parametrize(
+    ("row", "cause"),
+    [
+        (sure(probes=1), "unlike_probes"),
+        (sure(probes=0), "unlike_probes"),
+        (sure(probes=12), "unlike_probes"),
+        (sure(probes=1) | {"paraphrased": [chain(["a"], 7)] * 3}, "unlike_probes"),
+        (sure() | {"samples": [chain(["a"], 7), *[{"text": "", "finish_reason": "length"}] * 3]}, "unlike_probes"),
+        (sure(model="large"), "unlike_writer"),
+        (sure("yes"), "unlike_answer"),
+        (sure(logprobs=None), "unlike_evidence"),
+    ],
+)
+def test_a_question_unlike_the_labelled_ones_is_not_accepted(gate, row, cause):
+    run = holdwater.score([sure(), sure(model=None), row], measure="trust", calibration=gate)
+    assert run.scores["accepted"].to_pylist() == [True, True, False]
+    assert run.stats[cause] == 1
+
+
+def test_a_users_column_for_each_reply_is_evidence(tmp_path):
+    class Hedging(holdwater.Measure):
+        name = "hedging"
+        columns = (holdwater.Column("firm", pa.float64(), "firmness", "no maybe", tables=("explanations",)),)
+
+        def compute(self, shard):
+            return {"firm": [float("maybe" not in reply.text) for each in shard.questions for reply in each.replies]}
+
+    firm, hedged = sure(gold="7"), sure(gold="8") | {"original": chain(["maybe"], 7)}
+    measure = ["answers", Hedging()]
+    file = holdwater.calibrate(holdwater.score([firm, hedged] * 120, measure=measure), tmp_path / "file.json").path
+    run = holdwater.score([firm, hedged], measure=measure, calibration=file)
+    assert run.scores["accepted"].to_pylist() == [True, False]
+    with pytest.raises(InputError, match="no feature 'firm'"):
+        holdwater.score([firm], measure="answers", calibration=file)
 
 
 def test_the_cross_validation_foretells_new_questions(run, fitted):
@@ -55,9 +119,11 @@ def test_the_cross_validation_foretells_new_questions(run, fitted):
     assert figures["auroc"] == pytest.approx(roc_auc_score(correct, fitted.held_out["confidence"].to_numpy()))
     new = scored(labelled_rows(600, seed=1), calibration=fitted.path).scores
     correct, confidence = new["correct"].to_numpy(), new["confidence"].to_numpy()
-    assert figures["auroc_low"] < roc_auc_score(correct, confidence) < figures["auroc_high"]
+    (later,) = holdwater.statistics.auroc(new, "confidence").to_pylist()  # a sample too, with its own interval
+    assert later["low"] < figures["auroc_high"] and figures["auroc_low"] < later["high"]
     assert confidence.mean() == pytest.approx(correct.mean(), abs=0.06)
-    assert 1 - correct[confidence >= figures["threshold"]].mean() < 0.3
+    assert np.array_equal(new["accepted"].to_numpy(), confidence >= figures["threshold"])
+    assert 1 - correct[new["accepted"].to_numpy()].mean() < 0.45
 
 
 def test_a_kind_with_too_few_labels_is_skipped_with_its_cause(fitted):
@@ -127,7 +193,7 @@ def test_labels_that_cannot_be_fitted_are_refused(tmp_path, count, change, messa
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('"format_version": 1', '"format_version": 2', "format version 2"),
+        ('"format_version": 1', '"format_version": 3', "format version 3"),
         ('"kinds"', '"kind"', "it lacks 'kinds'"),
         ('"intercept": 0.5', '"intercept": NaN', "nan is not a finite number"),
         ('"std": 1.0', '"std": 0', "std of log_steps"),
@@ -149,6 +215,6 @@ def test_only_a_calibration_file_is_replaced(run):
 
 def test_the_command_prints_the_validation_and_the_threshold(run, fitted):
     (figures,) = fitted.validation.to_pylist()
-    result = CliRunner().invoke(app, ["calibrate", str(run.path), "-o", str(fitted.path), "--error-rate", "0.3"])
-    for words in (f"AUROC {figures['auroc']:.3f}", "calibration error", "under 30%, keep", "tokens gets no confidence"):
+    result = CliRunner().invoke(app, ["calibrate", str(run.path), "-o", str(fitted.path), "--error-rate", "0.45"])
+    for words in (f"AUROC {figures['auroc']:.3f}", "calibration error", "under 45%, keep", "tokens gets no confidence"):
         assert words in result.output

@@ -1,24 +1,40 @@
-"""Fits the confidence, and measures it on questions that the fit never saw."""
+"""Fits the confidence and its gate, and measures them on questions that the fit never saw."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.stats import beta
+from scipy.special import betaincc
 from sklearn.linear_model import LogisticRegression
 
+from holdwater.analysis.calibration.features import Evidence
+from holdwater.analysis.calibration.gate import Gate, Scope
 from holdwater.analysis.calibration.model import Logistic, Term
-from holdwater.analysis.statistics.ranking import Tally, sweep, tenths
+from holdwater.analysis.statistics.ranking import HAIR, Tally, sweep, tenths
 from holdwater.wording import counted
 
 FOLDS = 5
 FEWEST_LABELS = 50
 FEWEST_OF_A_CLASS = 10
 
+# The chance that a gate's true error rate is over the one asked for. At 5%, sampling noise makes the rate that is
+# seen in a later batch exceed it about one time in ten.
+_LEVEL = 0.01
+_TEACHING = 0.25  # the share of questions that set the weights, so that the rest can test the gate
+
 # The standard deviation of each weight's normal prior. Answer agreement is known to work, so its terms are nearly
 # free. The rest must earn their weight: with few labels the model is answer agreement, with ties broken.
 _FREE_PRIOR, _TIGHT_PRIOR = 2.5, 0.25
 _FREE = ("answer_agreement", "closed_answer", "closed_agreement")
+
+
+class Fitted(NamedTuple):
+    model: Logistic
+    gate: Gate
+    figures: dict[str, Any]
+    folds: np.ndarray
+    held_out: np.ndarray
+    """Each row's cross-validated confidence."""
 
 
 def shortfall(correct: np.ndarray, questions: np.ndarray) -> str | None:
@@ -56,19 +72,103 @@ def deal_folds(correct: np.ndarray, questions: np.ndarray, seed: int) -> np.ndar
     return np.argsort(order)[places] % FOLDS
 
 
-def cross_validate(found: Mapping[str, np.ndarray], correct: np.ndarray, folds: np.ndarray) -> np.ndarray:
-    """Each row's confidence from a model fitted on the other folds."""
+def cross_validate(
+    found: Mapping[str, np.ndarray], correct: np.ndarray, folds: np.ndarray, teaches: np.ndarray | None = None
+) -> np.ndarray:
+    """Each row's confidence from a model fitted on the other folds. With `teaches`, only those rows set the order."""
     confidence = np.empty(len(correct))
     for fold in range(FOLDS):
         held = folds == fold
-        model = fit({name: values[~held] for name, values in found.items()}, correct[~held])
-        confidence[held] = model.predict({name: values[held] for name, values in found.items()})
+        own, marks = _rows(found, ~held), correct[~held]
+        model = fit(own, marks) if teaches is None else _rescaled(_ranking(own, marks, teaches[~held]), own, marks)
+        confidence[held] = model.predict(_rows(found, held))
     return confidence
 
 
-def validate(
-    confidence: np.ndarray, answer_agreement: np.ndarray, correct: np.ndarray, error_rate: float, seed: int
-) -> dict[str, Any]:
+def calibrate_kind(
+    evidence: Evidence, correct: np.ndarray, questions: np.ndarray, error_rate: float, seed: int
+) -> Fitted:
+    """Learn then Test (Angelopoulos et al.): some questions rank the answers, and the others test thresholds."""
+    found, random = evidence.found, np.random.default_rng(seed)
+    _, firsts, places = np.unique(questions, return_index=True, return_inverse=True)
+    teaches = (random.permutation(len(firsts)) < _TEACHING * len(firsts))[places]
+    ranking = _ranking(found, correct, teaches)
+    model, scope = _rescaled(ranking, found, correct), Scope.of(evidence, ranking.terms)
+    # A question that is asked twice is no second trial.
+    is_trial, covered = np.isin(np.arange(len(correct)), firsts), scope.covers(evidence)
+    taught, tests, confidence = covered & teaches, covered & is_trial & ~teaches, model.predict(found)
+    candidates = _candidates(confidence[taught], ranking.predict(found)[taught], tests.sum(), error_rate)
+    threshold = lowest_safe(candidates, confidence[tests], correct[tests], error_rate)
+    folds = deal_folds(correct, questions, seed)
+    held_out = cross_validate(found, correct, folds, None if threshold is None else teaches)
+    figures = _validate(held_out, found["answer_agreement"], correct, seed)
+    figures |= {"error_rate": error_rate, "threshold": threshold, "coverage": None, "risk": None, "more_labels": None}
+    if threshold is None:  # with no guarantee to keep, every label can set the weights
+        model, trials = fit(found, correct), covered & is_trial
+        growth = _growth_needed(held_out[trials], correct[trials], error_rate)
+        figures["more_labels"] = growth and int(float(f"{(growth - 1) * len(correct):.2g}"))
+    else:
+        kept = tests & (confidence >= threshold - HAIR)
+        figures |= {"coverage": kept.sum() / (is_trial & ~teaches).sum(), "risk": (~correct[kept]).mean()}
+    confidence = model.predict(found)[evidence.answered]
+    cuts = np.unique(np.quantile(confidence, np.arange(1, 10) / 10)).tolist()
+    deciles = [[cut, _readable(np.mean(confidence >= cut - HAIR))] for cut in cuts]
+    return Fitted(model, Gate(error_rate, threshold, scope, len(confidence), deciles), figures, folds, held_out)
+
+
+def _ranking(found: Mapping[str, np.ndarray], correct: np.ndarray, rows: np.ndarray) -> Logistic:
+    if correct[rows].all() or not correct[rows].any():
+        return Logistic(0.0, {"answer_agreement": Term(1.0, 0.0, 1.0)})
+    return fit(_rows(found, rows), correct[rows])
+
+
+def _rescaled(model: Logistic, found: Mapping[str, np.ndarray], correct: np.ndarray) -> Logistic:
+    """Platt's scaling. It keeps the order of the answers, so it may use the labels that test the gate."""
+    platt = fit({"answer_agreement": model.log_odds(found)}, correct)  # the name gives it the free prior
+    weight, mean, std = platt.terms.get("answer_agreement", Term(0.0, 0.0, 1.0))
+    slope = max(weight, 0.001) / std
+    terms = {name: term._replace(weight=term.weight * slope) for name, term in model.terms.items()}
+    return Logistic(platt.intercept + slope * (model.intercept - mean), terms)
+
+
+def _candidates(confidence: np.ndarray, expected: np.ndarray, trials: int, error_rate: float) -> np.ndarray:
+    """Thresholds in the order of their testing: downwards from the one that the fit expects to pass most easily.
+
+    The highest would keep too few answers to prove anything, and the first failure ends the tests.
+    """
+    if not len(confidence):
+        return confidence
+    order, scale = np.argsort(-confidence), trials / len(confidence)
+    thresholds = np.unique(confidence)[::-1]
+    kept = np.searchsorted(-confidence[order], -thresholds, side="right")
+    wrong = np.cumsum(1 - expected[order])[kept - 1]
+    return thresholds[np.argmin(_p_values(kept * scale, wrong * scale, error_rate)) :]
+
+
+def lowest_safe(candidates: np.ndarray, confidence: np.ndarray, correct: np.ndarray, error_rate: float) -> float | None:
+    """Fixed-sequence testing: it stops at the first threshold that fails, and so needs no correction."""
+    kept, _, wrong = sweep(confidence, correct, candidates)
+    passed = np.cumprod(_p_values(kept, wrong, error_rate) <= _LEVEL).sum()
+    return float(candidates[passed - 1]) if passed else None
+
+
+def _growth_needed(confidence: np.ndarray, correct: np.ndarray, error_rate: float) -> float | None:
+    """How many times as many labels would probably pass a threshold. None if a hundred times would not."""
+    kept, _, wrong = sweep(confidence, correct, np.unique(confidence))
+    risk = (wrong + 1) / (kept + 2)  # a short run of right answers does not promise a risk of 0
+    for growth in np.geomspace(1.25, 100, 40).tolist():
+        trials = kept * growth * (1 - _TEACHING)
+        if (_p_values(trials, trials * risk, error_rate) <= _LEVEL / 10).any():  # with room for bad luck
+            return float(growth)
+    return None
+
+
+def _p_values(kept: np.ndarray, wrong: np.ndarray, error_rate: float) -> np.ndarray:
+    """The binomial chance of so few wrong answers, were their true share `error_rate`. Counts may be fractions."""
+    return np.where(wrong < kept, betaincc(wrong + 1, np.maximum(kept - wrong, HAIR), error_rate), 1.0)
+
+
+def _validate(confidence: np.ndarray, answer_agreement: np.ndarray, correct: np.ndarray, seed: int) -> dict[str, Any]:
     tally = Tally.of(confidence, correct)
     low, high = tally.interval(seed)
     return {
@@ -79,8 +179,6 @@ def validate(
         "auroc_high": high,
         "answer_agreement_auroc": Tally.of(answer_agreement, correct).auroc(),
         "calibration_error": calibration_error(confidence, correct),
-        "error_rate": error_rate,
-        **threshold(confidence, correct, error_rate),
     }
 
 
@@ -89,22 +187,8 @@ def calibration_error(confidence: np.ndarray, correct: np.ndarray) -> float:
     return float(np.abs(np.bincount(tenths(confidence), confidence - correct)).sum() / len(correct))
 
 
-def threshold(confidence: np.ndarray, correct: np.ndarray, error_rate: float) -> dict[str, float | None]:
-    """The lowest threshold at which the one-sided 95% Clopper-Pearson bound on the error rate is low enough.
-
-    The lowest at which the observed rate is low enough would miss on new questions about half the time.
-    """
-    tally = Tally.of(confidence, correct)
-    kept, _, wrong = sweep(confidence, correct, tally.values)
-    safe = np.flatnonzero((wrong < kept) & (beta.cdf(error_rate, wrong + 1, np.maximum(kept - wrong, 1)) >= 0.95))
-    if not len(safe):
-        return dict.fromkeys(("threshold", "coverage", "risk"))
-    at = safe[-1]
-    return {
-        "threshold": float(tally.values[at]),
-        "coverage": float(kept[at] / kept[-1]),
-        "risk": float(wrong[at] / kept[at]),
-    }
+def _rows(found: Mapping[str, np.ndarray], rows: np.ndarray) -> dict[str, np.ndarray]:
+    return {name: values[rows] for name, values in found.items()}
 
 
 def _readable(value: float) -> float:

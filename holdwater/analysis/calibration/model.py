@@ -1,4 +1,4 @@
-"""A logistic model for each kind of explanation, and the JSON file that holds them. docs/calibration.md defines it."""
+"""A logistic model and a gate for each kind of explanation, and the JSON file of docs/calibration.md."""
 
 import hashlib
 import json
@@ -13,13 +13,15 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from holdwater.analysis.calibration.features import DERIVED, features
-from holdwater.analysis.columns import CONFIDENCE, CONFIDENCE_COUNTS
+from holdwater.analysis.calibration.features import DERIVED, WRITER, Evidence, gather, trust_of_version_1
+from holdwater.analysis.calibration.gate import Gate, Scope
+from holdwater.analysis.columns import ACCEPTED, CONFIDENCE, CONFIDENCE_COUNTS, GATE_COUNTS
+from holdwater.analysis.statistics.ranking import HAIR
 from holdwater.errors import InputError, first_line
 from holdwater.scoring.measure import Measure
 from holdwater.scoring.shard import ParsedShard
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # version 1 has no gates, and its `trust` has an earlier formula
 
 
 class Term(NamedTuple):
@@ -34,12 +36,15 @@ class Logistic:
     intercept: float
     terms: dict[str, Term]
 
-    def predict(self, found: Mapping[str, np.ndarray]) -> np.ndarray:
+    def log_odds(self, found: Mapping[str, np.ndarray]) -> np.ndarray:
         """A missing feature counts as its mean."""
         log_odds = np.full(len(found["answer_agreement"]), self.intercept)
         for name, term in self.terms.items():
             log_odds += term.weight * np.nan_to_num((found[name] - term.mean) / term.std)
-        return np.exp(-np.logaddexp(0, -log_odds))
+        return log_odds
+
+    def predict(self, found: Mapping[str, np.ndarray]) -> np.ndarray:
+        return np.exp(-np.logaddexp(0, -self.log_odds(found)))
 
     def to_json(self) -> dict[str, Any]:
         return {"intercept": self.intercept, "features": {name: term._asdict() for name, term in self.terms.items()}}
@@ -59,32 +64,42 @@ class CalibrationFile:
     models: dict[str, Any]
     """With `settings`, what the file binds to."""
     kinds: dict[str, Logistic]
+    gates: dict[str, Gate]
+    version: int = FORMAT_VERSION
 
     @property
     def features(self) -> set[str]:
-        return {name for model in self.kinds.values() for name in model.terms}
+        weighed = {name for model in self.kinds.values() for name in model.terms}
+        return weighed.union(*(gate.scope.features for gate in self.gates.values()))
 
     @property
     def digest(self) -> str:
-        """Of what decides a confidence, so that a file may be moved or reformatted."""
-        fitted = {kind: model.to_json() for kind, model in self.kinds.items()}
-        return hashlib.sha256(json.dumps(fitted, sort_keys=True).encode()).hexdigest()[:16]
+        """Of what decides a confidence and its acceptance, so that a file may be moved or reformatted."""
+        return hashlib.sha256(json.dumps(self._kinds_to_json(), sort_keys=True).encode()).hexdigest()[:16]
 
     def to_json(self, validation: Mapping[str, dict[str, Any]]) -> dict[str, Any]:
-        kinds = {kind: model.to_json() | {"validation": validation[kind]} for kind, model in self.kinds.items()}
-        return {"format_version": FORMAT_VERSION, "settings": self.settings, "models": self.models, "kinds": kinds}
+        kinds = {kind: each | {"validation": validation[kind]} for kind, each in self._kinds_to_json().items()}
+        return {"format_version": self.version, "settings": self.settings, "models": self.models, "kinds": kinds}
+
+    def gates_to_json(self) -> dict[str, Any]:
+        return {kind: gate._asdict() | {"scope": gate.scope._asdict()} for kind, gate in self.gates.items()}
+
+    def _kinds_to_json(self) -> dict[str, Any]:
+        gates = {kind: {"gate": gate} for kind, gate in self.gates_to_json().items()}
+        return {kind: model.to_json() | gates.get(kind, {}) for kind, model in self.kinds.items()}
 
     @classmethod
     def read(cls, path: str | os.PathLike[str]) -> "CalibrationFile":
         try:
             stored = json.loads(Path(path).read_bytes())
-            if (version := stored["format_version"]) != FORMAT_VERSION:
+            if (version := stored["format_version"]) not in (1, FORMAT_VERSION):
                 raise InputError(
-                    f"{path} has format version {version}, and this holdwater reads version {FORMAT_VERSION}; "
+                    f"{path} has format version {version}, and this holdwater reads up to {FORMAT_VERSION}; "
                     "upgrade holdwater"
                 )
             kinds = {kind: Logistic.from_json(model) for kind, model in stored["kinds"].items()}
-            return cls(dict(stored["settings"]), dict(stored["models"]), kinds)
+            gates = {kind: _gate(each["gate"]) for kind, each in stored["kinds"].items() if version > 1}
+            return cls(dict(stored["settings"]), dict(stored["models"]), kinds, gates, version)
         except OSError as error:
             raise InputError(f"the calibration file {path} can't be read: {error.strerror}") from error
         except (KeyError, TypeError, ValueError, AttributeError) as error:
@@ -96,34 +111,61 @@ class Confidence(Measure):
     """The measure that `--calibration` adds."""
 
     name = "confidence"
-    columns = (CONFIDENCE,)
-    counts = CONFIDENCE_COUNTS
+    columns = (ACCEPTED, CONFIDENCE)
+    counts = CONFIDENCE_COUNTS | GATE_COUNTS
 
     def __init__(self, file: CalibrationFile, after: list[str]) -> None:
         self.file, self.uses = file, after
 
     def compute(self, shard: ParsedShard) -> dict[str, Any]:
-        """It is 0 with no answer, and null with no probe's answer or no model for the kind."""
-        stored = self.file.features - DERIVED.keys()
-        # What the job doesn't measure comes from the run that is scored again, or is null.
-        given = {name: shard.rows[name] for name in stored.intersection(shard.rows.column_names)}
-        scores = pa.table(
-            dict.fromkeys(stored, pa.nulls(len(shard.rows)))
-            | given
-            | shard.scores
-            | {"question": shard.rows["question"]}
-        )
-        roles = shard.rows["replies"].combine_chunks().flatten().field("role")
-        found = features(scores, pa.table(shard.explanations | {"role": roles}), stored)
-        confidence = np.full(len(scores), np.nan)
+        """The confidence is 0 with no answer, and null with no probe's answer or no model for the kind."""
+        evidence = self._evidence(shard)
+        confidence, accepted = np.full(len(shard.rows), np.nan), np.zeros(len(shard.rows), bool)
         for kind, model in self.file.kinds.items():
-            own = pc.equal(shard.rows["kind"], kind).to_numpy() & ~np.isnan(found["answer_agreement"])
-            confidence[own] = model.predict(found)[own]
-            lacking = np.any([np.isnan(found[name][own]) for name in model.terms], axis=0)
+            own = pc.equal(shard.rows["kind"], kind).to_numpy()
+            known = own & ~np.isnan(evidence.found["answer_agreement"])
+            confidence[known] = model.predict(evidence.found)[known]
+            lacking = np.any([np.isnan(evidence.found[name][known]) for name in model.terms], axis=0)
             shard.meter.count("confidences_partial", int(np.sum(lacking)))
-        confidence[scores["answer"].is_null().to_numpy()] = 0
+            if gate := self.file.gates.get(kind):
+                covered = own & evidence.answered
+                for cause, unlike in gate.scope.unlike(evidence).items():
+                    shard.meter.count(cause, np.sum(covered & unlike))
+                    covered &= ~unlike
+                if gate.threshold is not None:
+                    accepted |= covered & (confidence >= gate.threshold - HAIR)
+        confidence[~evidence.answered] = 0
         shard.meter.count("confidences_null", np.isnan(confidence).sum())
-        return {"confidence": pa.array(confidence, mask=np.isnan(confidence))}
+        return {
+            "confidence": pa.array(confidence, mask=np.isnan(confidence)),
+            "accepted": accepted if self.file.gates else [None] * len(accepted),
+        }
+
+    def _evidence(self, shard: ParsedShard) -> Evidence:
+        stored, replies = self.file.features - DERIVED.keys(), shard.rows["replies"].combine_chunks().flatten()
+        has_first_trust = self.file.version == 1 and "trust" in stored
+        stored |= {"logprob"} if has_first_trust else set()
+        # What the job doesn't measure comes from the run that is scored again, or is null.
+        unmeasured = dict.fromkeys(stored - shard.explanations.keys(), pa.nulls(len(shard.rows)))
+        given = {name: shard.rows[name] for name in {*unmeasured, "question", WRITER} & set(shard.rows.column_names)}
+        of_replies = {name: replies.field(name) for name in ("role", WRITER) if name in replies.type.names}
+        scores, explanations = pa.table(unmeasured | given | shard.scores), pa.table(shard.explanations | of_replies)
+        evidence = gather(scores, explanations, stored)
+        if has_first_trust:
+            evidence.found["trust"] = trust_of_version_1(evidence)
+        return evidence
+
+
+def _gate(stored: dict[str, Any]) -> Gate:
+    scope, threshold = stored["scope"], stored["threshold"]
+    ranges = ([int(low), int(high)] for low, high in (scope[key] for key in ("probes", "samples", "closed_answer")))
+    return Gate(
+        _finite(stored["error_rate"]),
+        None if threshold is None else _finite(threshold),
+        Scope(*ranges, features=list(map(str, scope["features"])), writers=list(map(str, scope["writers"]))),
+        int(stored["labels"]),
+        [[_finite(cut), _finite(share)] for cut, share in stored["deciles"]],
+    )
 
 
 def _finite(value: Any) -> float:
