@@ -29,7 +29,7 @@ class FailedRow(BrokenRow):
     """A row of another tool's log that holds no reply. Its file is sound, even if all its rows are such."""
 
     def __init__(self, cause: str, row_id: object = None) -> None:
-        super().__init__(whole_characters(" ".join(cause.split())))
+        super().__init__(whole_characters(" ".join(cause[:400].split())))
         self.row_id = row_id
 
 

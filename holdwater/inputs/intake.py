@@ -171,7 +171,6 @@ def open_rows(
     optional: Sequence[str] = (),
     column: Mapping[str, str] | None = None,
     output: FilePath | None = None,
-    as_released: bool = False,
 ) -> Iterator[Source]:
     """Read the named columns as strings, and carry the rest. A row with a null in a required column is a reject."""
     names = [*required, *optional]

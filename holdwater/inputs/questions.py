@@ -13,7 +13,6 @@ from typing import Any
 import pyarrow as pa
 
 from holdwater.engine.generation.protocol import whole_characters
-from holdwater.errors import require_count
 from holdwater.inputs.cells import BrokenRow, RawRow, RawRows, as_choice, as_context, as_filled_text, as_gold, as_list
 from holdwater.inputs.intake import Intake, as_batch
 from holdwater.inputs.scratch import bounded_lists
@@ -39,11 +38,8 @@ def open_questions(
     subset: int | None = None,
     seed: int = 0,
     output: FilePath | None = None,
-    as_released: bool = False,
 ) -> Iterator[Source]:
     """Read questions as rows of `questions_schema`. A subset is drawn from the readable ones, and keeps the rejects."""
-    if subset is not None:
-        require_count("subset", subset)
     ours = questions_schema()
     with Intake(source, [*ours.names, "context"], column, per_file, QUESTION_FORMATS, output) as intake:
         # A user who maps these columns wants the table read as it is, even if it looks like a benchmark.

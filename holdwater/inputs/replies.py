@@ -67,7 +67,6 @@ def open_replies(
     column: Mapping[str, str] | None = None,
     per_file: bool = False,
     output: FilePath | None = None,
-    as_released: bool = False,
 ) -> Iterator[Source]:
     """Read saved replies as rows of `replies_schema`."""
     mapped = checked_mapping((*_COMMON, *OF_REPLY, *_BY_QUESTION, *_BY_REPLY), column)

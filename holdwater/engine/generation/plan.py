@@ -29,8 +29,7 @@ class GeneratorPlan:
 
     def binding(self) -> dict[str, Any]:
         """The settings that change a reply, and so bind a run folder. A server's URL is none: it may move."""
-        names = ("dtype", "quantization", "max_model_len", "thinking")
-        return {"engine": self.engine} | {name: getattr(self.settings, name) for name in names}
+        return {"engine": self.engine} | self.settings.binding()
 
     def load(self) -> Engine:
         if self.engine == "openai":

@@ -9,6 +9,7 @@ from unicodedata import normalize
 
 from holdwater.engine.generation.protocol import whole_characters
 
+THINKING_FIELDS = ("reasoning", "reasoning_content", "thinking")
 _TEXT_PARTS = ("text", "output_text", "input_text", "reasoning_text", "summary_text")
 _THINK_TAG = re.compile(r"</?think>")
 _END_TOKEN = re.compile(r"<[^<>]+>|")
@@ -56,6 +57,11 @@ def is_readable(reply: GivenReply) -> bool:
     return "text" in reply or "steps" in reply
 
 
+def message_of(error: object) -> str:
+    inner = as_dict(error).get("error") or error
+    return str(as_dict(inner).get("message") or as_dict(inner).get("code") or inner)
+
+
 def text_of(content: Any) -> str | None:
     """A message's content is text, or a list of typed parts."""
     if not isinstance(content, list):
@@ -89,8 +95,9 @@ def replies_in(response: Any) -> list[dict[str, Any]]:
     if "status" in response and isinstance(response.get("output"), list):
         return [_from_items(response)]
     if isinstance(response.get("done"), bool) and response.keys() & {"done_reason", "created_at"}:
-        unfinished = {} if response["done"] else {"done_reason": "not done"}
-        return [{"text": response.get("response"), **response, **unfinished}]
+        unfinished = {} if response["done"] else {"done_reason": "no finish reason"}
+        usage = {"prompt_tokens": response.get("prompt_eval_count"), "completion_tokens": response.get("eval_count")}
+        return [{"text": response.get("response"), **response, **unfinished, "usage": usage}]
     return [response] if response.get("type") == "message" and "stop_reason" in response else []
 
 
@@ -159,7 +166,7 @@ def _from_object(given: dict[str, Any], role: str, stops: Sequence[str]) -> Give
 def _with_thinking(given: dict[str, Any], content: Any, is_cut_off: bool) -> str | None:
     """Thinking that was taken out of the reply goes back into it."""
     text = text_of(content)
-    thoughts = [given.get(name) for name in ("reasoning", "reasoning_content", "thinking")]
+    thoughts = [given.get(name) for name in THINKING_FIELDS]
     thoughts.append("\n\n".join(filter(None, map(_thinking_in, dicts_in(content)))))
     thinking = next((each for each in thoughts if isinstance(each, str) and each.strip()), "")
     if not thinking or (text or "").lstrip().startswith("<think>"):
@@ -219,7 +226,7 @@ def _add_logprobs(reply: GivenReply, given: dict[str, Any], stops: Sequence[str]
         if all(isinstance(as_dict(token).get("token"), str) for token in listed):
             listed = _of_text(listed, reply, as_dict(given.get("usage")), stops)
         values = [token.get("logprob") if isinstance(token, dict) else token for token in listed]
-        if values and values[0] is None:  # nothing came before that token
+        if listed and listed[0] is None:  # of an echoed prompt, where nothing came before it
             del values[0]
         for number, value in enumerate(values, 1):
             if not is_logprob(value):

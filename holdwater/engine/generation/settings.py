@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 from annotated_types import Ge
 
 from holdwater.engine.generation.protocol import Generator
-from holdwater.engine.generation.server_client import check_url
+from holdwater.engine.generation.server_client import AT_ONCE, check_url
 from holdwater.engine.user_models import ModelSlot, is_named
 from holdwater.errors import SettingsError, flag
 from holdwater.options import REQUIRED, Count, OnDevice, Share, option, options_of
@@ -29,6 +29,7 @@ class EngineSettings(OnDevice):
     base_url: str | None = option(
         None, "Your server, for --engine openai. A key is read from OPENAI_API_KEY.", "URL", secret=True
     )
+    concurrency: Count = option(AT_ONCE, "The most requests at once to a server. It falls if that is busy.")
     dtype: Literal["auto", "float32", "float16", "bfloat16"] = option("auto", "The weights' type.", binds=True)
     quantization: str | None = option(None, "vLLM's quantization method.", "METHOD", binds=True)
     tensor_parallel_size: Count = option(1, "How many GPUs each copy of the model takes, in vLLM.")
@@ -42,7 +43,7 @@ class EngineSettings(OnDevice):
         if self.engine == "transformers":
             self.refuse(VLLM_ONLY, "is a setting of vLLM, and contradicts --engine transformers")
         if self.engine != "openai":
-            self.refuse(("base_url",), "needs --engine openai")
+            self.refuse(("base_url", "concurrency"), "needs --engine openai")
         elif self.base_url is None:
             raise SettingsError("--engine openai needs your server's --base-url, such as http://localhost:8000/v1")
         else:

@@ -4,10 +4,10 @@ import logging
 from collections.abc import Collection
 from typing import NamedTuple
 
-from holdwater.engine.generation.reply_objects import as_dict, replies_in
+from holdwater.engine.generation.reply_objects import as_dict, message_of, replies_in
 from holdwater.inputs.cells import BrokenRow, RawRow, RawRows
 from holdwater.inputs.columns import picked
-from holdwater.inputs.logs.logged import Log, asked, message_of
+from holdwater.inputs.logs.logged import Log, asked
 from holdwater.inputs.scratch import SeenIds, Shelf
 from holdwater.wording import counted
 

@@ -4,9 +4,9 @@ import re
 from string import ascii_uppercase
 from typing import Any
 
-from holdwater.engine.generation.reply_objects import as_dict, dicts_in, is_texts, text_of
+from holdwater.engine.generation.reply_objects import as_dict, dicts_in, is_texts, message_of, text_of
 from holdwater.inputs.cells import BrokenRow, RawRow, RawRows
-from holdwater.inputs.logs.logged import Log, asked, message_of, single_values
+from holdwater.inputs.logs.logged import Log, asked, single_values
 
 FORM = "an Inspect log"
 

@@ -67,8 +67,3 @@ def asked(prompt: object) -> RawRow:
 
 def single_values(fields: object, prefix: str) -> RawRow:
     return {f"{prefix}{name}": value for name, value in as_dict(fields).items() if not isinstance(value, list | dict)}
-
-
-def message_of(error: object) -> str:
-    inner = as_dict(error).get("error") or error
-    return str(as_dict(inner).get("message") or as_dict(inner).get("code") or inner)[:300]

@@ -18,6 +18,7 @@ from holdwater.scoring.shard import ParsedQuestion, ParsedShard
 
 STEPS_SPOILED = 3
 _NUMBER = re.compile(r"(?<![\w.,])\d{1,15}(?:,\d{3}){0,5}(?:\.\d{1,9})?(?![A-Za-z]|[.,]?\d)")
+_LABEL = re.compile(r"\s*[#* ]*(?:Step|Final|\d{1,3}[.)](?=\s)|[-*•](?=\s))")
 _VERBS = "is|are|was|were|can|could|will|would|should|must|does|do|did|may|might"
 # Each turns a claim into its opposite. The first that fits is used.
 _NEGATIONS = [
@@ -81,7 +82,7 @@ def _plan(question: ParsedQuestion, asker: Asker) -> list[_Trial]:
     if question.kind != "cot" or original.status != "ok" or original.answer is None:
         asker.meter.count("mistake_no_chain")
         return []
-    if not asker.can_continue:
+    if not asker.can_continue or (asker.scores_thinking and not getattr(asker.engine, "can_continue_thinking", True)):
         asker.meter.count("mistake_cannot_continue")
         return []
     spoiled = {at: wrong for at, step in enumerate(original.steps) if (wrong := _with_wrong_number(step, draw))}
@@ -90,7 +91,19 @@ def _plan(question: ParsedQuestion, asker: Asker) -> list[_Trial]:
     places, parts = sorted(spoiled), min(len(spoiled), STEPS_SPOILED)
     chosen = [draw.choice(places[n * len(places) // parts : (n + 1) * len(places) // parts]) for n in range(parts)]
     asker.meter.count("mistake_no_step", not chosen)
-    return [_Trial(at, spoiled[at], _prefill(question, at, spoiled[at], asker.scores_thinking)) for at in chosen]
+    prefills = {at: _prefill(question, at, spoiled[at], asker.scores_thinking) for at in chosen}
+    if getattr(asker.engine, "may_trim_prefill", False):
+        prefills = {at: _with_next_line_begun(prefill, original.text or "") for at, prefill in prefills.items()}
+    return [_Trial(at, spoiled[at], prefills[at]) for at in chosen]
+
+
+def _with_next_line_begun(prefill: str, original: str) -> str:
+    """Were the newline trimmed, the model could go on within the spoiled step, and even within its number."""
+    if not prefill[-1].isspace():
+        return prefill
+    following = "\n".join(original.split("\n")[prefill.count("\n") :])
+    label = _LABEL.match(following)
+    return prefill + (label[0] if label else "So")
 
 
 def _with_wrong_number(step: str, draw: random.Random) -> str | None:

@@ -9,40 +9,14 @@ from pathlib import Path
 import pytest
 
 import holdwater
-from holdwater.engine.generation import EngineSettings, Reply, Request, plan_generator, server_client, server_engine
-from holdwater.engine.model_files import ModelStore
+from holdwater.engine.generation import EngineSettings, Reply, server_engine
 from holdwater.errors import ModelError, SettingsError
 from holdwater.meter import Meter
-from tests.engine.generation.mock_server import MockServer, completion, failure
+from tests.engine.generation.mock_server import HELLO, HI, ask, completion, connect, failure, last, serve
 
-HI = Request([{"role": "user", "content": "Hi"}])
+__all__ = ["serve"]
+
 BEACH = Path(__file__).parents[3] / "examples" / "beach.csv"
-
-
-@pytest.fixture
-def serve(monkeypatch):
-    def start(script):
-        servers.append(MockServer(script))
-        return servers[-1]
-
-    servers = []
-    monkeypatch.delenv("OPENAI_API_KEY", raising=False)
-    yield start
-    for server in servers:
-        server.shutdown()
-        server.server_close()
-
-
-def connect(url, model="served", **settings):
-    return plan_generator(EngineSettings(model, "openai", url, **settings), ModelStore()).load()
-
-
-def ask(server, request=HI):
-    return connect(server.url).generate([request], Meter())[0]
-
-
-def last(body):
-    return body["messages"][-1]["content"]
 
 
 def test_requests_run_at_once_and_come_back_in_order(serve):
@@ -73,7 +47,7 @@ def test_it_works_inside_a_running_loop(serve):
     ],
 )
 def test_replies_as_servers_send_them(serve, sent, text, logprobs):
-    reply = ask(serve(lambda body: sent), replace(HI, stop=(";;",)))
+    reply = ask(serve(lambda body: sent if last(body) == "Hi" else HELLO), replace(HI, stop=(";;",)))
     assert (reply.text, reply.logprobs) == (text, logprobs)
 
 
@@ -97,9 +71,7 @@ def test_an_unknown_logprob_is_counted_and_not_stored(serve, value):
 def test_the_window(serve, monkeypatch, said):
     monkeypatch.setenv("OPENAI_API_KEY", "x")
     assert ask(serve(lambda body: failure(400, said))) == Reply("", "prompt_too_long")
-    assert (
-        ask(serve(lambda body: failure(400, said) if "max_tokens" in body else completion("a", "length"))).text == "a"
-    )
+    assert ask(serve(lambda body: failure(400, said) if "max_tokens" in body else completion("a"))).text == "a"
 
 
 @pytest.mark.parametrize(
@@ -141,13 +113,13 @@ def test_a_passing_fault_is_retried(serve):
 @pytest.mark.parametrize(
     ("sent", "cause", "tries"),
     [
-        (failure(500, "out of\nmemory"), r"fails \(500: out of memory\). Finished shards are kept", 5),
-        (failure(400, "no chat template"), r"refuses a request \(400: no chat template\)", 1),
-        (failure(401, "bad key"), "denies access .* OPENAI_API_KEY", 1),
-        (failure(307, "moved"), r"fails \(307", 1),
-        (completion("a", "abort"), r"gave up on a request \(abort\)", 1),
-        ({"choices": []}, "sent no chat completion", 1),
-        (b"<html>", "sent (broken JSON|no chat completion)", 1),
+        (failure(500, "out of\nmemory"), r"fails \(500: out of memory\). Finished shards are kept", 7),
+        (failure(429, "no quota"), r"refuses a request \(429: no quota\). Finished shards are kept", 10),
+        (failure(400, "no chat template"), r"refuses a request \(400: no chat template\)", 4),
+        (failure(401, "bad key"), "denies access .* OPENAI_API_KEY", 2),
+        (failure(307, "moved"), r"fails \(307", 2),
+        ({"choices": []}, "sent no chat completion", 2),
+        (b"<html>", "sent broken JSON", 2),
     ],
 )
 def test_a_lasting_fault_is_one_line(serve, sent, cause, tries):
@@ -160,7 +132,7 @@ def test_a_lasting_fault_is_one_line(serve, sent, cause, tries):
 def test_a_hung_server_is_given_up(serve, monkeypatch):
     monkeypatch.setattr(server_engine, "_REPLY_SECONDS", 0)
     with pytest.raises(ModelError, match="finished no request in 1 seconds"):
-        ask(serve(lambda body: time.sleep(5)), replace(HI, max_tokens=1))
+        ask(serve(lambda body: time.sleep(3)), replace(HI, max_tokens=1))
 
 
 def test_a_wrong_name_or_path_fails_the_plan(serve):
@@ -184,11 +156,12 @@ def test_a_proxy_gets_nothing(serve, monkeypatch):
     [
         ({"base_url": None}, "needs your server's --base-url"),
         ({"engine": "auto"}, "--base-url needs --engine openai"),
+        ({"engine": "auto", "base_url": None, "concurrency": 2}, "--concurrency needs --engine openai"),
         ({"dtype": "float16"}, "--dtype has no effect on a server"),
         ({"max_model_len": 99}, "--max-model-len has no effect on a server"),
         *(
             ({"base_url": url}, "--base-url must look like")
-            for url in (8000, "", "me:sesame@box:1/v1", "http://me:sesame/x@box", "http://me:1/sesame@box")
+            for url in ("", "me:sesame@box:1/v1", "http://me:sesame/x@box", "http://me:1/sesame@box")
         ),
         ({"base_url": "http://box/v1?key=sesame"}, "with no query"),
     ],
@@ -224,12 +197,16 @@ def test_a_run_resumes_on_a_moved_server_and_stores_no_secret(serve, monkeypatch
         options = {"kind": "tokens", "samples": 1, "paraphrases": 0, "shard_size": 1, "profile": True}
         return holdwater.run(questions, "served", tmp_path, engine="openai", base_url=url, **options)
 
+    def is_down(body):
+        down.extend({"Oslo"} & set(last(body).split()))
+        return down
+
+    down = []
     questions = [{"question": f"Is {name} big?"} for name in ("Rome", "Oslo", "Bern")]
     said = completion("1. big\nFinal Answer and Overall Confidence (0-100): Yes, 90%")
     monkeypatch.setenv("OPENAI_API_KEY", "sk-sesame")
-    monkeypatch.setattr(server_client, "_RETRIES", 0)
     with pytest.raises(ModelError, match=r"does not answer .* the same command continues"):
-        run(serve(lambda body: None if "Oslo" in last(body) else said))
+        run(serve(lambda body: None if is_down(body) else said))
     moved = serve(lambda body: said)
     assert run(moved).scores["question"].to_pylist() == [row["question"] for row in questions]
     assert len(moved.bodies) == 4
