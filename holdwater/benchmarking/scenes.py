@@ -22,9 +22,8 @@ from holdwater.engine.vision.settings import VisionSettings
 from holdwater.engine.vision.views import mask_on_device
 from holdwater.inputs.images import open_images
 from holdwater.meter import Meter
-from holdwater.perception.label_maps import read_label_map
 from holdwater.perception.legend import Legend
-from holdwater.perception.photos import read_photo
+from holdwater.perception.photos import read_label_map, read_photo
 from holdwater.perception.settings import SceneSettings
 from holdwater.runs.execute import execute
 from holdwater.runs.jobs.scene import SceneJob

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import cache
 from itertools import combinations
 from typing import Any
 
@@ -9,9 +10,11 @@ from holdwater.dialogue.facts import strong_features
 from holdwater.dialogue.grounding.checker import Checker
 from holdwater.dialogue.grounding.findings import Problem
 from holdwater.dialogue.questions import Asked
-from holdwater.dialogue.schema import LEVELS, SELECTIVENESS
-from holdwater.dialogue.style import measure_style
+from holdwater.dialogue.schema import LEVELS, SELECTIVENESS, WORD_LIMIT
+from holdwater.dialogue.terms import Terms, terms_pattern
 from holdwater.perception.knowledge import Prediction
+
+_LONGEST_FOR_VADER = 20_000  # its time grows with the square of the length
 
 
 def grade_answer(
@@ -66,3 +69,25 @@ def grade_selectiveness(prediction: Prediction, cited: Sequence[str]) -> dict[st
 
 def _level(fulfilled: bool, partial: bool) -> str:
     return LEVELS[0 if fulfilled else 1 if partial else 2]
+
+
+def measure_style(answer: str, phase: str, terms: Terms) -> dict[str, Any]:
+    words = sum(any(map(str.isalnum, word)) for word in answer.split())
+    if not words:
+        return {"words": 0, "over_limit": False}
+    lists = {"social_cues": getattr(terms, phase), "pronouns": terms.pronouns, "jargon": terms.jargon}
+    lists |= {"causal_terms": terms.causal, "contrastive_terms": terms.contrastive}
+    tone = _vader().polarity_scores(answer) if len(answer) <= _LONGEST_FOR_VADER else {}
+    return {name: len(terms_pattern(listed).findall(answer)) / words for name, listed in lists.items()} | {
+        "words": words,
+        "over_limit": words > WORD_LIMIT,
+        "sentiment": tone.get("compound"),
+        **{f"sentiment_{name}": tone.get(name[:3]) for name in ("positive", "neutral", "negative")},
+    }
+
+
+@cache
+def _vader() -> Any:
+    from vaderSentiment.vaderSentiment import SentimentIntensityAnalyzer
+
+    return SentimentIntensityAnalyzer()

@@ -17,9 +17,8 @@ from holdwater.engine.vision.models import LoadedModel, LoadedSegmenter
 from holdwater.engine.vision.views import Maskable, classify_views
 from holdwater.meter import Meter
 from holdwater.perception.knowledge import KnowledgeTable, Prediction, importance, knowledge_csv
-from holdwater.perception.label_maps import read_label_map
 from holdwater.perception.legend import Features, Legend, UnusableImage
-from holdwater.perception.photos import fill_for, read_photo, region_map, scaled, scaled_size, thumbnail
+from holdwater.perception.photos import fill_for, read_label_map, read_photo, region_map, scaled, scaled_size, thumbnail
 from holdwater.perception.settings import SceneSettings
 
 Row = dict[str, Any]

@@ -3,9 +3,8 @@ import pytest
 
 from holdwater import SettingsError
 from holdwater.dialogue import summary
-from holdwater.dialogue.grading import grade_answer, grade_selectiveness
+from holdwater.dialogue.grading import grade_answer, grade_selectiveness, measure_style
 from holdwater.dialogue.schema import GRADES
-from holdwater.dialogue.style import measure_style
 from holdwater.dialogue.terms import load_terms
 from tests.dialogue.tables import checker
 
