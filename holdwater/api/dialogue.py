@@ -17,7 +17,7 @@ from holdwater.options import public
 from holdwater.paths import FilePath
 from holdwater.runs.execute import execute
 from holdwater.runs.jobs.grade import OPTIONAL, REQUIRED, GradeJob, in_context
-from holdwater.runs.jobs.narrate import NarrateJob, turns_for
+from holdwater.runs.jobs.narrate import NarrateJob
 from holdwater.runs.jobs.scene_source import as_source, open_scenes
 from holdwater.runs.jobs.score import ScoreJob, ScoringPlan
 from holdwater.runs.result import Run
@@ -76,7 +76,7 @@ def narrate(
         pipeline = Pipeline([Agreement()], ScoringSettings(sampling.entailment, sampling.top_k))
         plan = ScoringPlan(pipeline, SharedNli(plan_nli(judging, store)), pipeline.binding(judging.precision))
         scorer = ScoreJob(replies_schema(), plan)
-    job = NarrateJob(generator, prompt, lists, sampling, sampling.seed, scorer, turns_for(output, running.overwrite))
+    job = NarrateJob(generator, prompt, lists, sampling, scorer)
     return execute(job, as_source(scenes), output, running, serving.device, serving.tensor_parallel_size)
 
 

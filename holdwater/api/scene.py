@@ -10,7 +10,6 @@ from holdwater.options import public
 from holdwater.paths import FilePath
 from holdwater.perception.settings import SceneSettings
 from holdwater.runs.execute import execute
-from holdwater.runs.folder import RunFolder
 from holdwater.runs.jobs.scene import SceneJob
 from holdwater.runs.result import Run
 from holdwater.runs.settings import RunSettings
@@ -35,6 +34,5 @@ def scene(
     if settings.masks is not None and vision.segmenter is not None:
         raise SettingsError("--masks contradicts --segmenter: the features come from one or the other")
     rows = open_images(images, settings.masks, output)
-    continued = None if output is None or running.overwrite else RunFolder(output)
-    job = SceneJob(settings, vision, ModelStore.for_job(running.models), continued)
+    job = SceneJob(settings, vision, ModelStore.for_job(running.models))
     return execute(job, rows, output, running, vision.device)

@@ -20,11 +20,10 @@ from holdwater.scoring.probing.question import Question
 SPOKEN = pa.schema(  # `scene` is its place in the shard
     {"scene": "int32", "position": "int32", "is_sample": "bool", "answer": "string", "finish_reason": "string"}
 )
-SCRIPT = ("why", "alternatives", "contrast", "out_of_scope", "what_if", "against", "largest_effect", "trust", "closing")
-RELEASED_SCRIPT = (*SCRIPT[:5], "closing")
+_TURNS = ("why", "alternatives", "contrast", "out_of_scope", "what_if", "against", "largest_effect", "trust", "closing")
 
 
-def script(table: KnowledgeTable, turns: Sequence[str] = SCRIPT) -> list[tuple[str, Asked]]:
+def script(table: KnowledgeTable) -> list[tuple[str, Asked]]:
     """Less the turns that need an alternative or a feature, where the table has none."""
     top, *others = table.predictions
     label = spoken(top.label)
@@ -43,12 +42,12 @@ def script(table: KnowledgeTable, turns: Sequence[str] = SCRIPT) -> list[tuple[s
         questions["what_if"] = (f"What if the {spoken(feature)} were gone?", Asked("what_if", (feature,), removes=True))
         questions["against"] = ("What speaks against it?", Asked("against", topics=frozenset({"against"})))
         questions["largest_effect"] = ("What changes it most?", Asked("largest_effect", topics=frozenset({"largest"})))
-    return [questions[turn] for turn in turns if turn in questions]
+    return [questions[turn] for turn in _TURNS if turn in questions]
 
 
 def write_facts(table: KnowledgeTable, asked: Asked) -> str:
     """A scripted question's rows, in the form of the system prompt's example where that has one for them."""
-    if asked.turn not in RELEASED_SCRIPT:
+    if asked.turn in ("against", "largest_effect", "trust"):
         return " ".join(compose(table, asked))
     shown = table.predictions[: {"contrast": 2, "out_of_scope": 1, "what_if": 1}.get(asked.turn)]
     top, others = shown[0], "; ".join(f"{spoken(each.label)}, {percent(each.probability)}" for each in shown[1:])
@@ -65,16 +64,10 @@ def write_facts(table: KnowledgeTable, asked: Asked) -> str:
 
 
 def hold_dialogues(
-    tables: Sequence[KnowledgeTable],
-    turns: Sequence[str],
-    engine: Engine,
-    prompt: PromptSettings,
-    sampling: SampleSettings,
-    seed: int,
-    meter: Meter,
+    tables: Sequence[KnowledgeTable], engine: Engine, prompt: PromptSettings, sampling: SampleSettings, meter: Meter
 ) -> pa.Table:
     """The model's own answers, which are also its history. Samples of the first answer ride in the first batch."""
-    scripts = [script(table, turns) for table in tables]
+    scripts = [script(table) for table in tables]
     histories: list[tuple[Exchange, ...]] = [()] * len(tables)
     rows: list[dict[str, Any]] = []
     for position in range(max(map(len, scripts), default=0)):
@@ -84,7 +77,7 @@ def hold_dialogues(
                 turn = Turn(prompt.system, histories[scene], write_facts(table, asked), question, prompt.max_tokens)
                 batch.append((scene, turn))
                 for sample in range(0 if position else sampling.samples):
-                    own_seed = Question(table.image, question, None, None, None).seed(seed, "why", sample)
+                    own_seed = Question(table.image, question, None, None, None).seed(sampling.seed, "why", sample)
                     batch.append((scene, replace(turn, temperature=sampling.temperature, seed=own_seed)))
         for (scene, turn), reply in zip(batch, ask(engine, [turn for _, turn in batch], meter), strict=True):
             is_sample = turn.temperature > 0

@@ -25,7 +25,7 @@ Row = dict[str, Any]
 
 _MOST_DECODERS, _AHEAD_PER_DECODER = 8, 4
 _PICTURE_SIDE = 520
-_THUMBNAIL_SIDE, _FIRST_THUMBNAIL_SIDE = 320, 160
+_THUMBNAIL_SIDE = 320
 
 
 @dataclass
@@ -60,8 +60,6 @@ class Explainer:
     segmenter: LoadedSegmenter | None
     legend: Legend
     settings: SceneSettings
-    keeps_regions: bool = True
-    """False in a folder that version 0.1.0 began, which also keeps its smaller thumbnails."""
 
     def explain(self, rows: list[Row], meter: Meter) -> Explained:
         """Each row has an `id`, a `path` and, with no segmenter, the path of its `mask`."""
@@ -81,7 +79,7 @@ class Explainer:
         photo, wanted = read_photo(row["path"]), self.classifier.preprocessing
         pixels = wanted.resize(photo)
         preview = scaled(photo, _PICTURE_SIDE) if self.settings.pictures else None
-        small = thumbnail(photo, _THUMBNAIL_SIDE if self.keeps_regions else _FIRST_THUMBNAIL_SIDE)
+        small = thumbnail(photo, _THUMBNAIL_SIDE)
         scene = Scene(row, photo.size, pixels, fill_for(pixels, self.settings.fill), small, preview)
         if self.segmenter:
             scene.for_segmenter = self.segmenter.prepare(photo)
@@ -92,8 +90,7 @@ class Explainer:
 
     def _set_features(self, scene: Scene, ids: np.ndarray) -> Features:
         scene.features, scene.for_segmenter = self.legend.features(ids), None
-        if self.keeps_regions:
-            scene.regions = region_map(scene.features, scaled_size(scene.size, _THUMBNAIL_SIDE))
+        scene.regions = region_map(scene.features, scaled_size(scene.size, _THUMBNAIL_SIDE))
         return scene.features
 
     def _segmented(self, scenes: Iterator[Scene], segmenter: LoadedSegmenter, meter: Meter) -> Iterator[Scene]:

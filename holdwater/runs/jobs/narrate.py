@@ -12,15 +12,13 @@ import pyarrow as pa
 from holdwater.dialogue.grading import grade_answer
 from holdwater.dialogue.grounding.checker import Checker
 from holdwater.dialogue.schema import GRADES, STABILITY
-from holdwater.dialogue.script import RELEASED_SCRIPT, SCRIPT, hold_dialogues, script
+from holdwater.dialogue.script import hold_dialogues, script
 from holdwater.dialogue.settings import PromptSettings, SampleSettings, terms_binding
 from holdwater.dialogue.terms import Terms
 from holdwater.engine.generation import GeneratorPlan
 from holdwater.meter import Meter
-from holdwater.paths import FilePath
 from holdwater.perception.knowledge import Prediction
 from holdwater.replies import split_sentences
-from holdwater.runs.folder import RunFolder
 from holdwater.runs.job import Job, Work
 from holdwater.runs.jobs.on_demand import OnDemand
 from holdwater.runs.jobs.scene_source import decode
@@ -28,14 +26,6 @@ from holdwater.runs.jobs.score import ScoreJob
 from holdwater.scoring.schema import replies_schema
 
 Spoken = list[dict[str, Any]]
-
-
-def turns_for(output: FilePath | None, overwrite: bool) -> tuple[str, ...]:
-    """A folder that is continued keeps the turns that it began with. The first release's manifest names none."""
-    folder = None if output is None or overwrite else RunFolder(output)
-    if folder and folder.has_manifest() and (any(folder.path.glob("shards/*.json")) or folder.kept_bounds()):
-        return tuple(folder.manifest().get("turns", RELEASED_SCRIPT))
-    return SCRIPT
 
 
 class NarrateJob(Job):
@@ -47,23 +37,17 @@ class NarrateJob(Job):
         prompt: PromptSettings,
         terms: Terms,
         sampling: SampleSettings,
-        seed: int,
         scorer: ScoreJob | None,
-        turns: tuple[str, ...],
     ) -> None:
         self.schemas = {"grades": GRADES}
         self.settings = generator.binding() | prompt.binding() | terms_binding(terms) | {"samples": sampling.samples}
         self.models = {"model": generator.identity}
         if scorer:
             self.schemas["stability"] = STABILITY
-            self.settings |= scorer.settings | asdict(sampling) | {"seed": seed}
+            self.settings |= scorer.settings | asdict(sampling)
             self.models |= scorer.models
         self._engine, self._scorer = OnDemand(generator.load), scorer
-        self._prompt, self._terms, self._sampling, self._seed = prompt, terms, sampling, seed
-        self._turns = turns
-
-    def contents(self) -> dict[str, Any]:
-        return {"turns": self._turns}
+        self._prompt, self._terms, self._sampling = prompt, terms, sampling
 
     def process(self, work: Work) -> dict[str, pa.Table]:
         tables = [decode(text) for text in work.rows["table"].to_pylist()]
@@ -72,12 +56,12 @@ class NarrateJob(Job):
             if self._scorer:
                 self._scorer.load_nli(work.meter)
             engine = self._engine.get(work.meter)
-            return hold_dialogues(tables, self._turns, engine, self._prompt, self._sampling, self._seed, work.meter)
+            return hold_dialogues(tables, engine, self._prompt, self._sampling, work.meter)
 
         by_scene = [list(rows) for _, rows in groupby(work.keep(talk).to_pylist(), key=lambda row: row["scene"])]
         with work.meter.stage("grade"):
             scenes = [(Checker(table, self._terms), spoken) for table, spoken in zip(tables, by_scene, strict=True)]
-            grades = [row for checker, spoken in scenes for row in _grades(checker, self._turns, spoken, work.meter)]
+            grades = [row for checker, spoken in scenes for row in _grades(checker, spoken, work.meter)]
         work.meter.count("dialogues", len(scenes))
         work.meter.count("answers", len(grades))
         results = {"grades": pa.Table.from_pylist(grades, GRADES)}
@@ -99,18 +83,18 @@ class NarrateJob(Job):
         return pa.Table.from_pylist([row | more for row, more in zip(rows, agreements, strict=True)], STABILITY)
 
 
-def _grades(checker: Checker, turns: tuple[str, ...], spoken: Spoken, meter: Meter) -> list[dict[str, Any]]:
+def _grades(checker: Checker, spoken: Spoken, meter: Meter) -> list[dict[str, Any]]:
     grades, last = [], None
-    answers = (each for each in spoken if not each["is_sample"])
-    for (question, asked), said in zip(script(checker.table, turns), answers, strict=True):
+    answers, (*questions, closing) = [each for each in spoken if not each["is_sample"]], script(checker.table)
+    # Text that was stored under a shorter script has this one's first turns, and its last.
+    for (question, asked), said in zip([*questions[: len(answers) - 1], closing], answers, strict=True):
         if said["finish_reason"] == "failed":  # the server's fault, so it is no answer of the model's
             meter.count("answers_missing")
             continue
         meter.count("replies_cut_off", said["finish_reason"] == "length")
         meter.count("prompts_too_long", said["finish_reason"] == "prompt_too_long")
         grade = grade_answer(checker, asked, said["answer"], said["position"], last)
-        if turns != RELEASED_SCRIPT:  # its finished shards were not searched for repeats
-            last = asked, said["answer"]
+        last = asked, said["answer"]
         grades.append(said | grade | {"dialogue": checker.table.image, "question": question})
     return grades
 

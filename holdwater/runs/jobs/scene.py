@@ -23,14 +23,11 @@ from holdwater.inputs.source import REJECTS
 from holdwater.perception.knowledge import IMPORTANCE, REGIONS, SCENES
 from holdwater.perception.legend import Legend
 from holdwater.perception.settings import SceneSettings
-from holdwater.runs.folder import RunFolder
 from holdwater.runs.job import Job, Work
 from holdwater.runs.jobs.on_demand import OnDemand
 
 if TYPE_CHECKING:
     from holdwater.perception.explain import Explainer
-
-_COLUMNS = "scene_columns"  # in the manifest, where version 0.1.0 left it out
 
 
 def fetch_scene_models(
@@ -72,20 +69,11 @@ def _naming_other_segmenters(settings: VisionSettings) -> Iterator[None]:
         raise ModelError(f"{error}. {ways}") from error
 
 
-def _takes_regions(folder: RunFolder) -> bool:
-    is_begun = folder.has_manifest() and any(folder.path.glob("scenes/*.parquet"))
-    return not is_begun or REGIONS.name in folder.manifest().get(_COLUMNS, ())
-
-
 class SceneJob(Job):
     name = "scene"
 
-    def __init__(
-        self, settings: SceneSettings, vision: VisionSettings, store: ModelStore, continued: RunFolder | None = None
-    ) -> None:
-        """A folder that is `continued` keeps the columns that it began with."""
+    def __init__(self, settings: SceneSettings, vision: VisionSettings, store: ModelStore) -> None:
         self._settings, self._vision = settings, vision
-        self._keeps_regions = continued is None or _takes_regions(continued)
         self._classes = () if settings.classes is None else read_classes(settings.classes)
         with _naming_other_segmenters(vision):
             self._segmenter = plan_segmenter(vision, store) if settings.masks is None else None
@@ -93,7 +81,7 @@ class SceneJob(Job):
             self._legend(self._segmenter and self._segmenter.labels)  # so that a wrong --ignore shows at once
         self.classifier = plan_classifier(vision, store)
         self.explainer = OnDemand(self._load)
-        self.schemas = {"scenes": SCENES.append(REGIONS) if self._keeps_regions else SCENES, "importance": IMPORTANCE}
+        self.schemas = {"scenes": SCENES.append(REGIONS), "importance": IMPORTANCE}
         self.models = {"classifier": self.classifier.identity}
         if self._segmenter:
             self.models["segmenter"] = self._segmenter.identity
@@ -128,9 +116,6 @@ class SceneJob(Job):
                 "rejects": pa.Table.from_pylist(explained.rejects, REJECTS),
             }
 
-    def contents(self) -> dict[str, Any]:
-        return {_COLUMNS: self.schemas["scenes"].names}
-
     def _legend(self, model_labels: Any) -> Legend:
         return Legend(self._classes, self._settings.ignored, self._settings.renamed, model_labels)
 
@@ -142,4 +127,4 @@ class SceneJob(Job):
             segmenter = load_segmenter(self._segmenter, self._vision) if self._segmenter else None
         legend = self._legend(segmenter and segmenter.labels)
         classifier = load_classifier(self.classifier, self._vision)
-        return Explainer(classifier, segmenter, legend, self._settings, self._keeps_regions)
+        return Explainer(classifier, segmenter, legend, self._settings)
