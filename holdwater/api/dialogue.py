@@ -10,7 +10,7 @@ from holdwater.engine.entailment.settings import NliSettings
 from holdwater.engine.generation import EngineSettings, plan_generator
 from holdwater.engine.generation.settings import LanguageModel
 from holdwater.engine.model_files import ModelStore
-from holdwater.errors import InputError
+from holdwater.errors import InputError, SettingsError
 from holdwater.inputs import open_rows
 from holdwater.inputs.settings import InputSettings
 from holdwater.options import public
@@ -33,23 +33,30 @@ from holdwater.scoring.settings import ScoringSettings
 @public()
 def chat(
     source: Any,
-    model: LanguageModel,
+    model: LanguageModel | None = None,
     *,
     settings: ChatSettings,
     about: TableSettings,
     prompt: PromptSettings,
-    serving: EngineSettings,
+    serving: EngineSettings | None,
 ) -> Any:
-    """Opens a conversation about one scene, or with `ask` gives the answer to one question.
+    """Opens a conversation about one scene. With `ask`, it gives that question's answer, or for a list of them a list.
 
-    `source` is a knowledge CSV, or a scene run with `image`. `model` is a name, a folder, or your own `Generator`.
+    `source` is a knowledge CSV, or a scene run with `image`. With no `model`, the answers are composed from the table.
+    A `model`, which is a name, a folder or your own `Generator`, tries to word them.
     """
-    if settings.ask is not None and not settings.ask.strip():
+    questions = [settings.ask] if isinstance(settings.ask, str) else settings.ask
+    if not all(question.strip() for question in questions or ()):
         raise InputError("--ask needs a question")
+    if serving is None and (settings.unchecked or prompt.system_prompt):
+        raise SettingsError("--unchecked and --system-prompt have no effect without --model")
     checker = Checker(open_scenes(source).only(about.image), read_terms(about.terms))
-    engine = plan_generator(serving, ModelStore.for_job(settings.models)).load()
+    engine = serving and plan_generator(serving, ModelStore.for_job(settings.models)).load()
     conversation = Conversation(checker, engine, prompt, settings)
-    return conversation if settings.ask is None else conversation.ask(settings.ask)
+    if questions is None:
+        return conversation
+    answers = [conversation.ask(question) for question in questions]
+    return answers[0] if isinstance(settings.ask, str) else answers
 
 
 @public(without=["dry_run"])
@@ -67,7 +74,7 @@ def narrate(
 ) -> Run:
     """Holds the scripted dialogue for every scene, and grades the model's answers.
 
-    `source` is a scene run or its folder, a knowledge CSV, or a folder of those. `model` is as for `chat`.
+    `source` is a scene run or its folder, a knowledge CSV, or a folder of those. `model` is as for `run`.
     """
     require_apart(source, output)
     lists, scenes, store = read_terms(about.terms), open_scenes(source, about.image), ModelStore.for_job(running.models)

@@ -6,7 +6,7 @@ from typing import Literal
 from holdwater.engine.entailment.plan import plan_nli
 from holdwater.engine.entailment.settings import DEFAULT_NLI, NliSettings
 from holdwater.engine.model_files import ModelStore
-from holdwater.engine.vision.settings import PLACES365, VisionSettings
+from holdwater.engine.vision.settings import DEFAULT_CLASSIFIER, DEFAULT_SEGMENTER, VisionSettings
 from holdwater.errors import SettingsError
 from holdwater.options import OnDevice, option, public
 from holdwater.paths import FilePath, full_path
@@ -19,8 +19,9 @@ class FetchSettings(OnDevice):
     nli: FilePath | None = option(None, "The NLI model, if not the default one.", "NAME")
     model: FilePath | None = option(None, "A language model, for run, narrate and chat.", "NAME")
     classifier: FilePath | None = option(None, "A classifier for scene, which --segmenter implies.", "NAME")
-    segmenter: FilePath | None = option(None, "A segmenter or detector for scene.", "NAME")
+    segmenter: FilePath | None = option(None, f"A segmenter for scene, such as {DEFAULT_SEGMENTER}.", "NAME")
     backend: Literal["auto", "onnx", "torch"] = option("auto", "torch leaves out the ONNX exports.")
+    progress: bool = option(False, "Show progress.")
 
 
 @public(without=["device"])
@@ -30,12 +31,12 @@ def fetch(to: FilePath, *, wanted: FetchSettings) -> list[dict[str, str | None]]
     backend, trust_remote_code = wanted.backend, wanted.trust_remote_code
     if full_path(to).exists() and not full_path(to).is_dir():
         raise SettingsError(f"--to {to} is a file, not a folder")
-    store, fetched = ModelStore(full_path(to).resolve()), []
+    store, fetched = ModelStore(full_path(to).resolve(), progress=wanted.progress), []
     files = store.find(model, "--model") if model else None
     for_scenes = classifier or segmenter
     if for_scenes:
         vision = VisionSettings(
-            classifier or PLACES365, segmenter=segmenter, backend=backend, trust_remote_code=trust_remote_code
+            classifier or DEFAULT_CLASSIFIER, segmenter=segmenter, backend=backend, trust_remote_code=trust_remote_code
         )
         fetched += fetch_scene_models(vision, store, segmenter=segmenter is not None)
     if nli or model or not for_scenes:
@@ -54,5 +55,6 @@ def _fetch_nli(name: FilePath, backend: str, trust_remote_code: bool, store: Mod
     files.weights_folder()
     if backend != "torch":
         for precision in ("fp32", "fp16"):  # the other machine may or may not have a GPU
+            store.announce(f"Exporting {files.name} in {precision}.")
             export_graph(files, precision, trust_remote_code)
     return files.identity

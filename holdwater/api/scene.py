@@ -27,7 +27,7 @@ def scene(
     """Finds which parts of each image drive a classifier, by removing one at a time.
 
     `images` is a file, folder or glob, or a list of those. `classifier` and `segmenter` take a name, a path, or your
-    own `Classifier` or `Segmenter`. `segmenter` may also name an object detector, or be `"superpixels"`.
+    own `Classifier` or `Segmenter`.
     """
     if output is None and (settings.tables or settings.pictures):
         raise SettingsError("--tables and --pictures write files, so they need an output folder")

@@ -28,16 +28,21 @@ _PROBLEMS_SHOWN = 8
 
 @with_options(holdwater.chat)
 def chat(
-    source: Annotated[str, typer.Argument(help="A knowledge CSV, or a scene run's folder with --image.")],
-    model: Model,
+    source: Annotated[str, typer.Argument(help="A scene run's folder, or a knowledge CSV.")],
+    model: Annotated[str | None, typer.Option(metavar="NAME", help="A language model to word the answers.")] = None,
     **options: Any,
 ) -> None:
     """Talk about one scene."""
     # There are no shards to keep, and a kill must not pass for the Ctrl-C that only drops an answer.
     signal.signal(signal.SIGINT, signal.default_int_handler)
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
-    show = _converse if options["ask"] is None else _show_answer
-    show(holdwater.chat(source, model, **options))
+    if not (questions := options["ask"]):
+        _converse(holdwater.chat(source, model, **options | {"ask": None}))
+        return
+    for question, answer in zip(questions, holdwater.chat(source, model, **options), strict=True):
+        if questions[1:]:
+            say(f"> {question}")
+        _show_answer(answer)
 
 
 @with_options(holdwater.narrate)
@@ -97,7 +102,7 @@ def _show_answer(answer: Answer) -> None:
         say(f"  [dropped the oldest {counted(answer.forgotten, 'exchanges')} to fit the model's window]")
     for problem in answer.problems:
         say(f"  ! {_problem(answer.text, *problem)}")
-    for cell in answer.cells:
+    for cell in answer.cells if answer.tries else ():  # with no model, the text is already the table's
         say(f"  | {_cell(cell)}")
 
 
@@ -115,7 +120,7 @@ def _problem(answer: str, kind: str, message: str, start: int, end: int) -> str:
 def _summarise(run: holdwater.Run) -> None:
     if answers := run.stats.get("answers"):
         grades = run.dataset("grades").to_table(columns=summary.SUMMARISED)
-        _show(summary.grounding(grades), "Grounding")
+        _show(summary.grounding(grades), "Grounding (the rate leaves out answers with no claims)")
         _show_problems(run, grades)
         _show(summary.selectiveness(grades), "Selectiveness of the why-answers")
         _show(summary.simplicity(grades), f"Simplicity (the limit is {WORD_LIMIT} words)")

@@ -26,8 +26,11 @@ def scene(
         title = f"The first {_ROWS_SHOWN} images" if explained > _ROWS_SHOWN else None
         header = ["image", "prediction", "probability", "top feature", "effect"]
         show_table(header, [list(row.values()) for row in first], title)
-        say("effect: how far the probability falls when that feature is removed\n")
+        say("effect: how far the probability falls when that feature is removed")
+        if any(row["top_feature"] is None for row in first):
+            say("no top feature: no removal lowers the probability by more than noise")
+        say()
     say(f"Explained {counted(explained, 'images')} from {counted(result.stats.get('views', 0), 'views')}.")
     if empty := result.stats.get("images_no_detection"):
-        say(f"The detector found nothing in {empty:,} of them. --segmenter superpixels divides those more finely.")
+        say(f"The detector found no object in {empty:,} of them, so their features are places, such as top left.")
     show_ending(result)

@@ -1,6 +1,7 @@
 """The options of `chat`, `narrate` and `grade`."""
 
 import hashlib
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from importlib.resources import files
 from typing import Annotated
@@ -46,7 +47,7 @@ class PromptSettings(Settings):
 @dataclass(frozen=True)
 class ChatSettings(Seeded, Offline):
     panel = "Dialogue"
-    ask: str | None = option(None, "Answer this one question, and end.", "QUESTION")
+    ask: str | Sequence[str] | None = option(None, "Answer this question, and end.", "QUESTION")
     retries: Natural = option(2, "More tries at wording an answer, before the composed one is shown.")
     unchecked: bool = option(False, "Show the model's first answer, with its problems.")
 

@@ -74,10 +74,21 @@ class ModelStore:
             found.weights_folder()  # they come last, so a fetch that was cut short shows here
         return found
 
+    def require(self, name: object, option: str) -> None:
+        """Fails where a job would, if it may not download and this model is not whole in the folder."""
+        if not self.download and isinstance(name, str | os.PathLike):
+            self.find(name, option)
+
+    def announce(self, step: str) -> None:
+        if self.progress:
+            log.warning(step)
+
     def _commit(self, repository: str, revision: str | None, option: str) -> str:
         """The one that config.json comes from, as in transformers. A mirror's index may name one that it lacks."""
         from huggingface_hub import errors, hf_hub_download
+        from huggingface_hub.utils import disable_progress_bars
 
+        disable_progress_bars()
         try:
             cache, download = self._hub_cache(repository)
             found = hf_hub_download(
@@ -118,9 +129,7 @@ class ModelStore:
     def _hub_cache(self, repository: str) -> tuple[Path, bool]:
         """The folder, and whether to download into it. A read-only one serves the models that it has as they are."""
         from huggingface_hub.constants import HF_HUB_CACHE
-        from huggingface_hub.utils import disable_progress_bars, enable_progress_bars
 
-        (enable_progress_bars if self.progress else disable_progress_bars)()
         if self.folder:
             return self.folder / "hub", self.download
         cache = Path(HF_HUB_CACHE)
@@ -169,13 +178,23 @@ class ModelFiles:
 
     def weights_folder(self) -> Path:
         """A folder for `from_pretrained`. The first call downloads the weights."""
-        self.tokenizer_folder()  # first, so that a model with all its weights is whole
+        from huggingface_hub.utils import disable_progress_bars, enable_progress_bars
+
+        folder = self.tokenizer_folder()  # first, so that a model with all its weights is whole
         for weights in _WEIGHT_FORMATS:
-            folder = self._folder(["config.json", weights])
-            if any(folder.glob(weights)) and (self.local_folder or not _lacks_shards(folder, weights)):
+            if self.store.progress and not any(_has_weights(folder, each) for each in _WEIGHT_FORMATS):
+                self.store.announce(f"Downloading {self.name}.")
+                enable_progress_bars()
+            try:
+                self._folder(["config.json", weights])
+            finally:
+                disable_progress_bars()
+            if _has_weights(folder, weights):
                 return folder
         if self.local_folder or self.store.download:
-            raise ModelError(f"{self.option} {self.name}: it has no safetensors or pytorch_model.bin weights")
+            raise ModelError(
+                f"{self.option} {self.name}: it has no safetensors or pytorch_model.bin weights, or not all"
+            )
         raise self.store.missing(self.name, self.option, "no weights")
 
     def _folder(self, patterns: list[str]) -> Path:
@@ -200,10 +219,10 @@ def _hub_name(repository: str) -> str:
     return f"models--{repository.replace('/', '--')}"
 
 
-def _lacks_shards(folder: Path, weights: str) -> bool:
+def _has_weights(folder: Path, weights: str) -> bool:
     numbered = (re.fullmatch(r"(.*)-\d+-of-(\d+)\.\w+", path.name) for path in folder.glob(weights))
     present = Counter(found.groups() for found in numbered if found)
-    return any(count < int(total) for (_, total), count in present.items())
+    return any(folder.glob(weights)) and all(count >= int(total) for (_, total), count in present.items())
 
 
 def _is_damaged(path: Path) -> bool:

@@ -23,6 +23,7 @@ class SceneSettings(Settings):
     contrasts: Annotated[int, Interval(ge=0, le=MOST_CONTRASTS)] = option(
         3, "How many labels after the prediction are explained too.", binds=True
     )
+    # These change no number, but a finished shard would not gain its files.
     tables: bool = option(False, "Write each image's knowledge table as a CSV file.", binds=True)
     pictures: bool = option(False, "Draw each image with its features and their effects.", binds=True)
 

@@ -14,6 +14,24 @@ def saying(*answers):
     return Scripted(lambda request: next(left))
 
 
+def test_with_no_model_the_table_answers_each_question_in_turn(monkeypatch):
+    monkeypatch.setattr("signal.signal", lambda *arguments: None)
+    questions = ["--ask", "Do the trees matter?", "--ask", "And without them?"]
+    result = CliRunner().invoke(app, ["chat", str(CROSSWALK), *questions])
+    first, second = " ".join(result.output.split()).split("> ")[1:]
+    assert first.startswith("Do the trees matter? The tree strongly counts against crosswalk.")
+    assert second.endswith("Without the tree, crosswalk rises from 46% to 58%.")
+    answer = holdwater.chat(CROSSWALK, ask=WHAT_IF)
+    assert (answer.composed, answer.tries) == (True, 0)
+    with pytest.raises(holdwater.SettingsError, match="without --model"):
+        holdwater.chat(CROSSWALK, unchecked=True)
+
+
+def test_a_failed_request_is_an_error():
+    with pytest.raises(holdwater.ModelError, match="no answer: 500"):
+        holdwater.chat(CROSSWALK, saying(Reply("", "failed", cause="500")), ask=WHAT_IF)
+
+
 def test_a_true_answer_is_shown_with_its_cells():
     model = saying("<think>Say 99%.</think>It would fall to 27%.")
     answer = holdwater.chat(CROSSWALK, model, ask=WHAT_IF)

@@ -1,4 +1,5 @@
 import io
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -146,17 +147,10 @@ def test_a_glob_that_reaches_the_runs_own_pictures_still_resumes(tmp_path):
         assert (run.stats["rows"], run.stats["rejects"]) == (1, 0)
 
 
-def test_a_default_that_cannot_be_had_names_the_ways_out(tmp_path):
-    write_scene(tmp_path)
-
-    def message(**options):
-        with pytest.raises(ModelError) as raised:
-            holdwater.scene(tmp_path / "images", models=tmp_path / "empty", **options)
-        return str(raised.value)
-
-    classifier = "--classifier microsoft/resnet-50"
-    for way in ("--segmenter facebook/detr-resnet-50", "--segmenter superpixels", "--masks DIR", classifier):
-        assert way in message()
-    assert classifier in message(segmenter="superpixels")
-    assert classifier not in message(classifier=Colours())
-    assert "default" not in message(segmenter="someone/else").replace(str(tmp_path), "")
+@pytest.mark.acceptance
+def test_the_default_models_name_what_a_photo_shows_and_chat_needs_no_other(tmp_path):
+    holdwater.scene(Path(__file__).parents[2] / "examples/coffee.jpg", tmp_path / "run")
+    what, found, why = holdwater.chat(tmp_path / "run", ask=["What is it?", "What did it find?", "Why?"])
+    assert what.text.startswith("The prediction is espresso")
+    assert found.text == "The features are the cup, the spoon, the dining table and parts of the background."
+    assert "No effect stands out from noise" in why.text

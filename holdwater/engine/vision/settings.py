@@ -12,9 +12,8 @@ from holdwater.options import OnDevice, option
 from holdwater.paths import FilePath
 
 PLACES365 = "places365"
-OTHER_CLASSIFIER = "microsoft/resnet-50"  # what errors offer where Places365 can't be had
 SUPERPIXELS = "superpixels"
-DEFAULT_SEGMENTER = "nvidia/segformer-b0-finetuned-cityscapes-1024-1024"
+DEFAULT_CLASSIFIER, DEFAULT_SEGMENTER = "microsoft/resnet-50", "facebook/detr-resnet-50"
 CLASSIFIER = ModelSlot("--classifier", "Classifier", "classify")
 SEGMENTER = ModelSlot("--segmenter", "Segmenter", "segment")
 
@@ -25,14 +24,16 @@ _PREPROCESSING = "For an ONNX file: imagenet, caffe, unit, raw or a JSON file."
 class VisionSettings(OnDevice):
     panel = "Vision models"
     classifier: FilePath | Classifier | Callable[[], Classifier] = option(
-        PLACES365, "places365 or its file, a transformers model or an ONNX file.", "NAME", check=CLASSIFIER.check
+        DEFAULT_CLASSIFIER,
+        "A transformers model, an ONNX file, or places365 or its file.",
+        "NAME",
+        check=CLASSIFIER.check,
     )
     classifier_labels: FilePath | None = option(None, "For a model in one file: a name on each line.")
     classifier_preprocessing: FilePath | None = option(None, _PREPROCESSING, "NAME")
     segmenter: FilePath | Segmenter | Callable[[], Segmenter] | None = option(
         None,
-        "superpixels, an object detector such as facebook/detr-resnet-50, a transformers segmenter or an ONNX "
-        f"file. Without --masks it is {DEFAULT_SEGMENTER}, whose licence allows no commercial use.",
+        f"A detector, a segmenter, an ONNX file or superpixels. Without --masks it is {DEFAULT_SEGMENTER}.",
         "NAME",
         check=SEGMENTER.check,
     )

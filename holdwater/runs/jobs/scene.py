@@ -1,8 +1,6 @@
 """`scene`: images in; each one's predictions, and what each of its features does to them, out."""
 
 import hashlib
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
@@ -16,7 +14,7 @@ from holdwater.engine.vision.plan import (
     plan_classifier,
     plan_segmenter,
 )
-from holdwater.engine.vision.settings import OTHER_CLASSIFIER, PLACES365, SUPERPIXELS, VisionSettings
+from holdwater.engine.vision.settings import VisionSettings
 from holdwater.errors import ModelError
 from holdwater.inputs.images import read_classes
 from holdwater.inputs.source import REJECTS
@@ -48,25 +46,9 @@ def fetch_scene_models(
         elif isinstance(plan, NetworkPlan) and callable(plan.source):
             plan.source()  # downloads the weights, which the torch backend reads, and proves them
             for precision in precisions if settings.backend != "torch" else ():
+                store.announce(f"Exporting {plan.identity['name']} in {precision}.")
                 export_graph(plan, precision)
     return [plan.identity for plan, _ in wanted]
-
-
-@contextmanager
-def _naming_other_segmenters(settings: VisionSettings) -> Iterator[None]:
-    """Someone who chose no segmenter may not know that there is a choice."""
-    try:
-        yield
-    except ModelError as error:
-        if settings.segmenter is not None:
-            raise
-        ways = (
-            "That is the default segmenter. You can instead pass --segmenter facebook/detr-resnet-50, which finds "
-            f"objects; --segmenter {SUPERPIXELS}, which needs no model; or --masks DIR, with your own label maps"
-        )
-        if settings.classifier == PLACES365:
-            ways += f". If the default classifier can't be had either, add --classifier {OTHER_CLASSIFIER}"
-        raise ModelError(f"{error}. {ways}") from error
 
 
 class SceneJob(Job):
@@ -75,8 +57,7 @@ class SceneJob(Job):
     def __init__(self, settings: SceneSettings, vision: VisionSettings, store: ModelStore) -> None:
         self._settings, self._vision = settings, vision
         self._classes = () if settings.classes is None else read_classes(settings.classes)
-        with _naming_other_segmenters(vision):
-            self._segmenter = plan_segmenter(vision, store) if settings.masks is None else None
+        self._segmenter = plan_segmenter(vision, store) if settings.masks is None else None
         if not isinstance(self._segmenter, UserPlan):
             self._legend(self._segmenter and self._segmenter.labels)  # so that a wrong --ignore shows at once
         self.classifier = plan_classifier(vision, store)
@@ -89,12 +70,8 @@ class SceneJob(Job):
             "classes": hashlib.sha256(repr(self._classes).encode()).hexdigest()[:32] if self._classes else None,
             "ignore": settings.ignored,
             "rename": settings.renamed,
-            "fill": settings.fill,
-            "contrasts": settings.contrasts,
             "precision": vision.classifier_precision,
-            # They change no number, but a finished shard would not gain its files.
-            "tables": settings.tables,
-            "pictures": settings.pictures,
+            **settings.binding(),
         }
 
     def process(self, work: Work) -> dict[str, pa.Table]:
@@ -123,8 +100,7 @@ class SceneJob(Job):
         from holdwater.engine.vision.loading import load_classifier, load_segmenter
         from holdwater.perception.explain import Explainer
 
-        with _naming_other_segmenters(self._vision):
-            segmenter = load_segmenter(self._segmenter, self._vision) if self._segmenter else None
+        segmenter = load_segmenter(self._segmenter, self._vision) if self._segmenter else None
         legend = self._legend(segmenter and segmenter.labels)
         classifier = load_classifier(self.classifier, self._vision)
         return Explainer(classifier, segmenter, legend, self._settings)
