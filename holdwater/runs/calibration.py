@@ -1,8 +1,10 @@
 """What binds a calibration file to a later run, and what its gate found there."""
 
 import json
+import logging
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,6 +13,7 @@ import pyarrow.compute as pc
 from holdwater.analysis.calibration.features import DERIVED, RESTS_ON
 from holdwater.analysis.calibration.model import CalibrationFile
 from holdwater.analysis.statistics.ranking import HAIR
+from holdwater.engine.entailment.settings import DEFAULT_NLI, NliSettings
 from holdwater.errors import InputError, SettingsError
 from holdwater.paths import FilePath, full_path
 from holdwater.runs.job import Job
@@ -18,14 +21,27 @@ from holdwater.runs.manifest import differences, setting_differences
 from holdwater.runs.result import Run
 from holdwater.scoring.measure import GENERATOR, NLI, Measure
 from holdwater.scoring.measures import MEASURES
+from holdwater.scoring.settings import ScoringSettings
 from holdwater.wording import counted
 
+log = logging.getLogger(__name__)
+
 _UNBOUND = ("precision", "seed", "shard_size", "calibration", "measure", "limits")
+_FORMER_NLI = "cross-encoder/nli-deberta-v3-base"
 _LEAST_SHIFT = 0.1
 
 
 def bound_settings(settings: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in settings.items() if name not in _UNBOUND}
+
+
+def as_fitted(path: FilePath, scoring: ScoringSettings, nli: NliSettings) -> tuple[ScoringSettings, NliSettings]:
+    """Where a default has changed since the file was fitted, the job takes the one that the file rests on."""
+    file = CalibrationFile.read(full_path(path))
+    if nli.nli == DEFAULT_NLI != _FORMER_NLI == (file.models.get(NLI) or {}).get("name"):
+        log.warning(f"The NLI model is {_FORMER_NLI}, with which {path} was fitted.")
+        nli = replace(nli, nli=_FORMER_NLI)
+    return scoring, nli
 
 
 def open_calibration(
