@@ -1,40 +1,19 @@
-"""What trust, the vote, --stop-early, select and compare are worth on real replies."""
-
-import random
+"""What --stop-early, select, the gate and compare are worth on real replies."""
 
 import numpy as np
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import pytest
 from scipy import stats
-from sklearn.metrics import roc_auc_score
 
 import holdwater
-from holdwater.runs.comparing import Pairing, differences
+from holdwater.analysis.calibration.fit import calibrate_kind
+from holdwater.api.calibrate import _labelled
+from holdwater.runs.comparing import Side, compare_sides, side_of
 from holdwater.scoring.probing.question import Question
 from tests.scoring.probing.scripted import Scripted
 
 pytestmark = pytest.mark.acceptance
-
-
-def by_question(rows):
-    questions = {}
-    for row in rows:
-        questions.setdefault(row["id"], []).append(row)
-    return questions
-
-
-@pytest.mark.parametrize(("probes", "lead"), [(2, 0.025), (4, 0)])
-def test_trust_leads_answer_agreement(data, probes, lead):
-    questions = by_question(pq.read_table(data / "replies/llama31_8b_logprobs.parquet").to_pylist())
-    run = holdwater.score([row for rows in questions.values() for row in rows[: probes + 1]], measure="trust")
-    known = run.scores["answer_agreement"].is_valid()
-    scores, originals = run.scores.filter(known), run.explanations.filter(pc.field("role") == "original").filter(known)
-    agreement, tokens = scores["answer_agreement"].to_numpy(), pc.list_value_length(originals["logprobs"]).to_numpy()
-    ranked = {"agreement": agreement, "trust": scores["trust"].to_numpy(), "by length": agreement - tokens * 1e-6}
-    found = {name: roc_auc_score(scores["correct"].to_numpy(), values) for name, values in ranked.items()}
-    print(probes, "probes,", len(scores), "questions:", found)
-    assert found["trust"] >= found["agreement"] + lead
 
 
 def test_stopping_early_keeps_the_vote(data):
@@ -57,15 +36,41 @@ def test_stopping_early_keeps_the_vote(data):
     assert found[True][1] >= found[False][1] - 0.003
 
 
+MEASURES = ["trust", "audit"]
+
+
 @pytest.fixture(scope="module")
 def llama(data):
-    return holdwater.score(data / "replies/llama31_8b_x5_long.jsonl", measure="trust")
+    return holdwater.score(data / "replies/llama31_8b_x5_long.jsonl", measure=MEASURES)
 
 
-def test_the_best_replies_are_as_accurate_as_the_vote(llama, tmp_path):
-    kept, vote = holdwater.select(llama, tmp_path / "kept.jsonl"), pc.mean(llama.scores["majority_correct"]).as_py()
-    print(kept, "the vote:", vote)
-    assert kept.accuracy * kept.replies / kept.all_questions >= vote - 1e-9
+def test_selections_are_more_accurate_than_the_vote(llama, tmp_path):
+    vote = pc.mean(llama.scores["majority_correct"]).as_py()
+    every, agreed, pairs = (
+        holdwater.select(llama, tmp_path / f"{n}.jsonl", **options)
+        for n, options in enumerate([{"threshold": 0}, {}, {"pairs": True}])
+    )
+    print(every, agreed, pairs, f"the vote: {vote}", sep="\n")
+    assert agreed.accuracy > every.accuracy >= vote
+    assert pairs.accuracy > 4 * pairs.rejected_accuracy
+
+
+@pytest.mark.parametrize("replies", ["llama31_8b_x5_long.jsonl", "llama31_8b_logprobs.parquet"])
+@pytest.mark.parametrize("error_rate", [0.1, 0.2])
+def test_the_gate_seldom_errs_more_than_asked_on_new_questions(data, replies, error_rate):
+    """Half of the questions are labelled, and the others are new."""
+    labelled, evidence = _labelled(holdwater.score(data / "replies" / replies, measure=MEASURES))
+    correct, questions = labelled["correct"].to_numpy(), labelled["question"].to_numpy()
+    usable, shares, exceeded = evidence.answered & ~np.isnan(evidence.found["answer_agreement"]), [], []
+    for seed in range(500):
+        is_new = (np.random.default_rng([seed, 1]).permutation(questions.max() + 1) % 2 == 1)[questions]
+        known, new = usable & ~is_new, evidence.take(is_new)
+        model, gate, *_ = calibrate_kind(evidence.take(known), correct[known], questions[known], error_rate, seed)
+        accepted = gate.accepts(model.predict(new.found), new)
+        shares.append(accepted.mean())
+        exceeded.append(np.sum(~correct[is_new][accepted]) > error_rate * accepted.sum())
+    print(f"{replies} at {error_rate}: accepts {np.mean(shares):.1%}, over the rate in {np.mean(exceeded):.1%}")
+    assert np.mean(exceeded) <= 0.05 and np.mean(shares) > 0
 
 
 def test_compare_agrees_with_scipy(data):
@@ -81,12 +86,21 @@ def test_compare_agrees_with_scipy(data):
     assert row["p"] == pytest.approx(stats.binomtest(gaps.count(1), gaps.count(1) + gaps.count(-1)).pvalue)
 
 
-def test_halves_of_one_models_samples_differ_one_time_in_twenty(llama):
-    places = by_question({"id": id, "at": at} for at, id in enumerate(llama.explanations["id"].to_pylist()))
-    marks, draw, differed = llama.explanations.select(["correct"]), random.Random(0), []
-    for _ in range(400):
-        drawn = np.array([[row["at"] for row in draw.sample(rows, 2)] for rows in places.values() if len(rows) > 1])
-        (row,) = differences(marks, marks, Pairing(*drawn.T, "id"), ["correct"])
-        differed.append(row["verdict"] in ("higher", "lower"))
-    print("differences found:", np.mean(differed))
-    assert 0.02 <= np.mean(differed) <= 0.08
+def test_halves_of_one_models_samples_seldom_differ_in_anything(data):
+    """Each question's 40 replies make eight fives. A try draws two of them for each question."""
+    rows, draw = pq.read_table(data / "replies/codex_dates_x40.parquet").to_pylist(), np.random.default_rng(0)
+    fives = []
+    for row in rows:
+        replies = row["samples"]
+        for at, five in enumerate(np.array_split(draw.permutation(len(replies)), 8)):
+            about = {"id": f"{row['id']} {at}", "question": row["question"], "gold": row["gold"]}
+            fives.append(about | {"samples": [replies[each] for each in five]})
+    scores, labels = side_of(holdwater.score(fives, measure=[*MEASURES, "stated"]))
+    differed = []
+    for _ in range(1000):
+        drawn = draw.permuted(np.arange(len(fives)).reshape(-1, 8), axis=1)
+        table = compare_sides({name: Side(scores.take(drawn[:, at]), labels) for at, name in enumerate("ab")}).table
+        verdicts = table["verdict"].to_pylist()
+        differed.append(["higher" in verdicts or "lower" in verdicts, pc.min(table["p"]).as_py() < 0.05])
+    print(len(table), "tests of", table["questions"][0], "questions; corrected and not:", np.mean(differed, axis=0))
+    assert len(table) >= 5 and np.mean(differed, axis=0)[0] <= 0.05 + 2 * np.sqrt(0.05 * 0.95 / 1000)

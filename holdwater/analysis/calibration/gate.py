@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from holdwater.analysis.calibration.features import Evidence
+from holdwater.analysis.statistics.ranking import HAIR
 
 _NEAR = 0.8  # the ratio within which a number of probes is like the commonest
 _RARE = 0.05
@@ -58,6 +59,10 @@ class Gate(NamedTuple):
     labels: int
     deciles: list[list[float]]
     """Some confidences, each with the share of the labelled answers that reach it. They show a later run's shift."""
+
+    def accepts(self, confidence: np.ndarray, evidence: Evidence) -> np.ndarray:
+        lowest = np.inf if self.threshold is None else self.threshold - HAIR
+        return self.scope.covers(evidence) & (confidence >= lowest)
 
 
 def _outside(values: np.ndarray, limits: list[int]) -> np.ndarray:

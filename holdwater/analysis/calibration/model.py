@@ -16,7 +16,6 @@ import pyarrow.compute as pc
 from holdwater.analysis.calibration.features import DERIVED, WRITER, Evidence, gather, trust_of_version_1
 from holdwater.analysis.calibration.gate import Gate, Scope
 from holdwater.analysis.columns import ACCEPTED, CONFIDENCE, CONFIDENCE_COUNTS, GATE_COUNTS
-from holdwater.analysis.statistics.ranking import HAIR
 from holdwater.errors import InputError, first_line
 from holdwater.scoring.measure import Measure
 from holdwater.scoring.shard import ParsedShard
@@ -128,12 +127,11 @@ class Confidence(Measure):
             lacking = np.any([np.isnan(evidence.found[name][known]) for name in model.terms], axis=0)
             shard.meter.count("confidences_partial", int(np.sum(lacking)))
             if gate := self.file.gates.get(kind):
-                covered = own & evidence.answered
+                accepted |= own & gate.accepts(confidence, evidence)
+                uncounted = own & evidence.answered
                 for cause, unlike in gate.scope.unlike(evidence).items():
-                    shard.meter.count(cause, np.sum(covered & unlike))
-                    covered &= ~unlike
-                if gate.threshold is not None:
-                    accepted |= covered & (confidence >= gate.threshold - HAIR)
+                    shard.meter.count(cause, np.sum(uncounted & unlike))
+                    uncounted &= ~unlike
         confidence[~evidence.answered] = 0
         shard.meter.count("confidences_null", np.isnan(confidence).sum())
         return {
