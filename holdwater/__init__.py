@@ -11,6 +11,7 @@ from holdwater.api.dialogue import chat, grade, narrate
 from holdwater.api.explanations import Scorer, run, score
 from holdwater.api.fetch import fetch
 from holdwater.api.report import report
+from holdwater.api.reward import Reward
 from holdwater.api.scene import scene
 from holdwater.api.select import Selection, select
 from holdwater.engine.entailment.protocol import Entailment
@@ -36,6 +37,7 @@ __all__ = [
     "Reply",
     "Report",
     "Request",
+    "Reward",
     "Run",
     "RunFolderError",
     "Scorer",

@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 from holdwater import statistics as statistics
 from holdwater.api.calibrate import Calibration as Calibration
+from holdwater.api.reward import Reward as Reward
 from holdwater.api.select import Selection as Selection
 from holdwater.engine.entailment.protocol import Entailment as Entailment
 from holdwater.engine.generation.protocol import Generator as Generator
@@ -28,13 +29,19 @@ class Scorer:
     def __init__(self, *, column: Mapping[str, str] | None = ..., per_file: bool = ...,
         measure: str | Measure | Sequence[str | Measure] | None = ..., calibration: str | PathLike[str] | None = ...,
         score_text: Literal['reply', 'thinking'] = ..., steps: Literal['sentence', 'paragraph'] = ...,
-        max_pairs: int = ..., screen: bool = ..., entailment: Literal['mutual', 'forward', 'soft'] = ...,
-        top_k: int = ..., seed: int = ..., nli: str | PathLike[str] | Entailment | Callable[[], Entailment] = ...,
+        max_pairs: int = ..., screen: bool = ..., match_unrelated: bool = ...,
+        entailment: Literal['mutual', 'forward', 'soft'] = ..., top_k: int = ..., seed: int = ...,
+        nli: str | PathLike[str] | Entailment | Callable[[], Entailment] = ...,
         backend: Literal['auto', 'onnx', 'torch'] = ...,
         precision: Literal['auto', 'fp32', 'fp16', 'bf16', 'int8'] = ..., device: str = ...,
-        trust_remote_code: bool = ..., limit: int | None = ..., shard_size: int = ..., dry_run: bool = ...,
-        overwrite: bool = ..., workers: int | None = ..., ray_address: str | None = ..., part: str | None = ...,
-        profile: bool = ..., progress: bool = ..., models: str | PathLike[str] | None = ...) -> None: ...
+        trust_remote_code: bool = ..., model: str | PathLike[str] | Generator | Callable[[], Generator] | None = ...,
+        engine: Literal['auto', 'vllm', 'transformers', 'openai'] = ..., base_url: str | None = ...,
+        concurrency: int = ..., dtype: Literal['auto', 'float32', 'float16', 'bfloat16'] = ...,
+        quantization: str | None = ..., tensor_parallel_size: int = ..., max_model_len: int | None = ...,
+        gpu_memory_utilization: float = ..., thinking: bool | None = ..., limit: int | None = ...,
+        shard_size: int = ..., dry_run: bool = ..., overwrite: bool = ..., workers: int | None = ...,
+        ray_address: str | None = ..., part: str | None = ..., profile: bool = ..., progress: bool = ...,
+        models: str | PathLike[str] | None = ...) -> None: ...
     def score(self, source: Any, output: str | PathLike[str] | None = ...) -> Run: ...
 def bench(source: Any = ..., output: str | PathLike[str] | None = ..., *, synthetic: bool = ..., peers: bool = ...,
     stage: str | Sequence[str] = ..., repeats: int = ..., limit: int | None = ..., pairs: int | None = ...,
@@ -42,27 +49,29 @@ def bench(source: Any = ..., output: str | PathLike[str] | None = ..., *, synthe
     masks: str | PathLike[str] | None = ..., classes: str | PathLike[str] | None = ...,
     classifier: str | PathLike[str] | None = ..., progress: bool = ..., models: str | PathLike[str] | None = ...,
     score_text: Literal['reply', 'thinking'] = ..., steps: Literal['sentence', 'paragraph'] = ...,
-    max_pairs: int = ..., screen: bool = ..., entailment: Literal['mutual', 'forward', 'soft'] = ...,
-    top_k: int = ..., seed: int = ..., nli: str | PathLike[str] | Entailment | Callable[[], Entailment] = ...,
+    max_pairs: int = ..., screen: bool = ..., match_unrelated: bool = ...,
+    entailment: Literal['mutual', 'forward', 'soft'] = ..., top_k: int = ..., seed: int = ...,
+    nli: str | PathLike[str] | Entailment | Callable[[], Entailment] = ...,
     backend: Literal['auto', 'onnx', 'torch'] = ...,
     precision: Literal['auto', 'fp32', 'fp16', 'bf16', 'int8'] = ..., device: str = ...,
     trust_remote_code: bool = ...) -> dict[str, Any]: ...
 def calibrate(run: Run | str | PathLike[str], output: str | PathLike[str] | None = ..., *, error_rate: float = ...,
     seed: int = ...) -> Calibration: ...
-def chat(source: Any, model: str | PathLike[str] | Generator | Callable[[], Generator], *, ask: str | None = ...,
-    retries: int = ..., unchecked: bool = ..., seed: int = ..., models: str | PathLike[str] | None = ...,
-    image: str | None = ..., terms: str | PathLike[str] | None = ...,
+def chat(source: Any, model: str | PathLike[str] | Generator | Callable[[], Generator] | None = ..., *,
+    ask: str | Sequence[str] | None = ..., retries: int = ..., unchecked: bool = ..., seed: int = ...,
+    models: str | PathLike[str] | None = ..., image: str | None = ..., terms: str | PathLike[str] | None = ...,
     system_prompt: str | PathLike[str] | None = ..., max_tokens: int = ...,
     engine: Literal['auto', 'vllm', 'transformers', 'openai'] = ..., base_url: str | None = ...,
-    dtype: Literal['auto', 'float32', 'float16', 'bfloat16'] = ..., quantization: str | None = ...,
-    tensor_parallel_size: int = ..., max_model_len: int | None = ..., gpu_memory_utilization: float = ...,
-    thinking: bool | None = ..., device: str = ..., trust_remote_code: bool = ...) -> Any: ...
+    concurrency: int = ..., dtype: Literal['auto', 'float32', 'float16', 'bfloat16'] = ...,
+    quantization: str | None = ..., tensor_parallel_size: int = ..., max_model_len: int | None = ...,
+    gpu_memory_utilization: float = ..., thinking: bool | None = ..., device: str = ...,
+    trust_remote_code: bool = ...) -> Any: ...
 def compare(a: Run | str | PathLike[str], b: Run | str | PathLike[str] | None = ..., *,
     by: str | Sequence[str] | None = ...) -> Comparison: ...
 def fetch(to: str | PathLike[str], *, nli: str | PathLike[str] | None = ...,
     model: str | PathLike[str] | None = ..., classifier: str | PathLike[str] | None = ...,
     segmenter: str | PathLike[str] | None = ..., backend: Literal['auto', 'onnx', 'torch'] = ...,
-    trust_remote_code: bool = ...) -> list[dict[str, str | None]]: ...
+    progress: bool = ..., trust_remote_code: bool = ...) -> list[dict[str, str | None]]: ...
 def grade(dialogue: Any, table: Any, output: str | PathLike[str] | None = ..., *, image: str | None = ...,
     terms: str | PathLike[str] | None = ..., column: Mapping[str, str] | None = ..., limit: int | None = ...,
     shard_size: int = ..., overwrite: bool = ..., workers: int | None = ..., ray_address: str | None = ...,
@@ -72,10 +81,10 @@ def narrate(source: Any, model: str | PathLike[str] | Generator | Callable[[], G
     system_prompt: str | PathLike[str] | None = ..., max_tokens: int = ..., samples: int = ...,
     temperature: float = ..., entailment: Literal['mutual', 'forward', 'soft'] = ..., top_k: int = ...,
     seed: int = ..., engine: Literal['auto', 'vllm', 'transformers', 'openai'] = ..., base_url: str | None = ...,
-    dtype: Literal['auto', 'float32', 'float16', 'bfloat16'] = ..., quantization: str | None = ...,
-    tensor_parallel_size: int = ..., max_model_len: int | None = ..., gpu_memory_utilization: float = ...,
-    thinking: bool | None = ..., device: str = ..., trust_remote_code: bool = ...,
-    nli: str | PathLike[str] | Entailment | Callable[[], Entailment] = ...,
+    concurrency: int = ..., dtype: Literal['auto', 'float32', 'float16', 'bfloat16'] = ...,
+    quantization: str | None = ..., tensor_parallel_size: int = ..., max_model_len: int | None = ...,
+    gpu_memory_utilization: float = ..., thinking: bool | None = ..., device: str = ...,
+    trust_remote_code: bool = ..., nli: str | PathLike[str] | Entailment | Callable[[], Entailment] = ...,
     backend: Literal['auto', 'onnx', 'torch'] = ...,
     precision: Literal['auto', 'fp32', 'fp16', 'bf16', 'int8'] = ..., limit: int | None = ...,
     shard_size: int = ..., overwrite: bool = ..., workers: int | None = ..., ray_address: str | None = ...,
@@ -91,13 +100,14 @@ def run(questions: Any, model: str | PathLike[str] | Generator | Callable[[], Ge
     temperature: float = ..., max_tokens: int = ..., faithfulness: bool = ...,
     prompt: Mapping[str, str | PathLike[str]] | None = ..., synonyms: str | PathLike[str] | None = ...,
     seed: int = ..., engine: Literal['auto', 'vllm', 'transformers', 'openai'] = ..., base_url: str | None = ...,
-    dtype: Literal['auto', 'float32', 'float16', 'bfloat16'] = ..., quantization: str | None = ...,
-    tensor_parallel_size: int = ..., max_model_len: int | None = ..., gpu_memory_utilization: float = ...,
-    thinking: bool | None = ..., device: str = ..., trust_remote_code: bool = ...,
-    measure: str | Measure | Sequence[str | Measure] | None = ..., calibration: str | PathLike[str] | None = ...,
-    score_text: Literal['reply', 'thinking'] = ..., steps: Literal['sentence', 'paragraph'] = ...,
-    max_pairs: int = ..., screen: bool = ..., entailment: Literal['mutual', 'forward', 'soft'] = ...,
-    top_k: int = ..., nli: str | PathLike[str] | Entailment | Callable[[], Entailment] = ...,
+    concurrency: int = ..., dtype: Literal['auto', 'float32', 'float16', 'bfloat16'] = ...,
+    quantization: str | None = ..., tensor_parallel_size: int = ..., max_model_len: int | None = ...,
+    gpu_memory_utilization: float = ..., thinking: bool | None = ..., device: str = ...,
+    trust_remote_code: bool = ..., measure: str | Measure | Sequence[str | Measure] | None = ...,
+    calibration: str | PathLike[str] | None = ..., score_text: Literal['reply', 'thinking'] = ...,
+    steps: Literal['sentence', 'paragraph'] = ..., max_pairs: int = ..., screen: bool = ...,
+    match_unrelated: bool = ..., entailment: Literal['mutual', 'forward', 'soft'] = ..., top_k: int = ...,
+    nli: str | PathLike[str] | Entailment | Callable[[], Entailment] = ...,
     backend: Literal['auto', 'onnx', 'torch'] = ...,
     precision: Literal['auto', 'fp32', 'fp16', 'bf16', 'int8'] = ..., limit: int | None = ...,
     shard_size: int = ..., dry_run: bool = ..., overwrite: bool = ..., workers: int | None = ...,
@@ -119,12 +129,19 @@ def score(source: Any, output: str | PathLike[str] | None = ..., *, column: Mapp
     per_file: bool = ..., measure: str | Measure | Sequence[str | Measure] | None = ...,
     calibration: str | PathLike[str] | None = ..., score_text: Literal['reply', 'thinking'] = ...,
     steps: Literal['sentence', 'paragraph'] = ..., max_pairs: int = ..., screen: bool = ...,
-    entailment: Literal['mutual', 'forward', 'soft'] = ..., top_k: int = ..., seed: int = ...,
-    nli: str | PathLike[str] | Entailment | Callable[[], Entailment] = ...,
+    match_unrelated: bool = ..., entailment: Literal['mutual', 'forward', 'soft'] = ..., top_k: int = ...,
+    seed: int = ..., nli: str | PathLike[str] | Entailment | Callable[[], Entailment] = ...,
     backend: Literal['auto', 'onnx', 'torch'] = ...,
     precision: Literal['auto', 'fp32', 'fp16', 'bf16', 'int8'] = ..., device: str = ...,
-    trust_remote_code: bool = ..., limit: int | None = ..., shard_size: int = ..., dry_run: bool = ...,
-    overwrite: bool = ..., workers: int | None = ..., ray_address: str | None = ..., part: str | None = ...,
-    profile: bool = ..., progress: bool = ..., models: str | PathLike[str] | None = ...) -> Run: ...
+    trust_remote_code: bool = ..., model: str | PathLike[str] | Generator | Callable[[], Generator] | None = ...,
+    engine: Literal['auto', 'vllm', 'transformers', 'openai'] = ..., base_url: str | None = ...,
+    concurrency: int = ..., dtype: Literal['auto', 'float32', 'float16', 'bfloat16'] = ...,
+    quantization: str | None = ..., tensor_parallel_size: int = ..., max_model_len: int | None = ...,
+    gpu_memory_utilization: float = ..., thinking: bool | None = ..., limit: int | None = ...,
+    shard_size: int = ..., dry_run: bool = ..., overwrite: bool = ..., workers: int | None = ...,
+    ray_address: str | None = ..., part: str | None = ..., profile: bool = ..., progress: bool = ...,
+    models: str | PathLike[str] | None = ...) -> Run: ...
 def select(run: Run | str | PathLike[str], output: str | PathLike[str], *, threshold: float | None = ...,
-    keep: str | None = ..., score: str = ..., kind: str | None = ..., overwrite: bool = ...) -> Selection: ...
+    keep: Literal['best', 'all', 'original'] | None = ..., score: str = ...,
+    kind: Literal['cot', 'tokens'] | None = ..., pairs: bool = ..., margin: float = ..., thinking: bool = ...,
+    overwrite: bool = ...) -> Selection: ...

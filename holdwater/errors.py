@@ -37,11 +37,6 @@ def require_count(keyword: str, value: object, minimum: int = 1) -> None:
         raise SettingsError(f"{flag(keyword)} must be a whole number of at least {minimum}, not {value!r}")
 
 
-def require_switch(keyword: str, value: object) -> None:
-    if not isinstance(value, bool):
-        raise SettingsError(f"{flag(keyword)} must be True or False, not {value!r}")
-
-
 def first_line(error: BaseException) -> str:
     """A library's message, cut to what fits in one of ours."""
     return str(error).strip().partition("\n")[0] or type(error).__name__

@@ -6,7 +6,7 @@ from typing import Any
 
 from holdwater.engine.entailment.plan import plan_nli
 from holdwater.engine.entailment.settings import NliSettings
-from holdwater.engine.generation import EngineSettings, plan_generator
+from holdwater.engine.generation import Engine, EngineSettings, GeneratorPlan, plan_generator
 from holdwater.engine.generation.settings import LanguageModel
 from holdwater.engine.model_files import ModelStore
 from holdwater.errors import SettingsError
@@ -14,14 +14,16 @@ from holdwater.inputs import open_questions, open_replies
 from holdwater.inputs.settings import InputSettings
 from holdwater.options import public
 from holdwater.paths import FilePath
+from holdwater.runs.calibration import as_fitted
 from holdwater.runs.dry_run import CountReplies, CountRequests, count_only
 from holdwater.runs.execute import execute
 from holdwater.runs.jobs.generate import GenerateJob
+from holdwater.runs.jobs.on_demand import OnDemand
 from holdwater.runs.jobs.score import ScoreJob, ScoringPlan, kept_apart
 from holdwater.runs.result import Run
 from holdwater.runs.settings import RunSettings
 from holdwater.runs.stored_replies import open_stored_replies, require_apart, stored_run
-from holdwater.scoring.measure import GENERATOR, NLI
+from holdwater.scoring.measure import GENERATOR, LANGUAGE_MODEL, NLI
 from holdwater.scoring.measures.agreement import Agreement
 from holdwater.scoring.nli import SharedNli
 from holdwater.scoring.pipeline import Pipeline
@@ -38,10 +40,13 @@ class _Planner:
         chosen: MeasureSettings,
         scoring: ScoringSettings,
         nli: NliSettings,
+        serving: EngineSettings | None,
         running: RunSettings,
         also: Collection[str] = (),
     ) -> None:
-        self.chosen, self.nli, self.running = chosen, nli, running
+        if chosen.calibration is not None:
+            scoring, nli = as_fitted(chosen.calibration, scoring, nli)
+        self.chosen, self.nli, self.serving, self.running = chosen, nli, serving, running
         self.pipeline = Pipeline(choose_measures(chosen.measure, also), scoring)
         self.store = ModelStore.for_job(running.models)
 
@@ -49,13 +54,25 @@ class _Planner:
     def _model(self) -> SharedNli:
         return SharedNli(plan_nli(self.nli, self.store))
 
-    def plan(self, compares_chains: bool) -> ScoringPlan:
+    @cached_property
+    def _language_model(self) -> tuple[GeneratorPlan | None, OnDemand[Engine] | None]:
+        generator = self.serving and plan_generator(self.serving, self.store)
+        return generator, generator and OnDemand(generator.load)
+
+    def require_models(self) -> None:
+        """For a dry run, which names a model that --models lacks."""
+        if self.pipeline.needing(NLI):
+            self.store.require(self.nli.nli, "--nli")
+        if self.serving and self.serving.engine != "openai":
+            self.store.require(self.serving.model, "--model")
+
+    def plan(self, compares_chains: bool, stays_loaded: bool = False) -> ScoringPlan:
         pipeline = self.pipeline
         # Agreement asks the model only about chains, so ranked words alone need none.
         asking = [each for each in pipeline.needing(NLI) if compares_chains or not isinstance(each, Agreement)]
         named = None if self.chosen.measure is None else sorted(measure.name for measure in pipeline.measures)
         settings = pipeline.binding(self.nli.precision) | {"measure": named}
-        return ScoringPlan(pipeline, self._model if asking else None, settings)
+        return ScoringPlan(pipeline, self._model if asking else None, settings, *self._language_model, stays_loaded)
 
 
 class Scorer:
@@ -69,14 +86,15 @@ class Scorer:
         chosen: MeasureSettings,
         scoring: ScoringSettings,
         nli: NliSettings,
+        serving: EngineSettings | None,
         running: RunSettings,
     ) -> None:
         """Checks the options. A model is loaded when it is first needed."""
-        self._reading, self._planner = reading, _Planner(chosen, scoring, nli, running)
+        self._reading, self._planner = reading, _Planner(chosen, scoring, nli, serving, running)
 
     def score(self, source: Any, output: FilePath | None = None) -> Run:
         """Takes what `holdwater.score` takes."""
-        return _score(source, output, self._reading, self._planner)
+        return _score(source, output, self._reading, self._planner, stays_loaded=True)
 
 
 @public(without=["subset"])
@@ -88,24 +106,35 @@ def score(
     chosen: MeasureSettings,
     scoring: ScoringSettings,
     nli: NliSettings,
+    serving: EngineSettings | None,
     running: RunSettings,
 ) -> Run:
     """Scores saved explanations.
 
     `source` is a file, folder or glob, a list of those, a run or its folder, a list of dicts, or a table such as a
-    DataFrame. With no `output` folder the result stays in memory. `measure` may hold your own `Measure`.
+    DataFrame. With no `output` folder the result stays in memory. `measure` may hold your own `Measure`, and
+    `model` is for the measure `judge`.
     """
-    return _score(source, output, reading, _Planner(chosen, scoring, nli, running))
+    return _score(source, output, reading, _Planner(chosen, scoring, nli, serving, running))
 
 
-def _score(source: Any, output: FilePath | None, reading: InputSettings, planner: _Planner) -> Run:
+def _score(
+    source: Any, output: FilePath | None, reading: InputSettings, planner: _Planner, stays_loaded: bool = False
+) -> Run:
     require_apart(source, output)
     stored, pipeline, running = stored_run(source), planner.pipeline, planner.running
+    judges = pipeline.needing(LANGUAGE_MODEL)
+    if judges and not planner.serving:
+        raise SettingsError(f"--measure {judges[0].name} needs --model, the language model that reads the replies")
+    if planner.serving and not judges:
+        raise SettingsError("--model has no effect on saved replies without --measure judge")
     if stored is None:
         opened = open_replies(source, column=reading.column, per_file=reading.per_file, output=output)
     elif reading.column or reading.per_file:
         raise SettingsError("--column and --per-file have no effect on a run")
     else:
+        for table in stored.manifest["tables"]:
+            stored.dataset(table)  # which checks its bytes
         opened = open_stored_replies(stored, pipeline.settings)
     with opened as rows:
         inherited = {field.name for field in rows.schema if field.metadata}
@@ -113,13 +142,15 @@ def _score(source: Any, output: FilePath | None, reading: InputSettings, planner
             if not inherited.issuperset(column.name for column in measure.columns):
                 raise SettingsError(f"--measure {measure.name} asks the model again, so it needs `holdwater run`")
         if running.dry_run:
+            planner.require_models()
             return count_only(CountReplies(pipeline), rows, running)
-        plan = planner.plan(rows.compares_chains)
-        rows = kept_apart(rows, plan)
+        plan = planner.plan(rows.compares_chains, stays_loaded)
+        rows = kept_apart(rows, plan, planner.chosen.calibration is not None)
         job = ScoreJob(rows.schema, plan)
         if planner.chosen.calibration is not None:
             job.calibrate(planner.chosen.calibration, stored.manifest if stored else None)
-        return execute(job, rows, output, running, planner.nli.device)
+        gpus = planner.serving.tensor_parallel_size if planner.serving else 1
+        return execute(job, rows, output, running, planner.nli.device, gpus)
 
 
 @public()
@@ -141,16 +172,16 @@ def run(
     `questions` is a benchmark's file, a table with a `question` column or a text file, in any form that `score` takes.
     `model` is a name, a folder, or your own `Generator`.
     """
-    planner = _Planner(chosen, scoring, nli, running, also=["faithfulness"] if probing.faithfulness else [])
+    planner = _Planner(chosen, scoring, nli, serving, running, also=["faithfulness"] if probing.faithfulness else [])
     measures = planner.pipeline.measures
     probing = probing.for_job({name: prompt for measure in measures for name, prompt in measure.prompts.items()})
     with open_questions(questions, **vars(reading), seed=probing.seed, output=output) as rows:
         if running.dry_run:
+            planner.require_models()
             return count_only(CountRequests(planner.pipeline, probing), rows, running)
-        generator = plan_generator(serving, planner.store)
         plan = planner.plan(compares_chains="cot" in probing.kind and probing.samples + probing.paraphrases > 0)
-        rows = kept_apart(rows, plan)
-        job = GenerateJob(generator, probing, rows.schema, plan)
+        rows = kept_apart(rows, plan, chosen.calibration is not None)
+        job = GenerateJob(probing, rows.schema, plan)
         if chosen.calibration is not None:
             job.calibrate(chosen.calibration)
         return execute(job, rows, output, running, serving.device, serving.tensor_parallel_size)

@@ -13,7 +13,6 @@ from holdwater.analysis.columns import vacuous
 from holdwater.cli.console import say, show_table
 from holdwater.cli.options import Model, OutputUnlessDry, with_options
 from holdwater.cli.summary import show_ending
-from holdwater.runs.released import contents_of
 from holdwater.runs.scores import scores_of
 from holdwater.wording import clipped, counted
 
@@ -72,7 +71,7 @@ def _summarise(result: holdwater.Run) -> None:
 
 
 def _show_scores(result: holdwater.Run) -> None:
-    scores, ours = scores_of(result), contents_of(result.manifest)["columns"]["scores"]
+    scores, ours = scores_of(result), result.manifest["columns"]["scores"]
     means = _means_by_kind(result, [*(name for name in _ACCURACIES if name in ours), *scores])
     means = {kind: {name: own[name] for name in own.keys() - vacuous(own)} for kind, own in means.items()}
     known = [column for name, column in scores.items() if any(name in kind for kind in means.values())]

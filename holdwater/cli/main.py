@@ -4,7 +4,6 @@ import io
 import logging
 import signal
 import sys
-from importlib.metadata import version
 from types import FrameType
 from typing import Annotated, Any
 
@@ -15,6 +14,7 @@ from typer.core import TyperCommand, TyperGroup
 from holdwater.cli import bench, decisions, dialogue, explanations, fetch, report, scenes
 from holdwater.cli.console import say
 from holdwater.errors import HoldwaterError
+from holdwater.runs.manifest import VERSION
 
 
 def _with_bare_switches(base: Any) -> Any:
@@ -33,7 +33,7 @@ def _with_bare_switches(base: Any) -> Any:
 
 app = typer.Typer(cls=_with_bare_switches(TyperGroup), add_completion=False, pretty_exceptions_enable=False)
 for command in (
-    *(explanations.score, explanations.run, report.report, decisions.select, decisions.compare, report.calibrate),
+    *(explanations.score, explanations.run, report.report, decisions.select, decisions.compare, decisions.calibrate),
     *(scenes.scene, dialogue.chat, dialogue.narrate, dialogue.grade, bench.bench, fetch.fetch),
 ):
     app.command(cls=_with_bare_switches(report.ManyColumns if command is report.report else TyperCommand))(command)
@@ -45,7 +45,7 @@ def root(
 ) -> None:
     """Tells whether a model's explanations hold water."""
     if show_version:
-        say(version("holdwater"))
+        say(VERSION)
         raise typer.Exit
     if context.invoked_subcommand is None:
         typer.echo(context.get_help())

@@ -3,7 +3,7 @@
 from typing import Any
 
 from holdwater.cli.console import say, show_table
-from holdwater.errors import InputError
+from holdwater.errors import InputError, ModelError
 from holdwater.runs.counts import NOTES, findings, in_words, left_out
 from holdwater.runs.result import Run
 from holdwater.wording import counted
@@ -12,6 +12,7 @@ _REJECTS_SHOWN = 3
 _SAVINGS = {
     "saved_identical": "identical steps",
     "saved_repeated": "a pair that was already asked",
+    "saved_unrelated": "no word in common",
     "saved_matched": "row and column already matched",
     "saved_reverse": "the other direction said no",
     "saved_screened": "unlike steps, by --screen",
@@ -38,6 +39,8 @@ def show_ending(run: Run) -> None:
     if run.stats["rows"] < run.manifest["rows"]:
         say(f"So far {run.stats['rows']:,} of {run.manifest['rows']:,} rows are done; the rest are other parts' work.")
     say(f"Results: {run.path}")
+    if run.stats["explanations"] and run.stats["explanations"] == run.stats.get("explanations_failed"):
+        raise ModelError(f"every request failed; the causes are in {run.path}/explanations")
     if run.stats["rejects"] and run.stats["rejects"] == run.manifest["rows"]:  # a script must not take this for success
         raise InputError(f"every input row was rejected; the causes are in {run.path}/rejects")
 

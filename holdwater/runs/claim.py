@@ -1,5 +1,6 @@
 """Takes a run folder for one run or one part of it: starts it, continues it, or refuses."""
 
+import logging
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -9,9 +10,11 @@ from filelock import FileLock, Timeout
 
 from holdwater.errors import RunFolderError
 from holdwater.runs.folder import RunFolder
-from holdwater.runs.healing import heal
-from holdwater.runs.manifest import binding_differences
+from holdwater.runs.healing import heal, renew
+from holdwater.runs.manifest import VERSION, binding_differences, release_of
 from holdwater.runs.records import total
+
+log = logging.getLogger(__name__)
 
 
 @contextmanager
@@ -32,6 +35,8 @@ def claim(folder: RunFolder, manifest: dict[str, Any], share: tuple[int, int], o
                 held.enter_context(FileLock(mine))
                 _bind(folder, manifest, overwrite, alone=not others)
                 heal(folder)
+                if release_of(folder.manifest()) != VERSION:
+                    _take_over(folder, manifest, alone=not others)
         try:
             yield
         except BaseException:
@@ -71,7 +76,8 @@ def _bind(folder: RunFolder, wanted: dict[str, Any], overwrite: bool, alone: boo
     if not folder.has_manifest():
         if folder.has_lost_manifest():
             raise RunFolderError(f"{folder.path} has lost its manifest.json; --overwrite starts the run anew")
-        for name in (*wanted["tables"], "shards", "stats.json"):
+        named_like_ours = [f"generated/{folder.kept_path(*bounds).name}" for bounds in folder.kept_bounds().items()]
+        for name in (*wanted["tables"], "shards", "stats.json", *named_like_ours):
             if (folder.path / name).exists():
                 raise RunFolderError(f"{folder.path} is no run folder, but already has {name!r}; choose another")
         folder.write_json("manifest.json", wanted)
@@ -92,5 +98,16 @@ def _bind(folder: RunFolder, wanted: dict[str, Any], overwrite: bool, alone: boo
         raise RunFolderError(
             f"{folder.path} holds another run: {'; '.join(changes)}. Choose another folder, or pass --overwrite"
         )
-    if wanted["rows"] != stored["rows"]:
+    if wanted["rows"] != stored["rows"] and release_of(stored) == VERSION:
         folder.write_json("manifest.json", stored | {"rows": wanted["rows"]})
+
+
+def _take_over(folder: RunFolder, wanted: dict[str, Any], alone: bool) -> None:
+    """Another release's folder stays as it is if it is finished."""
+    stored = folder.manifest()
+    if total(folder.records(), wanted["rows"])["complete"]:
+        log.warning(f"{folder.path} was finished by holdwater {release_of(stored)}, and stays as it is.")
+    elif alone:
+        renew(folder, wanted)
+    else:
+        raise RunFolderError(f"holdwater {release_of(stored)} is still working in {folder.path}; wait for it")

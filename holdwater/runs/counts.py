@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from holdwater.runs.released import contents_of
+from holdwater.runs.calibration import gate_findings
 from holdwater.runs.result import Run
 from holdwater.scoring.measures import MEASURES
 
@@ -11,9 +11,11 @@ LEFT_OUT = {
     "questions_no_probes": "questions with no usable probe",
     "questions_empty": "questions whose original has no steps or words",
     "questions_unfinished": "questions whose original is unfinished",
+    "questions_failed": "questions whose original's request failed",
     "questions_too_large": "questions over a limit; the `cause` column says which",
     "probes_left_out": "probes not compared: the probe or its original is empty, unfinished or over a limit",
     "replies_cut_off": "replies cut off by --max-tokens or the model's window",
+    "requests_failed": "requests that failed; the `cause` column of explanations says why",
     "prompts_too_long": "prompts too long for the model's window",
     "answers_not_forced": "replies with no final answer that can't be continued: no room, or the server can't",
     "paraphrases_dropped": "paraphrases dropped: empty, repeated or with other numbers",
@@ -37,12 +39,15 @@ NOTES = {
 
 def left_out(manifest: dict[str, Any]) -> dict[str, str]:
     """With what the run's measures count."""
-    return LEFT_OUT | contents_of(manifest)["counts"]
+    wants_probes = not {"answers", "agreement", "fork", "consistency"}.isdisjoint(manifest.get("measures", ()))
+    ours = {name: words for name, words in LEFT_OUT.items() if wants_probes or name != "questions_no_probes"}
+    return ours | manifest.get("counts", {})
 
 
 def findings(run: Run) -> list[str]:
-    ran = contents_of(run.manifest)["measures"]
-    return [finding for measure in MEASURES if measure.name in ran for finding in measure.findings(run.stats)]
+    ran = run.manifest.get("measures", ())
+    found = [finding for measure in MEASURES if measure.name in ran for finding in measure.findings(run.stats)]
+    return [*found, *gate_findings(run)]
 
 
 def in_words(stats: Mapping[str, Any], meanings: Mapping[str, str]) -> Iterator[tuple[int, str]]:

@@ -8,6 +8,7 @@ import logging
 import os
 import re
 import shutil
+import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -21,6 +22,7 @@ from holdwater.errors import RunFolderError, first_line
 from holdwater.paths import FilePath, full_path
 from holdwater.runs.manifest import FORMAT_VERSION
 from holdwater.runs.records import ShardRecord, read_record
+from holdwater.runs.released import upgraded_manifest
 
 log = logging.getLogger(__name__)
 
@@ -57,7 +59,7 @@ class RunFolder:
                 f"{self.path} has format version {manifest['format_version']}, and this holdwater reads version "
                 f"{FORMAT_VERSION}; upgrade holdwater"
             )
-        return manifest
+        return upgraded_manifest(manifest)
 
     def has_lost_manifest(self) -> bool:
         """Whether the manifest is gone or garbled, in a folder that shows it was a run's and is not the user's own."""
@@ -66,22 +68,31 @@ class RunFolder:
             content = (self.path / "manifest.json").read_bytes()
             json.loads(content)
             return False
-        return content.startswith(_MANIFEST_START) or bool(self.records() or self.kept_bounds())
+        return content.startswith(_MANIFEST_START) or bool(self.records()) or self._has_kept_text()
 
     def records(self) -> list[ShardRecord]:
         """Those that can be read. `damage` names the others."""
         return [record for path in self._record_paths() if (record := read_record(path))]
 
-    def damage(self, tables: list[str]) -> dict[int, list[Path]]:
-        """By a shard's start, its files that are missing or cut short. It reads only the last bytes of each."""
+    def damage(self, tables: list[str], thorough: bool = False) -> dict[int, list[Path]]:
+        """By a shard's start, its files that are missing or cut short. Only a `thorough` look reads all their bytes."""
         found = {}
         for path in self._record_paths():
             start, record = int(path.stem), read_record(path)
             if record is None:
                 found[start] = [path]
-            elif broken := [file for file in self._files_of(record, tables) if not self._is_whole(file, record)]:
+            elif broken := [
+                file
+                for file in self._files_of(record, tables)
+                if not self._is_whole(file, record) or (thorough and self.has_changed(file, record))
+            ]:
                 found[start] = broken
         return found
+
+    def has_changed(self, path: Path, record: ShardRecord) -> bool:
+        """The records of earlier releases have no checksums."""
+        recorded = record.get("checksums", {}).get(self._name(path))
+        return recorded is not None and recorded != zlib.crc32(path.read_bytes())
 
     def discard(self, start: int, damaged: list[Path]) -> None:
         """Makes a shard unfinished again."""
@@ -95,7 +106,7 @@ class RunFolder:
 
     def kept_bounds(self) -> dict[int, int]:
         """The start and stop of each shard that has a kept table."""
-        names = (re.fullmatch(r"(\d+)-(\d+)\.parquet", path.name) for path in self.path.glob("generated/*"))
+        names = (re.fullmatch(r"(\d{12})-(\d{12})\.parquet", path.name) for path in self.path.glob("generated/*"))
         return {int(name[1]): int(name[2]) for name in names if name}
 
     def kept_path(self, start: int, stop: int) -> Path:
@@ -117,7 +128,7 @@ class RunFolder:
         if not path.exists():
             return None
         try:
-            table = pq.read_table(path)
+            table = pq.read_table(path, page_checksum_verification=True)
             return table.replace_schema_metadata(), json.loads((table.schema.metadata or {})[b"record"])
         except (OSError, ValueError, KeyError):
             log.warning(f"{path} is damaged, so its text is generated again.")
@@ -139,7 +150,9 @@ class RunFolder:
         """Publishes a drafted shard."""
         files, kept = self._files_of(record, tables), self.kept_path(record["start"], record["stop"])
         with self.writing():
-            record["sizes"] = {self._name(file): self._draft_path(file).stat().st_size for file in files}
+            drafts = {self._name(file): self._draft_path(file) for file in files}
+            record["sizes"] = {name: draft.stat().st_size for name, draft in drafts.items()}
+            record["checksums"] = {name: zlib.crc32(draft.read_bytes()) for name, draft in drafts.items()}
             if kept.exists():
                 record["generation"] = json.loads(pq.read_schema(kept).metadata[b"record"])
             # Drafted before any file is published, so that --overwrite can find the files of a half-published shard.
@@ -155,14 +168,15 @@ class RunFolder:
     def shard_files(self, tables: Iterable[str]) -> list[Path]:
         return [path for table in tables for path in (self.path / table).glob(f"{_SHARD_NAME}.parquet")]
 
-    def clear(self, tables: Iterable[str]) -> None:
+    def clear(self, tables: Iterable[str], keeping_text: bool = False) -> None:
         """Removes what runs wrote here, and nothing else. Records go first, so none outlasts its files."""
         with self.writing():
             drafts = self._draft_path(self._record_path(0)).parent
             drafts.mkdir(parents=True, exist_ok=True)
             for path in self._record_paths():
                 path.replace(drafts / path.name)
-            written = [*self.shard_files(tables), *(self.kept_path(*bounds) for bounds in self.kept_bounds().items())]
+            written = self.shard_files(tables)
+            written += [] if keeping_text else [self.kept_path(*bounds) for bounds in self.kept_bounds().items()]
             for record in filter(None, map(read_record, drafts.iterdir())):
                 written += [self.path / name for name in (*record["files"], *record.get("sizes", ()))]
             written += [self.path / "stats.json", *self.path.glob("profile/*-[0-9]*-of-[0-9]*.json")]
@@ -190,6 +204,14 @@ class RunFolder:
                 f"can't write to {self.path}: {error.strerror or first_line(error)}; "
                 "finished shards are kept, and the same command continues once that is mended"
             ) from error
+
+    def _has_kept_text(self) -> bool:
+        """A file's name proves nothing, but the record inside it does."""
+        for bounds in self.kept_bounds().items():
+            with suppress(OSError, ValueError):
+                if b"record" in (pq.read_schema(self.kept_path(*bounds)).metadata or {}):
+                    return True
+        return False
 
     def _record_path(self, start: int) -> Path:
         return self.path / "shards" / f"{start:012}.json"
@@ -225,7 +247,7 @@ class RunFolder:
         return self.work / "drafts" / self._name(path)
 
     def _draft_table(self, path: Path, table: pa.Table) -> Path:
-        return self._draft(path, lambda file: pq.write_table(table, file, compression="zstd"))
+        return self._draft(path, lambda file: pq.write_table(table, file, compression="zstd", write_page_checksum=True))
 
     def _draft_bytes(self, path: Path, content: bytes) -> Path:
         return self._draft(path, lambda file: file.write(content))

@@ -15,10 +15,11 @@ from holdwater.options import is_default
 from holdwater.runs.job import Job
 from holdwater.runs.released import upgraded_settings
 from holdwater.runs.settings import RunSettings
+from holdwater.scoring.measures import MEASURES
 
+VERSION = "0.3.0"
 FORMAT_VERSION = 1
 _LIBRARIES = (
-    "holdwater",
     "torch",
     "transformers",
     "vllm",
@@ -50,28 +51,40 @@ def describe(job: Job, source: Source, rows: int, settings: RunSettings) -> dict
 
 @cache
 def library_versions() -> dict[str, str]:
-    versions = {"python": platform.python_version()}
+    versions = {"python": platform.python_version(), "holdwater": VERSION}
     for name in _LIBRARIES:
         with suppress(metadata.PackageNotFoundError):
             versions[name] = metadata.version(name)
     return versions
 
 
+def release_of(manifest: dict[str, Any]) -> str:
+    return str(manifest.get("versions", {}).get("holdwater", "0.1.0"))
+
+
 def binding_differences(stored: dict[str, Any], wanted: dict[str, Any]) -> list[str]:
     if stored["job"] != wanted["job"]:
         return [f"it holds a `{stored['job']}` run"]
     other_input = ["the input differs, or how it is read"] if stored["input"] != wanted["input"] else []
+    theirs, ours = upgraded_settings(stored["settings"]), wanted["settings"]
     return [
         *other_input,
-        *setting_differences(stored["settings"], wanted["settings"]),
+        *setting_differences(theirs, ours if release_of(stored) == VERSION else _with_their_rules(theirs, ours)),
         *differences(stored["models"], wanted["models"]),
     ]
 
 
+def _with_their_rules(stored: dict[str, Any], wanted: dict[str, Any]) -> dict[str, Any]:
+    """What a release decides by itself may differ, since no score of another release is mixed with ours."""
+    rules = {"limits", "terms", *(f"{measure.name} settings" for measure in MEASURES)}
+    rules |= {name for name in ("max_pairs", "match_unrelated") if is_default(name, wanted.get(name))}
+    return wanted | {name: stored.get(name) for name in rules}
+
+
 def setting_differences(stored: dict[str, Any], wanted: dict[str, Any]) -> Iterator[str]:
     """A later release may add options, which had their defaults before, and pieces of wording."""
-    wanted = {name: value for name, value in wanted.items() if name in stored or not is_default(name, value)}
-    both = upgraded_settings(stored), upgraded_settings(wanted)
+    stored, wanted = upgraded_settings(stored), upgraded_settings(wanted)
+    both = stored, {name: value for name, value in wanted.items() if name in stored or not is_default(name, value)}
     shared = both[0].get("wording", {}).keys() & both[1].get("wording", {}).keys()
     stored, wanted = (each | {"wording": {name: each["wording"][name] for name in shared}} for each in both)
     return differences(stored, wanted)

@@ -14,7 +14,7 @@ _UNITS = {
     "classify": "views",
     "load": None,
 }
-_SAVINGS = ("saved_identical", "saved_repeated", "saved_matched", "saved_reverse", "saved_screened")
+_SAVINGS = ("saved_identical", "saved_repeated", "saved_unrelated", "saved_matched", "saved_reverse", "saved_screened")
 
 
 class Profile:

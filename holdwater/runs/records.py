@@ -18,6 +18,8 @@ class ShardRecord(TypedDict):
     files: list[str]
     sizes: NotRequired[dict[str, int]]
     """The bytes in each file of the shard, its tables included."""
+    checksums: NotRequired[dict[str, int]]
+    """The CRC-32 of each."""
     generation: NotRequired["ShardRecord"]
     """The share of this record that went into generating text."""
 

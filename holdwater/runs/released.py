@@ -1,4 +1,4 @@
-"""What the first release left unsaid in its manifests and calibration files. Nothing here may change."""
+"""What earlier releases left unsaid in their manifests and calibration files. Nothing here may change."""
 
 from typing import Any
 
@@ -28,8 +28,10 @@ _WORDING = {
 }
 
 
-def contents_of(manifest: dict[str, Any]) -> dict[str, Any]:
-    """A run's `measures`, our `columns` by table, those that were `generated`, and the meanings of its `counts`."""
+def upgraded_manifest(manifest: dict[str, Any]) -> dict[str, Any]:
+    """With its `measures`, our `columns` by table, those that were `generated`, and the meanings of its `counts`."""
+    if "explanations" not in manifest["tables"]:
+        return manifest
     calibrated = ["confidence"] if manifest["settings"].get("calibration") else []
     tested = manifest["job"] == "score" or manifest["settings"].get("faithfulness")
     first = {
@@ -38,10 +40,16 @@ def contents_of(manifest: dict[str, Any]) -> dict[str, Any]:
         "generated": _GENERATED if tested else [],
         "counts": {**Faithfulness.counts, **CONFIDENCE_COUNTS},
     }
-    return {key: manifest.get(key, value) for key, value in first.items()}
+    return manifest | {key: value for key, value in first.items() if key not in manifest}
+
+
+def contents_of(manifest: dict[str, Any]) -> dict[str, Any]:
+    return {"measures": []} | manifest
 
 
 def upgraded_settings(settings: dict[str, Any]) -> dict[str, Any]:
+    if "entailment" in settings:
+        settings = {"match_unrelated": True} | settings
     prompts = dict(settings.get("prompt") or {})
     if prompts.pop("built_in", None) != _ALL_WORDING:
         return settings

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -84,12 +85,13 @@ def open_run(path: FilePath) -> Run:
     if damage:
         log.warning(f"{describe_damage(damage)}. The command that made the run repairs it.")
 
+    @cache
     def open_table(name: str) -> "Dataset":
         import pyarrow.dataset
 
         files = [folder.table_path(name, record["start"]) for record in records]
         for record, file in zip(records, files, strict=True):
-            if file in damage.get(record["start"], ()):
+            if file in damage.get(record["start"], ()) or folder.has_changed(file, record):
                 raise RunFolderError(f"{file} is missing or damaged; the command that made the run repairs it")
         return pyarrow.dataset.dataset(list(map(str, files)), format="parquet")
 

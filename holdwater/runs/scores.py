@@ -5,7 +5,6 @@ import logging
 from holdwater.analysis.columns import score_columns
 from holdwater.errors import InputError, SettingsError
 from holdwater.paths import FilePath
-from holdwater.runs.released import contents_of
 from holdwater.runs.result import Run, open_run
 from holdwater.scoring.measure import Column
 
@@ -36,5 +35,5 @@ def named_runs(runs: list[Run]) -> dict[str, Run]:
 
 def scores_of(run: Run) -> dict[str, Column]:
     """A column of the input is none, even if a later release has a score of its name."""
-    ours = contents_of(run.manifest)["columns"]["scores"]
+    ours = run.manifest["columns"]["scores"]
     return {name: column for name, column in score_columns(run.dataset("scores").schema).items() if name in ours}

@@ -11,7 +11,8 @@ from holdwater.scoring.probing.wording import Prompt
 if TYPE_CHECKING:
     from holdwater.scoring.shard import ParsedShard
 
-NLI, GENERATOR = "nli", "generator"
+NLI, GENERATOR, LANGUAGE_MODEL = MODELS = "nli", "generator", "language_model"
+"""The generator is the model that wrote the replies. Any language model can read them."""
 
 
 class Column(NamedTuple):
@@ -78,6 +79,10 @@ class Measure(Protocol):
 
     def compute(self, shard: "ParsedShard") -> Mapping[str, Any]:
         """Each column's values by its name, with None where there is none."""
+
+    def requests(self, kind: str, steps: int, replies: int) -> tuple[int, int]:
+        """For --dry-run: about how many requests a question takes, for a few tokens and for a whole reply."""
+        return 0, 0
 
     def findings(self, stats: Mapping[str, Any]) -> Iterable[str]:
         """For built-in measures: sentences for the summary and the report, from a run's counts."""

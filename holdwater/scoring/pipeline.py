@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from holdwater.meter import Meter
 from holdwater.replies import Reading
-from holdwater.scoring.measure import GENERATOR, NLI, Measure
+from holdwater.scoring.measure import GENERATOR, MODELS, NLI, Measure
 from holdwater.scoring.measures import MEASURES
 from holdwater.scoring.nli import SharedNli
 from holdwater.scoring.parse import parse
@@ -47,7 +47,7 @@ class Pipeline:
     def prepare(self, rows: pa.Table, meter: Meter, readings: Sequence[Reading | None] | None = None) -> ParsedShard:
         with meter.stage("parse"):
             shard = parse(rows, self.settings, meter, self.limits_pairs, readings)
-        shard.encode, chosen = self.encode, {NLI, GENERATOR, *(measure.name for measure in self.measures)}
+        shard.encode, chosen = self.encode, {*MODELS, *(measure.name for measure in self.measures)}
         for measure in self.measures:
             with meter.stage(measure.name):
                 shard.prepared[measure.name] = measure.prepare(shard)

@@ -15,7 +15,7 @@ import pyarrow as pa
 from holdwater.errors import SettingsError, first_line, require_choice
 from holdwater.options import Settings, option
 from holdwater.paths import FilePath
-from holdwater.scoring.measure import GENERATOR, NLI, Column, Measure
+from holdwater.scoring.measure import GENERATOR, MODELS, Column, Measure
 from holdwater.scoring.measures import DEFAULT_MEASURES, MEASURES
 from holdwater.scoring.schema import CORE_SCHEMAS, RESERVED_NAMES
 
@@ -48,7 +48,7 @@ def choose_measures(measure: Sequence[str | Measure] | None, also: Collection[st
     while wanted:
         require_choice("measure", name := wanted.pop(), known)
         if name not in after:
-            after[name] = [need for need in known[name].needs if need not in (NLI, GENERATOR)]
+            after[name] = [need for need in known[name].needs if need not in MODELS]
             wanted += after[name]
     graph = {name: [*after[name], *(after.keys() & set(known[name].uses))] for name in known if name in after}
     try:
@@ -74,7 +74,7 @@ def _checked(measure: Any, known: dict[str, Measure]) -> Measure:
             f"--measure takes a name, or an instance of a subclass of holdwater.Measure with `compute`, not {measure!r}"
         )
     name, columns = getattr(measure, "name", None), getattr(measure, "columns", None)
-    if not isinstance(name, str) or not re.fullmatch(r"\w+", name) or name in (*known, NLI, GENERATOR, "confidence"):
+    if not isinstance(name, str) or not re.fullmatch(r"\w+", name) or name in (*known, *MODELS, "confidence"):
         raise SettingsError(f"a measure needs a `name` of one word that no other has, not {name!r}")
     if not columns or not all(isinstance(each, Column) and isinstance(each.type, pa.DataType) for each in columns):
         raise SettingsError(f"the measure {name} needs `columns`: a list of holdwater.Column, each with an Arrow type")

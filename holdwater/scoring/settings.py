@@ -33,6 +33,7 @@ class ScoringSettings(MatchSettings):
     steps: Literal["sentence", "paragraph"] = option("sentence", "How prose is cut into steps.", binds=True)
     max_pairs: Count = option(20_000, "A question with more pairs of steps is marked too_large.", binds=True)
     screen: bool = option(False, "Ask the NLI model only about steps that look alike: faster, not exact.", binds=True)
+    match_unrelated: bool = option(False, "Let steps with no word in common match, as the paper does.", binds=True)
 
     def expected_pairs(self, steps: int, probe_steps: Sequence[int]) -> float:
         """About how many pairs the model is asked for a chain of so many steps, with probes of so many."""

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from holdwater.engine.generation import Reply, Request
+from holdwater.engine.generation import Engine, Reply, Request
 from holdwater.errors import SettingsError
 from holdwater.meter import Meter
 from holdwater.scoring.nli import SharedNli
@@ -18,7 +18,7 @@ from holdwater.scoring.probing.question import Question
 from holdwater.scoring.schema import PROBE_ROLES
 from holdwater.scoring.settings import ScoringSettings
 
-_ABOUT = ("id", "kind", "question", "dataset", "answer_type")
+_ABOUT = ("id", "kind", "question", "dataset", "answer_type", "context")
 
 
 class ParsedReply(NamedTuple):
@@ -74,6 +74,8 @@ class ParsedShard:
     """Tokenises texts for the NLI model."""
     nli: SharedNli | None = None
     asker: Asker | None = None
+    engine: Callable[[Meter], Engine] | None = None
+    """Gives the language model, for a measure that needs one."""
 
     @cached_property
     def questions(self) -> list[ParsedQuestion]:
@@ -85,20 +87,28 @@ class ParsedShard:
     def logprobs(self) -> tuple[list[float | None], list[float | None]]:
         """Each reply's sum over its tokens, and its mean."""
         given, count = self.rows["replies"].combine_chunks().flatten(), len(self.question_of_reply)
-        if given.type.names.count("logprobs") != 1:  # the first release stored none, and may carry the input's
-            return [None] * count, [None] * count
         lists = given.field("logprobs")
         sizes = lists.value_lengths().fill_null(0).to_numpy()
         sums = np.bincount(np.repeat(np.arange(count), sizes), lists.flatten().to_numpy(), count)
         means = sums / np.maximum(sizes, 1)
-        return pa.array(sums, mask=sizes == 0).to_pylist(), pa.array(means, mask=sizes == 0).to_pylist()
+        summed = pa.array(sums, mask=sizes == 0)
+        if "summed_logprob" in given.type.names:
+            summed = summed.fill_null(given.field("summed_logprob"))
+        return summed.to_pylist(), pa.array(means, mask=sizes == 0).to_pylist()
 
     def group(self, replies: list[ParsedReply]) -> list[ParsedQuestion]:
         bounds = [*self.first_replies.tolist(), len(replies)]
         about = self.rows.select([name for name in self.rows.column_names if name in _ABOUT]).to_pylist()
         return [
             ParsedQuestion(
-                row["id"], row["question"], row.get("dataset"), row["answer_type"], None, row["kind"], replies[a:b]
+                row["id"],
+                row["question"],
+                row.get("dataset"),
+                row["answer_type"],
+                None,
+                row["kind"],
+                replies[a:b],
+                context=row.get("context"),
             )
             for row, (a, b) in zip(about, pairwise(bounds), strict=True)
         ]

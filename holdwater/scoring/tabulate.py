@@ -9,7 +9,6 @@ import pyarrow.compute as pc
 
 from holdwater.errors import SettingsError, first_line
 from holdwater.scoring.measure import Measure
-from holdwater.scoring.schema import RESERVED_NAMES
 from holdwater.scoring.shard import ParsedShard
 
 
@@ -40,7 +39,6 @@ def tabulate(shard: ParsedShard, schemas: dict[str, pa.Schema]) -> dict[str, pa.
     rows, owner = shard.rows, shard.question_of_reply
     given = rows["replies"].combine_chunks().flatten()
     explanations = {
-        # By place, since a run of the first release may carry a `logprobs` of its input's, which then wins.
         **dict(zip(given.type.names, given.flatten(), strict=True)),
         "id": rows["id"].take(owner),
         "kind": rows["kind"].take(owner),
@@ -49,20 +47,14 @@ def tabulate(shard: ParsedShard, schemas: dict[str, pa.Schema]) -> dict[str, pa.
     }
     scores = {name: rows[name] for name in rows.column_names}
     tables = {
-        "scores": _joined(scores, shard.scores, schemas["scores"], len(rows)),
-        "explanations": _joined(explanations, shard.explanations, schemas["explanations"], len(given)),
+        "scores": table_of(scores | shard.scores, schemas["scores"], len(rows)),
+        "explanations": table_of(explanations | shard.explanations, schemas["explanations"], len(given)),
     }
     for name, table in (("questions", tables["scores"]), ("explanations", tables["explanations"])):
         shard.meter.count(name, len(table))
         for status in table["status"].value_counts().to_pylist():
             shard.meter.count(f"{name}_{status['values']}", status["counts"])
     return tables
-
-
-def _joined(given: dict[str, Any], computed: dict[str, Any], schema: pa.Schema, length: int) -> pa.Table:
-    """A folder that is older than a column keeps the input's column of that name."""
-    ours = {field.name for field in schema if field.metadata or field.name in RESERVED_NAMES}
-    return table_of(given | {name: computed[name] for name in ours & computed.keys()}, schema, length)
 
 
 def table_of(columns: Mapping[str, Any], schema: pa.Schema, length: int) -> pa.Table:

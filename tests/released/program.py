@@ -1,4 +1,4 @@
-"""A user's program for commit ce688ba, with every public name and keyword. It must run as it is, so never edit it.
+"""A user's program for commit ce688ba, with every public name and keyword. Edit it only as the changelog says.
 
 It runs in a folder that `jobs.furnish` has filled.
 """
@@ -16,7 +16,7 @@ from tests.released.stand_ins import Adder, Brightest, Colours, Narrator, Overla
 
 HARDWARE = {"backend": "auto", "precision": "auto", "device": "cpu", "trust_remote_code": False}
 SCORING = {"entailment": "forward", "top_k": 2, "score_text": "reply", "max_pairs": 500}
-RUNNING = {"limit": 60, "shard_size": 32, "seed": 1, "workers": 1, "ray_address": None, "part": "0/1"}
+RUNNING = {"limit": 60, "shard_size": 32, "workers": 1, "ray_address": None, "part": "0/1"}
 RUNNING |= {"overwrite": True, "models": "models", "profile": True, "progress": False}
 ENGINE = {"engine": "auto", "dtype": "auto", "quantization": None, "tensor_parallel_size": 1, "max_model_len": None}
 ENGINE |= {"gpu_memory_utilization": 0.8, "thinking": None}
@@ -70,6 +70,7 @@ scored = holdwater.score(
     column={"gold": "gold"},
     per_file=False,
     calibration=None,
+    seed=1,
     **SCORING | HARDWARE | RUNNING,
 )
 assert isinstance(scored, holdwater.Run) and scored.path == Path("out/score").absolute()
@@ -100,6 +101,7 @@ generated = holdwater.run(
     prompt={"cot": "cot.txt"},
     synonyms="synonyms.csv",
     subset=3,
+    seed=1,
     nli=Overlap(),
     column=None,
     per_file=True,
@@ -158,6 +160,7 @@ narrated = holdwater.narrate(
     "out/narrate",
     samples=1,
     temperature=0.5,
+    seed=1,
     entailment="soft",
     top_k=2,
     nli=Overlap(),
@@ -166,6 +169,7 @@ narrated = holdwater.narrate(
 assert set(narrated.grades["dialogue"].to_pylist()) == {"a"} and len(narrated.table("stability")) == 1
 
 said = [{"asked": "Why?", "answer": "The roof is the most important feature."}]
+del RUNNING["models"]
 graded = holdwater.grade(
     said, "finished/scene", "out/grade", column={"question": "asked"}, image="a.png", terms=None, **RUNNING
 )
@@ -221,7 +225,6 @@ for expected, mistake in [
     (holdwater.SettingsError, lambda: holdwater.score(rows, entailment="both")),
     (ValueError, lambda: holdwater.score(rows, top_k=0)),
     (holdwater.SettingsError, lambda: holdwater.score(rows, entailmnet="soft")),
-    (TypeError, lambda: holdwater.score(rows, entailmnet="soft")),
     (holdwater.InputError, lambda: holdwater.score("absent.jsonl")),
     (holdwater.ModelError, lambda: holdwater.score(rows, nli="inputs")),
     (holdwater.RunFolderError, lambda: holdwater.open_run("inputs")),

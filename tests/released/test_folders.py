@@ -1,4 +1,4 @@
-"""Run folders and calibration files that commit ce688ba wrote. Later versions may add columns to new runs only."""
+"""Run folders and calibration files that earlier releases wrote."""
 
 import json
 from pathlib import Path
@@ -9,10 +9,23 @@ import pyarrow.parquet as pq
 import pytest
 
 import holdwater
-from tests.released.jobs import CALIBRATED, JOBS
+from tests.released.jobs import CALIBRATED, FOLDERS, JOBS
 from tests.released.stand_ins import Overlap
 
 STATES = ("finished", "stopped")
+stored_folders = pytest.mark.parametrize(
+    ("release", "job"), [(release, job) for release, jobs in FOLDERS.items() for job in jobs], indirect=["release"]
+)
+# What a model wrote, and what no release reads differently in these inputs.
+LASTING = {
+    "scores": ["id", "kind", "question", "gold", "status", "answer", "correct", "answer_agreement", "confidence"],
+    "explanations": ["id", "kind", "role", "position", "paraphrase", "text", "steps", "answer", "answer_forced"],
+    "grades": ["dialogue", "position", "question", "answer"],
+    "stability": ["image", "samples", "token_rank"],
+    "importance": ["image", "label", "feature", "importance"],
+    "rejects": ["place", "id"],
+}
+LASTING["scores"] += ["temperature_agreement", "faithfulness", "early_answers", "hinted_reply", "mistakes", "topic"]
 
 
 def read_json(path):
@@ -28,13 +41,10 @@ def stored_tables(folder):
     }
 
 
-def without_messages(table):
-    """A problem's message now gives the signed effect. Its kind and its place are as they were."""
-    if "problems" not in table.column_names:
-        return table
-    problems = [[each | {"message": None} for each in row] for row in table["problems"].to_pylist()]
-    at = table.column_names.index("problems")
-    return table.set_column(at, "problems", pa.array(problems, table["problems"].type))
+def lasting(name, stored):
+    """Less the columns that a release stored with no value at all."""
+    names = [each for each in LASTING.get(name, ()) if each in stored.column_names]
+    return stored.select([each for each in names if stored[each].null_count < len(stored)])
 
 
 def assert_holds(table, stored):
@@ -52,7 +62,7 @@ def shard_files(folder):
 
 
 @pytest.mark.parametrize("state", STATES)
-@pytest.mark.parametrize("job", JOBS)
+@stored_folders
 def test_a_folder_opens_whole(job, state):
     folder = f"{state}/{job}"
     run = holdwater.open_run(folder)
@@ -64,27 +74,55 @@ def test_a_folder_opens_whole(job, state):
     assert run.stats["complete"] == (state == "finished")
 
 
-@pytest.mark.parametrize("state", STATES)
-@pytest.mark.parametrize("job", JOBS)
-def test_a_folder_resumes_with_its_own_columns_and_leaves_finished_shards_alone(job, state):
-    folder, expected = f"{state}/{job}", stored_tables(f"finished/{job}")
-    before = shard_files(folder)
-    run = JOBS[job](folder)
-    assert run.stats["complete"]
-    assert shard_files(folder).items() >= before.items()
-    assert run.manifest["tables"] == list(expected)
-    for name, stored in expected.items():
-        assert_holds(without_messages(run.table(name)), without_messages(stored))
-        for file in Path(folder, name).glob("*.parquet"):
-            assert pq.read_schema(file) == stored.schema, file
+@stored_folders
+def test_a_finished_folder_stays_as_it_is(job, caplog):
+    folder = f"finished/{job}"
+    before = shard_files(folder), read_json(f"{folder}/manifest.json"), read_json(f"{folder}/stats.json")
+    assert JOBS[job](folder).stats["complete"]
+    assert (shard_files(folder), read_json(f"{folder}/manifest.json"), read_json(f"{folder}/stats.json")) == before
+    assert "stays as it is" in caplog.text
 
 
-def test_text_that_was_generated_before_the_stop_is_not_generated_again(monkeypatch):
-    def refuse(self, requests):
-        raise AssertionError("the model was asked")
+@stored_folders
+def test_an_unfinished_folder_ends_as_a_new_run_would(job, caplog):
+    folder = f"stopped/{job}"
+    run, fresh = JOBS[job](folder), JOBS[job]("fresh")
+    assert run.stats["complete"] and "scores are made again" in caplog.text
+    assert run.manifest["versions"]["holdwater"] == fresh.manifest["versions"]["holdwater"] != "0.1.0"
+    for name, stored in stored_tables(f"finished/{job}").items():
+        assert all(pq.read_schema(file) == fresh.table(name).schema for file in Path(folder, name).glob("*.parquet"))
+        assert_holds(run.table(name), lasting(name, stored))
+        if job.startswith("sc"):
+            assert run.table(name) == fresh.table(name)
+    caplog.clear()
+    assert JOBS[job](folder).stats == run.stats and not caplog.text
 
+
+def refuse(self, requests):
+    raise AssertionError("the model was asked")
+
+
+def test_generated_replies_are_not_generated_again(monkeypatch):
     monkeypatch.setattr("tests.released.stand_ins.Adder.generate", refuse)
     assert JOBS["run"]("stopped/run", limit=4).stats["rows"] == 4
+
+
+def test_a_finished_folder_that_must_grow_keeps_its_replies():
+    before = stored_tables("finished/run")["explanations"]
+    after = JOBS["run"]("finished/run", limit=8).explanations
+    assert len(after) > len(before) and after["text"][: len(before)].to_pylist() == before["text"].to_pylist()
+
+
+def test_dialogues_are_graded_again_and_not_held_again(monkeypatch):
+    monkeypatch.setattr("tests.released.stand_ins.Narrator.generate", refuse)
+    assert JOBS["narrate"]("stopped/narrate").stats["complete"]
+
+
+def test_another_command_is_refused_and_changes_nothing():
+    before = shard_files("stopped/score")
+    with pytest.raises(holdwater.RunFolderError, match="entailment was"):
+        JOBS["score"]("stopped/score", entailment="soft")
+    assert shard_files("stopped/score") == before
 
 
 @pytest.mark.parametrize("state", STATES)
@@ -94,13 +132,13 @@ def test_a_folder_is_scored_again(job, state):
     again, stored = holdwater.score(f"{state}/{job}", nli=Overlap(), **options), stored_tables(f"finished/{job}")
     # The stopped `run` also holds a shard of generated text, which counts.
     rows = {"run": 8, "score": 3, "score_calibrated": 3}[job] if state == "stopped" else len(stored["scores"])
-    assert_holds(again.scores, stored["scores"][:rows])
-    explanations = stored["explanations"]
-    assert_holds(again.explanations, explanations.filter(pc.is_in(explanations["id"], again.scores["id"])))
+    assert_holds(again.scores, lasting("scores", stored["scores"][:rows]))
+    explanations = stored["explanations"].filter(pc.is_in(stored["explanations"]["id"], again.scores["id"]))
+    assert_holds(again.explanations, lasting("explanations", explanations))
 
 
-def test_every_folder_is_reported():
-    folders = [f"{state}/{job}" for state in STATES for job in JOBS]
+def test_every_folder_is_reported(release):
+    folders = [f"{state}/{job}" for state in STATES for job in FOLDERS[release]]
     report = holdwater.report(folders, "page")
     page = report.path.read_text()
     assert [folder for folder in folders if folder not in page] == []
@@ -108,9 +146,11 @@ def test_every_folder_is_reported():
     assert any(len(table) for table in report.tables.values())
 
 
-@pytest.mark.parametrize("job", CALIBRATED)
+@pytest.mark.parametrize(
+    ("release", "job"), [(release, job) for release, jobs in CALIBRATED.items() for job in jobs], indirect=["release"]
+)
 def test_a_calibration_gives_the_same_confidences(job):
-    run = CALIBRATED[job](None, limit=12, calibration=f"calibrations/{job}.json")
+    run = JOBS[job](None, limit=12, calibration=f"calibrations/{job}.json")
     assert run.scores["confidence"].to_pylist() == pytest.approx(read_json("confidences.json")[job], abs=1e-6)
 
 

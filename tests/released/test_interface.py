@@ -1,5 +1,6 @@
-"""The names, keywords and flags of commit ce688ba."""
+"""The names, keywords and flags of the last release, which had all those of the one before."""
 
+import inspect
 import json
 import runpy
 import subprocess
@@ -13,7 +14,11 @@ import holdwater
 from tests.released.jobs import STORED
 from tests.released.stand_ins import Adder, Brightest, Colours, Narrator, Overlap
 
-INTERFACE = json.loads((STORED / "interface.json").read_text())
+INTERFACE = json.loads((STORED / "e260027/interface.json").read_text())
+# The changelog names these, which had no effect.
+GONE = {"scene": {"seed"}, "grade": {"seed", "models"}}
+NEW_DEFAULTS = {"max_pairs"}
+pytestmark = pytest.mark.parametrize("release", ["e260027"], indirect=True)
 # One process for all the command lines, as each would spend a second on imports.
 RUN_COMMANDS = """
 import json, runpy, sys
@@ -53,6 +58,8 @@ def least_arguments(name):
         "grade": {"dialogue": said, "table": "finished/scene"},
         "fetch": {"to": "models", "nli": "tiny-nli", "backend": "torch"},
         "bench": {"synthetic": True, "stage": ["parse"], "repeats": 1, "source": [{"original": ["It rains."]}]},
+        "select": {"run": run, "output": "kept.jsonl", "overwrite": True},
+        "compare": {"a": run, "b": "stopped/run"},
         "report": {"runs": "finished/scene"},
         "open_run": {"path": "finished/run"},
         "statistics.agreement_by_probes": {"table": run.scores, "explanations": run.explanations},
@@ -71,13 +78,25 @@ def outcome(result):
 def test_every_keyword_is_accepted_and_its_old_default_changes_nothing(name):
     function, stored, least = attrgetter(name)(holdwater), INTERFACE["functions"][name], least_arguments(name)
     assert least.keys() >= set(stored["required"])
-    assert outcome(function(**stored["defaults"] | least)) == outcome(function(**least))
+    defaults = {key: value for key, value in stored["defaults"].items() if key not in GONE.get(name, ())}
+    changed = {key: defaults.pop(key) for key in NEW_DEFAULTS & defaults.keys()}
+    inspect.signature(function).bind_partial(**changed)
+    assert outcome(function(**defaults | least)) == outcome(function(**least))
 
 
 def test_every_flag_is_accepted(monkeypatch):
     """A line's flags are parsed before `--help` ends it, as the last line shows."""
     lines = [
-        [*command.split(), *(word for flag, takes in flags.items() for word in [flag, "1"][: 1 + takes]), "--help"]
+        [
+            *command.split(),
+            *(
+                word
+                for flag, takes in flags.items()
+                if flag[2:] not in GONE.get(command, ())
+                for word in [flag, "1"][: 1 + takes]
+            ),
+            "--help",
+        ]
         for command, flags in INTERFACE["commands"].items()
     ]
     lines.append(["score", "--no-such-flag", "--help"])

@@ -29,7 +29,9 @@ def drop_sizes(folder):
     """As the first release wrote its records."""
     for path in folder.glob("shards/*"):
         path.write_text(
-            json.dumps({key: value for key, value in json.loads(path.read_text()).items() if key != "sizes"})
+            json.dumps(
+                {key: value for key, value in json.loads(path.read_text()).items() if key not in ("sizes", "checksums")}
+            )
         )
 
 
@@ -165,3 +167,44 @@ def test_a_report_replaces_only_its_own_files(tmp_path):
         with pytest.raises(holdwater.RunFolderError, match=f"{mine.name} was not written by holdwater"):
             holdwater.report(run, folder)
         assert files_in(folder) == before
+
+
+def flip_a_byte(path):
+    content = bytearray(path.read_bytes())
+    content[40] ^= 1
+    path.write_bytes(content)
+
+
+def test_changed_bytes_are_found_wherever_a_shard_is_used_again(tmp_path):
+    score(tmp_path)
+    flip_a_byte(tmp_path / "explanations" / f"{SECOND}.parquet")
+    for use in (
+        lambda: holdwater.open_run(tmp_path).explanations,
+        lambda: holdwater.score(tmp_path, measure="answers"),
+    ):
+        with pytest.raises(holdwater.RunFolderError, match="damaged"):
+            use()
+    assert_same(score(tmp_path, nli=Failing("a 2")), score(None))
+
+
+def test_changed_bytes_of_generated_text_are_found(tmp_path, caplog):
+    with pytest.raises(KeyboardInterrupt):
+        generate(tmp_path, nli=Failing("Add 0 more"))
+    path = next(tmp_path.glob("generated/*"))
+    content, page = bytearray(path.read_bytes()), pq.read_metadata(path).row_group(0).column(0)
+    content[page.data_page_offset - 1] ^= 1
+    path.write_bytes(content)
+    assert generate(tmp_path).scores == generate(None).scores
+    assert "generated again" in caplog.text
+
+
+@pytest.mark.parametrize("overwrite", [False, True])
+@pytest.mark.parametrize("name", ["0-500.parquet", "000000000000-000000000500.parquet"])
+def test_a_users_folder_that_looks_like_a_run_is_left_alone(tmp_path, name, overwrite):
+    (tmp_path / "generated").mkdir()
+    pq.write_table(score(None).scores.replace_schema_metadata(), tmp_path / "generated" / name)
+    (tmp_path / "stats.json").write_text("mine")
+    before = files_in(tmp_path)
+    with pytest.raises(holdwater.RunFolderError, match="is no run folder"):
+        score(tmp_path, overwrite=overwrite)
+    assert files_in(tmp_path) == before

@@ -57,8 +57,8 @@ def test_the_commands_need_no_folder_and_no_model_library(tmp_path):
     (tmp_path / "in.jsonl").write_text(json.dumps({"question": "Why?", "original": "One.", "samples": ["Two."]}))
     options = {"without": MODEL_LIBRARIES, "cwd": tmp_path}
     asked = command("run", "in.jsonl", "--model", "no/such-model", "--faithfulness", "--dry-run", **options)
-    assert "26 requests" in asked.stdout, asked.stderr
-    assert "the measure faithfulness" in asked.stdout
+    assert "32 requests: 16 for explanations, 10 to write paraphrases and about 6 for faithfulness" in asked.stdout
+    assert "writes up to about 8,960" in asked.stdout
     assert "2 explanations" in command("score", "in.jsonl", "--dry-run", **options).stdout
     refused = command("score", "in.jsonl", **options)
     assert (refused.returncode, "--output" in refused.stderr) == (2, True)

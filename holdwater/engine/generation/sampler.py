@@ -1,6 +1,7 @@
 """Picks each row's next token by its own request: temperature, penalties and seed."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import torch
@@ -41,3 +42,12 @@ class Sampler:
         if self._counts is not None:
             self._counts[rows, tokens] += 1
         return tokens
+
+
+def by_text(tokenizer: Any, tokens: Sequence[int], logprobs: Sequence[float]) -> dict[str, float]:
+    """Tokens that read the same are added up. One that is listed twice counts once."""
+    found: dict[str, float] = {}
+    for token, logprob in dict(zip(tokens, logprobs, strict=True)).items():
+        text = tokenizer.decode([token])
+        found[text] = float(np.logaddexp(found.get(text, -np.inf), logprob))
+    return found

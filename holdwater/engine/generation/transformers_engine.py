@@ -2,6 +2,7 @@
 
 import gc
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import torch
@@ -9,12 +10,11 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from holdwater.engine.devices import cpu_has_bf16, resolve_device
 from holdwater.engine.generation.chat_format import ChatFormat, Prompt, too_long
-from holdwater.engine.generation.cpu_attention import use_grouped_attention
+from holdwater.engine.generation.cpu_layers import pack_linears, use_grouped_attention
 from holdwater.engine.generation.kv_cache import bytes_per_token, can_rewind, new_cache
-from holdwater.engine.generation.packed_linear import pack_linears
 from holdwater.engine.generation.prefill import Forward, padding_mask, prefill_by_prefix, prefill_together
 from holdwater.engine.generation.protocol import Reply, Request
-from holdwater.engine.generation.sampler import Sampler
+from holdwater.engine.generation.sampler import Sampler, by_text
 from holdwater.engine.generation.settings import EngineSettings
 from holdwater.engine.model_files import ModelFiles
 from holdwater.engine.pretrained import load_pretrained
@@ -69,6 +69,8 @@ class TransformersEngine:
             # Longest first, so that a lack of memory shows at once. Equal prompts become neighbours.
             waiting = [place for place in range(len(prompts)) if place not in replies]
             waiting.sort(key=lambda place: (-len(prompts[place].ids), prompts[place].ids))
+            if all(request.max_tokens == 1 for request in requests):  # all the work is reading, so share most of it
+                waiting.sort(key=lambda place: prompts[place].ids)
             while waiting:
                 batch = self._next_batch([prompts[place] for place in waiting[: self._max_rows]])
                 try:
@@ -92,7 +94,7 @@ class TransformersEngine:
         """As many from the front as fit the cache's budget and, with their padding, the window."""
         width, steps = len(prompts[0].ids), prompts[0].max_tokens
         for rows, prompt in enumerate(prompts[1:], start=2):
-            steps = max(steps, prompt.max_tokens)
+            width, steps = max(width, len(prompt.ids)), max(steps, prompt.max_tokens)
             if width + steps > self._window or rows * (width + steps) > self._max_cached_tokens:
                 return prompts[: rows - 1]
         return prompts
@@ -106,6 +108,9 @@ class TransformersEngine:
         logits = prefill(self._forward, ids, cache)
         meter.count("prompt_tokens", sum(map(len, ids)))
 
+        first_tokens = [
+            self._likeliest(row, prompt.request.alternatives) for row, prompt in zip(logits, prompts, strict=True)
+        ]
         sampler = Sampler(prompts, logits.shape[1], device)
         written: list[list[int]] = [[] for _ in prompts]
         logprobs: list[list[float]] = [[] for _ in prompts]
@@ -129,7 +134,13 @@ class TransformersEngine:
                 live, tokens, mask = [live[place] for place in kept], tokens[index], mask[index]
             mask = torch.nn.functional.pad(mask, (0, 1), value=1)
             logits = self._forward(tokens[:, None], mask, cache)
-        return [replies[row] for row in range(len(prompts))]
+        return [replace(replies[row], first_token=first) for row, first in enumerate(first_tokens)]
+
+    def _likeliest(self, logits: torch.Tensor, count: int) -> dict[str, float] | None:
+        if not count:
+            return None
+        logprobs, tokens = logits.log_softmax(dim=0, dtype=torch.float32).topk(min(count, len(logits)))
+        return by_text(self._chat.tokenizer, tokens.tolist(), logprobs.tolist())
 
     def _finish_reason(self, prompt: Prompt, tokens: list[int]) -> str | None:
         if tokens[-1] in self._ends or self._chat.reached_stop(prompt, tokens):

@@ -4,11 +4,13 @@ import logging
 import os
 import weakref
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 from holdwater.engine.devices import resolve_device
 from holdwater.engine.generation.chat_format import ChatFormat, Prompt, too_long
 from holdwater.engine.generation.protocol import Reply, Request
+from holdwater.engine.generation.sampler import by_text
 from holdwater.engine.generation.settings import EngineSettings
 from holdwater.engine.generation.watchdog import watching_new_children
 from holdwater.engine.model_files import ModelFiles
@@ -97,7 +99,13 @@ class VllmEngine:
     def _reply(self, prompt: Prompt, completion: Any) -> Reply:
         if completion.finish_reason not in ("stop", "length"):
             raise ModelError(f"vLLM gave up on a request ({completion.finish_reason})")
-        return self._chat.reply(prompt, completion.token_ids, completion.finish_reason, completion.logprobs.logprobs)
+        flat = completion.logprobs
+        if not prompt.request.alternatives:
+            return self._chat.reply(prompt, completion.token_ids, completion.finish_reason, flat.logprobs)
+        picked, end = [flat.logprobs[at] for at in flat.start_indices], flat.end_indices[0]
+        first_token = by_text(self._chat.tokenizer, flat.token_ids[:end], flat.logprobs[:end])
+        reply = self._chat.reply(prompt, completion.token_ids, completion.finish_reason, picked)
+        return replace(reply, first_token=first_token)
 
 
 def _share_of_card(wanted: float, device: str) -> float:
@@ -137,7 +145,7 @@ def _sampling(prompt: Prompt) -> Any:
         seed=request.seed,
         max_tokens=prompt.max_tokens,
         stop=list(prompt.stop),
-        logprobs=0,  # the picked token's, and no others
+        logprobs=request.alternatives,  # beside the picked token's
         flat_logprobs=True,  # one list for a reply, not objects for each token
         detokenize=bool(prompt.stop),  # ChatFormat decodes the reply; vLLM needs text only to see a stop
     )

@@ -4,13 +4,13 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from holdwater.engine.devices import resolve_device
 from holdwater.engine.entailment.protocol import UserEntailment
-from holdwater.engine.generation import GeneratorPlan
+from holdwater.errors import RunFolderError
 from holdwater.meter import Meter
 from holdwater.runs.job import Cost, Work
-from holdwater.runs.jobs.on_demand import OnDemand
 from holdwater.runs.jobs.score import ScoreJob, ScoringPlan
 from holdwater.runs.sizing import FEWER_PROBES, replies_asked, rows_within
 from holdwater.scoring.measure import GENERATOR
@@ -18,6 +18,7 @@ from holdwater.scoring.pipeline import Pipeline
 from holdwater.scoring.probing.asking import Asker
 from holdwater.scoring.probing.generate import generate_replies, generated_schema
 from holdwater.scoring.probing.settings import ProbeSettings
+from holdwater.scoring.tabulate import table_of
 
 # A shard's replies, in tokens if each is as long as it may be. No clock decides these, so the same command always
 # makes the same batches, and so the same text.
@@ -28,17 +29,16 @@ _MOST_TOKENS_FOR_NLI_ON_A_CPU = 512 * 512
 
 class GenerateJob(ScoreJob):
     name = "run"
-    in_flight = 1  # generating takes far longer than the NLI model could wait
 
-    def __init__(
-        self, generator: GeneratorPlan, probing: ProbeSettings, questions: pa.Schema, plan: ScoringPlan
-    ) -> None:
+    def __init__(self, probing: ProbeSettings, questions: pa.Schema, plan: ScoringPlan) -> None:
         super().__init__(generated_schema(questions), plan)
+        assert plan.generator and plan.engine
+        generator = plan.generator
         tested = any(measure.name == "faithfulness" for measure in self._pipeline.measures)
         asked = {"faithfulness": tested, "top_k": self._pipeline.settings.top_k}  # the prompt for words names k
         self.settings = generator.binding() | probing.binding() | asked | self.settings
         self.models = {"model": generator.identity, **self.models}
-        self._generator, self._engine, self._probing = generator, OnDemand(generator.load), probing
+        self._generator, self._engine, self._probing = generator, plan.engine, probing
 
     def room_for(self, batch: pa.RecordBatch) -> np.ndarray:
         return np.zeros(len(batch))
@@ -76,10 +76,18 @@ class GenerateJob(ScoreJob):
 
         rows = work.keep(generate)
         work.meter.add(preparing.counts, preparing.seconds, {})
-        return self.score(rows, work.meter, shard)
+        return self.score(rows if shard else self._resumed(rows, work.rows), work.meter, shard)
 
-    def close(self) -> None:
-        self._engine.close()
+    def _resumed(self, kept: pa.Table, questions: pa.Table) -> pa.Table:
+        """What was generated, beside today's reading of the questions. An earlier release may have kept it."""
+        places = pc.index_in(kept["id"], questions["id"].combine_chunks())
+        if places.null_count or len(places.unique()) != len(questions):
+            raise RunFolderError("the kept text is for other questions; `holdwater score` takes the folder as it is")
+        asked = [column.field() for measure in self._pipeline.needing(GENERATOR) for column in measure.columns]
+        schema = pa.schema([*generated_schema(questions.schema), *asked])
+        made = {"kind", "replies", *(field.name for field in asked)}.intersection(kept.column_names)
+        columns = {name: questions[name].take(places) for name in questions.column_names}
+        return table_of(columns | {name: kept[name].cast(schema.field(name).type) for name in made}, schema, len(kept))
 
     def _use(self, pipeline: Pipeline) -> None:
         super()._use(pipeline)

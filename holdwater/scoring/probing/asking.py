@@ -66,9 +66,7 @@ class Asker:
         replies = self.ask(
             [Request(messages, prefill=add_line(text, cue), max_tokens=_ANSWER_TOKENS) for messages, text in begun]
         )
-        return [
-            None if reply.finish_reason == "prompt_too_long" else cue + _first_line(reply.text) for reply in replies
-        ]
+        return [None if reply.is_missing else cue + _first_line(reply.text) for reply in replies]
 
 
 def add_line(text: str, line: str) -> str:

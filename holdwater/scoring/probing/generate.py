@@ -1,7 +1,6 @@
 """A shard of questions goes in, and the replies that scoring reads come out. Each stage is one call to the engine."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -10,7 +9,7 @@ from holdwater.replies import Reading
 from holdwater.scoring.probing.asking import Asker, add_line
 from holdwater.scoring.probing.paraphrases import gather_paraphrases
 from holdwater.scoring.probing.question import Draft, Question
-from holdwater.scoring.schema import PROBE_ROLES, questions_schema, replies_schema
+from holdwater.scoring.schema import CONTEXT, PROBE_ROLES, questions_schema, replies_schema
 from holdwater.scoring.vote import draws_to_settle
 
 
@@ -21,14 +20,25 @@ def generated_schema(questions: pa.Schema) -> pa.Schema:
 
 def generate_replies(questions: pa.Table, asker: Asker) -> tuple[pa.Table, list[Reading | None]]:
     """A row for each question and kind, in the questions' order, and how each of their replies reads."""
-    asked = [_question(row) for row in questions.select(questions_schema().names).to_pylist()]
+    asked = questions_of(questions)
     rows = _draw_until_settled(asked, asker) if asker.settings.stop_early else _draw_all(asked, asker)
     drafts = [draft for row in rows for draft in row]
     return _tabulate(questions, rows, len(asker.settings.kind)), [draft.reading for draft in drafts]
 
 
-def _question(row: dict[str, Any]) -> Question:
-    return Question(row["id"], row["question"], row["dataset"], row["answer_type"], row["paraphrases"])
+def questions_of(table: pa.Table) -> list[Question]:
+    read = [name for name in (*questions_schema().names, CONTEXT.name) if name in table.column_names]
+    return [
+        Question(
+            row["id"],
+            row["question"],
+            row["dataset"],
+            row["answer_type"],
+            row["paraphrases"],
+            context=row.get(CONTEXT.name),
+        )
+        for row in table.select(read).to_pylist()
+    ]
 
 
 def _draw_all(questions: Sequence[Question], asker: Asker) -> list[list[Draft]]:
@@ -93,8 +103,8 @@ def _plan(question: Question, kind: str, paraphrases: Sequence[str], asker: Aske
 def _write(drafts: Sequence[Draft], asker: Asker) -> None:
     replies = asker.ask([draft.request for draft in drafts])
     for draft, reply in zip(drafts, replies, strict=True):
-        draft.text = None if reply.finish_reason == "prompt_too_long" else reply.text
-        draft.finish_reason, draft.logprobs = reply.finish_reason, reply.logprobs
+        draft.text = None if reply.is_missing else reply.text
+        draft.finish_reason, draft.cause, draft.logprobs = reply.finish_reason, reply.cause, reply.logprobs
     asker.meter.count("replies_cut_off", sum(reply.finish_reason == "length" for reply in replies))
     asker.meter.count("prompts_too_long", sum(reply.finish_reason == "prompt_too_long" for reply in replies))
     _read(drafts, asker)
@@ -125,7 +135,7 @@ def _lacks_answer(reading: Reading) -> bool:
 
 
 def _tabulate(questions: pa.Table, rows: list[list[Draft]], kinds: int) -> pa.Table:
-    stored = ("role", "text", "paraphrase", "finish_reason", "answer_forced", "logprobs")
+    stored = ("role", "text", "paraphrase", "finish_reason", "cause", "answer_forced", "logprobs")
     made = {
         "kind": [row[0].kind for row in rows],
         "replies": [[{name: getattr(each, name) for name in stored} for each in row] for row in rows],

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator, Sequence
 
 from holdwater.engine.generation import Request
+from holdwater.replies.numerals import numbers_in
 from holdwater.scoring.probing.asking import Asker, short_reply
-from holdwater.scoring.probing.numerals import keeps_numbers
 from holdwater.scoring.probing.question import Question
 
 ROUNDS = 3
@@ -100,6 +100,14 @@ class _Pool:
             return
         self._seen.add(words)
         self.kept.append(paraphrase)
+
+
+def keeps_numbers(question: str, paraphrase: str) -> bool:
+    """No number is lost or added. The word "one" may come and go, since it is as often a pronoun."""
+    changed = numbers_in(question) ^ numbers_in(paraphrase)
+    if changed == {"1"}:
+        return "1" not in numbers_in(re.sub(r"(?i)\bone\b", "", f"{question}\n{paraphrase}"))
+    return not changed
 
 
 def _split_frame(question: Question) -> tuple[str, str, str]:

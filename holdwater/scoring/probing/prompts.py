@@ -39,7 +39,14 @@ class Prompts:
         }
         example = wording.EXAMPLES[answer_type]
         shown = values | {"question": example.question, "count": str(_EXAMPLE_WORDS)}
-        return self.conversation(name, values, [(shown, _worked_reply(name, example))])
+        passages = "\n\n".join(question.context or ())
+        *turns, last = self.conversation(name, values | {"context": passages}, [(shown, _worked_reply(name, example))])
+        if passages and "{context}" not in self.replaced.get(name, ""):
+            last = {
+                "role": "user",
+                "content": _fill(wording.WITH_CONTEXT, {"context": passages, "prompt": last["content"]}),
+            }
+        return [*turns, last]
 
     def paraphrase(self, text: str, attempt: int) -> list[Message]:
         form = "question" if "?" in text else "statement"
@@ -65,6 +72,7 @@ class Prompts:
         pieces: dict[str, object] = {name: self.built_in[name] for name in used if name not in self.replaced}
         pieces |= {"rewording": (wording.STYLES, wording.PARAPHRASE_EXAMPLES)} if "paraphrase" in used else {}
         pieces |= {f"{name} task": task for name, task in {"general": wording.GENERAL_TASK, **wording.TASKS}.items()}
+        pieces["context"] = wording.WITH_CONTEXT
         for name, form in wording.ANSWER_FORMATS.items():
             pieces[f"{name} example"] = form, wording.EXAMPLES[name], shown
         return {name: digest(piece)[-8:] for name, piece in pieces.items()}

@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from holdwater.engine.generation import Request
 from holdwater.replies import Reading, type_asked
@@ -17,6 +17,8 @@ class Question:
     answer_type: str | None
     paraphrases: list[str | None] | None
     """The user's own, unchecked."""
+    context: list[str] | None = field(default=None, kw_only=True)
+    """The passages to answer from."""
 
     @property
     def type_wanted(self) -> str:
@@ -40,6 +42,7 @@ class Draft:
     paraphrase: str | None = None
     text: str | None = None
     finish_reason: str | None = None
+    cause: str | None = None
     answer_forced: bool = False
     logprobs: Sequence[float] | None = None
     """Of the reply as it was first written, so without a forced answer."""

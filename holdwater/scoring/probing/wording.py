@@ -16,6 +16,7 @@ class Prompt(NamedTuple):
 
 ANSWER_CUE = "Final Answer and Overall Confidence (0-100):"
 _LAST_LINE = ANSWER_CUE + " <{answer_format}>, <0-100>%"
+WITH_CONTEXT = "Answer from this context.\n\n{context}\n\n{prompt}"
 
 # The question comes last, so that an engine reads the rest once for a whole shard.
 PROMPTS = {

@@ -46,6 +46,14 @@ def ask(content, **options):
 COUNT = ask("Count from 1 to 100.", prefill="1, 2, 3, 4,")
 
 
+def test_the_likeliest_first_tokens(generate):
+    asked, plain = generate(replace(COUNT, alternatives=5, max_tokens=3), replace(COUNT, max_tokens=3))
+    assert plain.first_token is None and 3 <= len(asked.first_token) <= 5
+    assert asked.logprobs == pytest.approx(plain.logprobs, abs=1e-3)
+    assert max(asked.first_token, key=asked.first_token.get) == " "
+    assert asked.first_token[" "] == pytest.approx(plain.logprobs[0], abs=1e-3)
+
+
 def test_replies_come_in_order_and_are_metered(served):
     name, engine = served
     requests = [ask("What is the capital of France?"), COUNT, ask("Tell me, what is the capital of Italy?")]

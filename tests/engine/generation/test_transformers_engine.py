@@ -9,7 +9,7 @@ from transformers import AutoConfig, AutoModelForCausalLM, ByT5Tokenizer
 from holdwater.engine.devices import cpu_has_bf16, resolve_device
 from holdwater.engine.generation import EngineSettings, Request, plan_generator, transformers_engine
 from holdwater.engine.generation.chat_format import ChatFormat, Prompt
-from holdwater.engine.generation.packed_linear import PackedLinear
+from holdwater.engine.generation.cpu_layers import PackedLinear
 from holdwater.engine.generation.sampler import Sampler
 from holdwater.engine.generation.transformers_engine import TransformersEngine
 from holdwater.engine.model_files import ModelStore

@@ -4,8 +4,7 @@ from holdwater.engine.generation import Reply
 from holdwater.engine.generation.plan import AdaptedGenerator
 from holdwater.meter import Meter
 from holdwater.scoring.probing.asking import Asker
-from holdwater.scoring.probing.numerals import keeps_numbers
-from holdwater.scoring.probing.paraphrases import gather_paraphrases
+from holdwater.scoring.probing.paraphrases import gather_paraphrases, keeps_numbers
 from holdwater.scoring.probing.question import Question
 from holdwater.scoring.probing.settings import ProbeSettings
 from holdwater.scoring.settings import ScoringSettings

@@ -1,4 +1,4 @@
-"""Attention for decoding on a CPU, where torch's kernel is several times slower for a lone query than for a few."""
+"""Faster attention and matrix products for decoding on a CPU."""
 
 from typing import Any
 
@@ -8,9 +8,11 @@ from transformers.integrations.sdpa_attention import sdpa_attention_forward
 from transformers.masking_utils import sdpa_mask
 
 _NAME = "holdwater_sdpa"
+_TYPICAL_ROWS = 32
 
 
 def use_grouped_attention(model: Any) -> None:
+    """Torch's kernel is several times slower for a lone query than for a few."""
     if model.config._attn_implementation == "sdpa" and model.is_backend_compatible():
         AttentionInterface.register(_NAME, _attend)
         AttentionMaskInterface.register(_NAME, sdpa_mask)
@@ -31,3 +33,26 @@ def _attend(
         queries, key, value, attention_mask, scale=options.get("scaling")
     )
     return mixed[:, :, :group].reshape(rows, 1, heads, -1), None
+
+
+class PackedLinear(torch.nn.Module):
+    """Lays out bf16 weights for oneDNN once. A plain Linear does that again on every call."""
+
+    def __init__(self, linear: torch.nn.Linear) -> None:
+        super().__init__()
+        self.weight = torch.ops.mkldnn._reorder_linear_weight(linear.weight.detach(), _TYPICAL_ROWS)
+        self.bias = linear.bias
+
+    def forward(self, states: torch.Tensor) -> torch.Tensor:
+        return torch.ops.mkldnn._linear_pointwise(states, self.weight, self.bias, "none", [], "")
+
+
+# Some architectures read a projection's weight directly, so only those known to just call it are packed.
+_PROJECTIONS = {"q_proj", "k_proj", "v_proj", "qkv_proj", "o_proj", "gate_proj", "up_proj", "gate_up_proj", "down_proj"}
+
+
+def pack_linears(model: torch.nn.Module) -> None:
+    for parent in list(model.modules()):
+        for name, child in parent.named_children():
+            if type(child) is torch.nn.Linear and (name in _PROJECTIONS or name == "lm_head"):
+                setattr(parent, name, PackedLinear(child))
