@@ -10,7 +10,6 @@ import numpy as np
 from holdwater.benchmarking.measure import Result, measure
 from holdwater.benchmarking.references import token_agreement, token_rank
 from holdwater.benchmarking.workload import LookUp, Workload, explanations_in
-from holdwater.engine.entailment.loading import pair_template
 from holdwater.engine.entailment.model import TOKENS_PER_BATCH
 from holdwater.engine.entailment.tokens import PairTemplate, SortedPairs
 from holdwater.kernels.token_rank import compare_rankings
@@ -127,7 +126,7 @@ class SimulatedDevice(LookUp):
 
 
 def simulated_stage(work: Workload) -> Result:
-    rate, template = work.settings.device_rate, pair_template(work.subject.tokenizer, work.subject.config)
+    rate, template = work.settings.device_rate, work.subject.template
     idle = []
 
     def score(limit: int | None = None) -> int:

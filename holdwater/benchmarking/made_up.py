@@ -2,6 +2,7 @@
 
 import random
 import re
+from itertools import product
 from typing import Any
 
 _NAMES = ("Ada", "Bruno", "Chen", "Dara", "Emeka", "Farah", "Gus", "Hana")
@@ -38,6 +39,18 @@ _QUESTION = "{name} has {a} boxes of {b} {things} and gives {c} {things} to a ne
 def made_up_questions(count: int) -> list[dict[str, Any]]:
     """Rows for `score`, with 10 paraphrased and 5 sampled replies each. The same on every call."""
     return [_question(random.Random(number)) for number in range(count)]
+
+
+def made_up_chains(count: int) -> tuple[list[str], list[tuple[int, int]]]:
+    """The steps of so many originals and one probe of each, and in shuffled order the pairs that they make."""
+    steps: list[str] = []
+    pairs: list[tuple[int, int]] = []
+    for row in made_up_questions(count):
+        original, probe = (re.findall(r": (.*) Confidence:", text) for text in (row["original"], row["samples"][0]))
+        places = range(len(steps), len(steps) + len(original) + len(probe))
+        pairs += product(places[: len(original)], places[len(original) :])
+        steps += original + probe
+    return steps, random.Random(0).sample(pairs, len(pairs))
 
 
 def vocabulary() -> list[str]:

@@ -10,6 +10,8 @@ from typing import Any, TypeVar
 
 import psutil
 
+from holdwater.engine.devices import device_name, usable_cores
+
 Value = TypeVar("Value")
 
 
@@ -65,6 +67,15 @@ def measure(
     spread = (max(rates) - min(rates)) / median if repeats > 1 else None
     gpu_peak = torch.cuda.max_memory_allocated() if on_gpu else None
     return Result(stage, variant, unit, median, spread, max(samples), gpu_peak), value
+
+
+def describe_hardware(device: str) -> dict[str, Any]:
+    return {
+        "cpu": device_name("cpu"),
+        "cores": usable_cores(),
+        "memory_bytes": psutil.virtual_memory().total,
+        "gpu": None if device == "cpu" else device_name(device),
+    }
 
 
 @contextmanager

@@ -14,16 +14,17 @@ import torch
 from holdwater.benchmarking.made_up import made_up_questions
 from holdwater.benchmarking.measure import Result, measure
 from holdwater.benchmarking.references import cota
+from holdwater.benchmarking.selfcheck import beside_selfcheck
 from holdwater.benchmarking.workload import RealModel, Workload, chain_pairs, explanations_in
-from holdwater.engine.devices import cpu_has_bf16
+from holdwater.engine.devices import cpu_has_bf16, dtype_of
 from holdwater.engine.entailment.deberta import Dense, cpu_layer
-from holdwater.engine.entailment.loading import WINDOW
+from holdwater.engine.entailment.loading import WINDOW, label_columns
 from holdwater.engine.entailment.protocol import THRESHOLD, PairModel
 from holdwater.engine.entailment.runtime import Runtime, choose_runtime
 from holdwater.engine.generation import Engine, EngineSettings, Request, plan_generator
 from holdwater.engine.model_files import ModelFiles, ModelStore
-from holdwater.engine.precision import DTYPES
 from holdwater.engine.pretrained import load_pretrained, quiet_transformers
+from holdwater.engine.tuning import read_record
 from holdwater.errors import ModelError
 from holdwater.meter import Meter
 from holdwater.runs.result import Run
@@ -85,6 +86,16 @@ class ModelStages:
         elif work.settings.peers:
             yield Result("end_to_end", "peers", skipped="they need a real model, and pairs to ask it")
 
+    def consistency(self) -> Iterator[Result]:
+        work, runtime = self.work, self.default
+        if not (work.settings.peers and isinstance(work.subject, RealModel)):
+            yield Result("consistency", "", skipped="it needs --peers and a real model")
+            return
+        fast = _peers_precision(work.device)
+        predict = _predictor(work.subject, fast, work.device, 8 if work.device == "cpu" else 256)
+        ours = f"{runtime.backend} {runtime.precision}"
+        yield from beside_selfcheck(work, work.subject.load(runtime), ours, predict, fast)
+
     def _time_scoring(self, work: Workload, model: PairModel) -> tuple[Result, Run]:
         result, run = measure(
             "end_to_end",
@@ -144,7 +155,9 @@ class ModelStages:
     def _runtime(self, backend: str, precision: str) -> Runtime:
         if backend == "onnx" and not find_spec("onnxruntime"):
             raise ModelError("ONNX Runtime is not installed")
-        return choose_runtime(backend, precision, self.work.device, self.work.subject.config)
+        subject, device = self.work.subject, self.work.device
+        record = read_record(subject.files, device) if isinstance(subject, RealModel) else None
+        return choose_runtime(backend, precision, device, subject.config, record)
 
 
 def _beside_exact(screened: Result, screened_run: Run, exact: Result, exact_run: Run) -> Result:
@@ -160,7 +173,7 @@ def ceiling(precision: str, device: str, repeats: int) -> Result:
     """One large product through the fastest layer that we have for this precision."""
     rows, inputs, outputs = (1152, 768, 3072) if device == "cpu" else (8192, 8192, 8192)
     x, layer = torch.randn(rows, inputs), Dense(torch.randn(outputs, inputs), torch.zeros(outputs))
-    x = x.to(device, DTYPES.get(precision, torch.float32))
+    x = x.to(device, dtype_of("fp32" if precision == "int8" else precision))
     multiply = partial(cpu_layer(layer, precision) if device == "cpu" else layer.to(device, x.dtype), x)
 
     def products() -> None:
@@ -184,9 +197,10 @@ def score_with_peers(
     """sentence-transformers, as the paper's authors call it and tuned. Each gets parsed steps, and runs once."""
     chains, mode = list(chain_pairs(run)), work.scoring.entailment
     ours = run.explanations.filter(pc.field("kind") == "cot")["agreement"].drop_null().to_numpy()
-    fast = "fp16" if work.device != "cpu" else "bf16" if cpu_has_bf16() else "fp32"
+    fast = _peers_precision(work.device)
     for name, precision, method in (("tuned sentence-transformers", fast, tuned), ("the authors' loop", "fp32", loop)):
-        predict = _predictor(subject, precision, work.device, 256 if method is tuned and work.device != "cpu" else 32)
+        labels = _predictor(subject, precision, work.device, 256 if method is tuned and work.device != "cpu" else 32)
+        predict = partial(_entailment_of, labels)
         result, scores = measure(
             "end_to_end",
             f"{name}, {precision}",
@@ -231,16 +245,24 @@ def _score(original: list[str], probe: list[str], mode: str, known: dict[Pair, f
     return cota([[cell(a, b) for b in probe] for a in original])
 
 
+def _peers_precision(device: str) -> str:
+    return "fp16" if device != "cpu" else "bf16" if cpu_has_bf16() else "fp32"
+
+
+def _entailment_of(labels: Predict, pairs: list[Pair]) -> np.ndarray:
+    return labels(pairs)[:, 0]
+
+
 def _predictor(subject: RealModel, precision: str, device: str, batch_size: int) -> Predict:
     from sentence_transformers import CrossEncoder
 
     with quiet_transformers():
         folder = str(subject.files.weights_folder())
-        model = CrossEncoder(folder, device=device, max_length=WINDOW, model_kwargs={"dtype": DTYPES[precision]})
+        model = CrossEncoder(folder, device=device, max_length=WINDOW, model_kwargs={"dtype": dtype_of(precision)})
 
     def predict(pairs: list[Pair]) -> np.ndarray:
         logits = model.predict(pairs, batch_size=batch_size, convert_to_tensor=True, show_progress_bar=False)
-        return torch.softmax(logits.float(), -1)[:, subject.label].cpu().numpy()
+        return torch.softmax(logits.float(), -1)[:, label_columns(subject.config, subject.name)].cpu().numpy()
 
     return predict
 

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from importlib.util import find_spec
 from typing import Literal, get_args
 
-from holdwater.engine.entailment.settings import NliSettings
+from holdwater.engine.entailment.settings import DEFAULT_NLI, NliSettings
 from holdwater.engine.user_models import is_named
 from holdwater.errors import SettingsError
-from holdwater.options import Count, Offline, option
+from holdwater.options import Count, Offline, OnDevice, option
 from holdwater.paths import FilePath
 
 _OnTheHost = Literal["parse", "tokenise", "plan", "reduce", "token_rank", "no_model", "simulated"]
-Stage = Literal[_OnTheHost, "nli", "end_to_end", "generate", "scenes"]
+Stage = Literal[_OnTheHost, "nli", "end_to_end", "consistency", "generate", "scenes"]
 STAGES = get_args(Stage)
 
 
@@ -42,5 +42,13 @@ class BenchSettings(Offline):
             raise SettingsError("bench times holdwater's own backends, so --nli must be a name or a folder")
         if self.synthetic and (self.model or self.classifier or nli.nli != NliSettings().nli):
             raise SettingsError("--synthetic loads no model, and contradicts --model, --classifier and --nli")
-        if self.peers and "end_to_end" in self.stage and not self.synthetic and not find_spec("sentence_transformers"):
+        needs_peer = self.peers and not self.synthetic and {"end_to_end", "consistency"}.intersection(self.stage)
+        if needs_peer and not find_spec("sentence_transformers"):
             raise SettingsError("--peers needs sentence-transformers; install holdwater[bench]")
+
+
+@dataclass(frozen=True)
+class CheckSettings(OnDevice, Offline):
+    panel = "Check"
+    nli: FilePath = option(DEFAULT_NLI, "The NLI model, or its folder.", "NAME")
+    progress: bool = option(False, "Show progress.")

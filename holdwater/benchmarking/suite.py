@@ -1,7 +1,5 @@
 """Runs the chosen stages one after another, and describes the machine."""
 
-import platform
-import re
 import sys
 import tempfile
 from collections.abc import Iterator
@@ -9,22 +7,19 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-import psutil
 import pyarrow as pa
 import pyarrow.parquet as pq
-import torch
 
 from holdwater.benchmarking.host_stages import no_model_stage, shard_stages, simulated_stage, token_rank_stage
 from holdwater.benchmarking.made_up import made_up_questions
-from holdwater.benchmarking.measure import Result
+from holdwater.benchmarking.measure import Result, describe_hardware
 from holdwater.benchmarking.model_stages import ModelStages, generation_stage
 from holdwater.benchmarking.scenes import scene_stage
 from holdwater.benchmarking.settings import BenchSettings
 from holdwater.benchmarking.workload import RandomModel, RealModel, Workload
-from holdwater.engine.devices import resolve_device, usable_cores
+from holdwater.engine.devices import library_versions, resolve_device
 from holdwater.engine.entailment.settings import NliSettings
 from holdwater.engine.model_files import ModelStore
-from holdwater.runs.manifest import library_versions
 from holdwater.scoring.settings import ScoringSettings
 
 _MADE_UP_QUESTIONS = 2048
@@ -53,7 +48,7 @@ def run_suite(source: Any, settings: BenchSettings, scoring: ScoringSettings, nl
         "nli": subject.name if needs_nli else None,
         "entailment": scoring.entailment,
         "repeats": settings.repeats,
-        "hardware": _hardware(device),
+        "hardware": describe_hardware(device),
         "versions": library_versions(),
         "results": results,
     }
@@ -68,22 +63,12 @@ def _stages(work: Workload, store: ModelStore) -> Iterator[Result]:
         yield from no_model_stage(work)
     if "simulated" in wanted:
         yield simulated_stage(work)
-    if "nli" in wanted or "end_to_end" in wanted:
+    if {"nli", "end_to_end", "consistency"}.intersection(wanted):
         stages = ModelStages(work)
         yield from stages.nli() if "nli" in wanted else ()
         yield from stages.end_to_end() if "end_to_end" in wanted else ()
+        yield from stages.consistency() if "consistency" in wanted else ()
     if "scenes" in wanted:
         yield from scene_stage(work.settings, work.nli)
     if "generate" in wanted:
         yield from generation_stage(work, store)
-
-
-def _hardware(device: str) -> dict[str, Any]:
-    info = Path("/proc/cpuinfo")
-    named = re.search(r"model name\s*: (.*)", info.read_text()) if info.exists() else None
-    return {
-        "cpu": named[1] if named else platform.processor() or platform.machine(),
-        "cores": usable_cores(),
-        "memory_bytes": psutil.virtual_memory().total,
-        "gpu": None if device == "cpu" else torch.cuda.get_device_name(device),
-    }

@@ -13,13 +13,18 @@ import torch
 
 from holdwater.benchmarking.made_up import vocabulary
 from holdwater.benchmarking.settings import BenchSettings
-from holdwater.engine.entailment.loading import assemble, load_nli, pair_template, torch_networks, write_graph
-from holdwater.engine.entailment.networks import Network, OnnxNetwork, send
-from holdwater.engine.entailment.plan import NliPlan, entailment_label
+from holdwater.engine.entailment.loading import (
+    Checkpoint,
+    assemble,
+    write_graph,
+)
+from holdwater.engine.entailment.model import NetworkEntailment
+from holdwater.engine.entailment.networks import Network, send
+from holdwater.engine.entailment.plan import NliPlan
 from holdwater.engine.entailment.protocol import PairModel
 from holdwater.engine.entailment.runtime import Runtime
 from holdwater.engine.entailment.settings import NLI, NliSettings
-from holdwater.engine.entailment.tokens import Batch, StepTokenizer, export_tokenizer
+from holdwater.engine.entailment.tokens import Batch, StepTokenizer
 from holdwater.engine.model_files import ModelStore
 from holdwater.errors import InputError
 from holdwater.inputs import open_replies
@@ -51,19 +56,13 @@ DEBERTA_V3_BASE = {
 }
 
 
-class RealModel:
+class RealModel(Checkpoint):
     def __init__(self, settings: NliSettings, store: ModelStore) -> None:
-        self.settings, self.files = settings, store.find(str(settings.nli), NLI.option)
-        self.name, self.config = self.files.name, self.files.config()
-        self.label = entailment_label(self.config, self.name)
-        self.tokenizer = export_tokenizer(self.files, settings.trust_remote_code)
-
-    def load(self, runtime: Runtime) -> PairModel:
-        return load_nli(self.files, replace(self.settings, backend=runtime.backend, precision=runtime.precision))
+        super().__init__(store.find(str(settings.nli), NLI.option), settings.trust_remote_code)
 
 
-class RandomModel:
-    """Costs what nli-deberta-v3-base costs, and needs no file from anywhere."""
+class RandomModel(Checkpoint):
+    """Costs what deberta-v3-base costs, and needs no file from anywhere."""
 
     name = "deberta-v3-base with random weights"
 
@@ -78,23 +77,17 @@ class RandomModel:
         self.config: dict[str, Any] = DEBERTA_V3_BASE
         self.tokenizer, self._scratch = StepTokenizer(scratch / "tokenizer.json"), scratch
 
-    def load(self, runtime: Runtime) -> PairModel:
-        template = pair_template(self.tokenizer, self.config)
-        if runtime.backend == "onnx":
-            graphs = map(self._graph, dict.fromkeys([runtime.precision, "fp32"]))  # the second rechecks close calls
-            networks: list[Network] = [OnnxNetwork(graph, 3, runtime.device) for graph in graphs]
-        else:
-            networks = torch_networks(self._weights(), template, runtime)
-        return assemble([_Opinionated(network) for network in networks], template, [1], runtime)
+    def load(self, runtime: Runtime) -> NetworkEntailment:
+        return assemble([_Opinionated(network) for network in self.networks(runtime)], self.template, [1, 0], runtime)
 
-    def _graph(self, precision: str) -> Path:
+    def graph(self, precision: str) -> Path:
         folder = self._scratch / precision
         if not folder.exists():
             folder.mkdir()
-            write_graph(self._weights(), pair_template(self.tokenizer, self.config), precision, folder)
+            write_graph(self.weights(), self.template, precision, folder)
         return folder / "model.onnx"
 
-    def _weights(self) -> Any:
+    def weights(self) -> Any:
         from transformers import AutoConfig, AutoModelForSequenceClassification
 
         with torch.random.fork_rng(devices=[]):
@@ -129,6 +122,10 @@ class LookUp:
     def probabilities(self, steps: Any, premises: np.ndarray, hypotheses: np.ndarray, meter: Any) -> np.ndarray:
         return (plausible_logits(premises * hypotheses + premises + hypotheses) > 0).astype(np.float32)
 
+    def labels(self, steps: Any, premises: np.ndarray, hypotheses: np.ndarray, meter: Any) -> np.ndarray:
+        entailed = self.probabilities(steps, premises, hypotheses, meter)
+        return np.stack([entailed, 1 - entailed], axis=1)
+
     def upload(self, values: np.ndarray) -> np.ndarray:
         return values
 
@@ -136,7 +133,7 @@ class LookUp:
 @dataclass
 class Workload:
     source: Any
-    subject: RealModel | RandomModel
+    subject: Checkpoint
     settings: BenchSettings
     scoring: ScoringSettings
     nli: NliSettings

@@ -1,4 +1,4 @@
-"""The `bench` command."""
+"""The `bench` and `check` commands."""
 
 from operator import itemgetter
 from typing import Annotated, Any
@@ -6,8 +6,10 @@ from typing import Annotated, Any
 import typer
 
 import holdwater
+from holdwater.api.bench import check as check_machine
 from holdwater.cli.console import say, show_table
 from holdwater.cli.options import with_options
+from holdwater.errors import ModelError
 
 
 @with_options(holdwater.bench)
@@ -18,8 +20,7 @@ def bench(
 ) -> None:
     """Measure throughput, beside peers and our own kernel's rate."""
     report = holdwater.bench(files or None, output, **options)
-    hardware = report["hardware"]
-    say(f"{hardware['gpu'] or 'No GPU'}; {hardware['cores']} cores of {hardware['cpu']}")
+    _show_hardware(report["hardware"])
     if report["nli"]:
         say(f"NLI model: {report['nli']}")
     rows = [_row(result) for result in report["results"] if not result["skipped"]]
@@ -27,19 +28,50 @@ def bench(
     for result in report["results"]:
         if result["skipped"]:
             say(f"Skipped {result['stage']} {result['variant']}".strip() + f": {result['skipped']}")
-    if verdict := _faster_backend(report["results"]):
-        say(verdict)
 
 
-def _faster_backend(results: list[dict[str, Any]]) -> str | None:
-    """In the precision that both were timed in."""
-    timed = {each["variant"]: each for each in results if each["stage"] == "nli" and not each["skipped"]}
-    for precision in ("fp16", "fp32"):
-        if all(f"{backend} {precision}" in timed for backend in ("onnx", "torch")):
-            slow, fast = sorted((timed[f"onnx {precision}"], timed[f"torch {precision}"]), key=itemgetter("per_second"))
-            ratio, backend = fast["per_second"] / slow["per_second"], fast["variant"].split()[0]
-            return f"For the NLI model in {precision}, --backend {backend} is the faster here, by {ratio:.2f}x."
-    return None
+@with_options(check_machine)
+def check(
+    output: Annotated[str, typer.Option("--output", "-o", metavar="FILE", help="The report.")] = "holdwater-check.json",
+    **options: Any,
+) -> None:
+    """Verify this machine's kernels and backends, time them, and keep the winners."""
+    report = check_machine(output, **options)
+    _show_hardware(report["hardware"])
+    for name, finding in {"NLI model": report["nli"]["name"], **report["findings"]}.items():
+        say(f"{name}: {finding}")
+    kernels = report["kernel_faults"]
+    say(f"Kernels that agree with plain fp32: {', '.join(name for name in kernels if not kernels[name]) or 'none'}")
+    for band, rates in report["attention_tokens_per_second"].items():
+        ranked = sorted(rates.items(), key=itemgetter(1), reverse=True)
+        timed = ", ".join(f"{name} {rate / 1e6:.0f}" for name, rate in ranked)
+        say(f"Attention up to {band} tokens, in millions of tokens a second: {timed}")
+    sound = [each for each in report["runtimes"] if not each["fault"]]
+    header = ["runtime", "error in log-odds", "tokens a batch", "pairs a second", "of the ceiling", "a million"]
+    show_table(header, [_runtime_row(each) for each in sound])
+    if sound and report["record"]:
+        best = max(sound, key=itemgetter("pairs_per_second"))
+        say(f"Jobs here will now use {best['name']}, as kept in {report['record']}.")
+        say(f"A million explanations like the paper's take its NLI model {_duration(best['seconds_per_million'])}.")
+    say(f"The whole report is in {output}.")
+    faults = kernels | {each["name"]: each["fault"] for each in report["runtimes"]}
+    if not report["passed"]:
+        raise ModelError("; ".join(f"{name} failed: {fault}" for name, fault in faults.items() if fault))
+
+
+def _show_hardware(hardware: dict[str, Any]) -> None:
+    say(f"{hardware['gpu'] or 'No GPU'}; {hardware['cores']} cores of {hardware['cpu']}")
+
+
+def _runtime_row(result: dict[str, Any]) -> list[object]:
+    return [
+        result["name"],
+        f"{result['largest_error_in_log_odds']:.2g}",
+        result["tokens_per_batch"],
+        round(result["pairs_per_second"]),
+        result["share_of_ceiling"] and f"{result['share_of_ceiling']:.0%}",
+        _duration(result["seconds_per_million"]),
+    ]
 
 
 def _row(result: dict[str, Any]) -> list[object]:
@@ -66,6 +98,7 @@ def _notes(details: dict[str, Any]) -> list[str]:
         "decisions_unlike_fp32": "{decisions_unlike_fp32} of {pairs:,} decisions unlike fp32's",
         "largest_difference": "differs from ours by {largest_difference:.2g} at most",
         "device_idle": "the device was idle {device_idle:.1%} of the time",
+        "step_auroc": "step AUROC {step_auroc:.3f}",
         "runtime": "{runtime}",
         "largest_error": "largest error {largest_error:.2g}",
     }

@@ -3,13 +3,15 @@
 import functools
 import logging
 import os
+import platform
 import re
 import subprocess
 from contextlib import suppress
+from importlib import metadata
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from holdwater.errors import ModelError, SettingsError, first_line
+from holdwater.errors import ModelError, first_line
 
 if TYPE_CHECKING:
     import torch
@@ -17,12 +19,8 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 _LEAST_DRIVERS = {"12": 525, "13": 580}  # by CUDA's major version
+_LIBRARIES = "holdwater torch transformers vllm onnxruntime onnxruntime-gpu triton numba pyarrow"
 _DRIVER_FILE = Path("/proc/driver/nvidia/version")
-
-
-def check_device(device: str) -> None:
-    if not isinstance(device, str) or not re.fullmatch(r"auto|cpu|cuda(:\d+)?", device):
-        raise SettingsError(f"--device must be auto, cpu, cuda or cuda:N, not {device!r}")
 
 
 def resolve_device(device: str) -> str:
@@ -95,6 +93,38 @@ def cpu_features() -> frozenset[str]:
 
 def cpu_has_bf16() -> bool:
     return not cpu_features().isdisjoint({"avx512bf16", "amx-bf16"})
+
+
+def check_cpu_precision(precision: str) -> None:
+    if precision == "fp16":
+        raise ModelError("--precision fp16 is for GPUs, and this run is on the CPU; leave --precision out")
+    if precision == "bf16" and not cpu_has_bf16():
+        raise ModelError("--precision bf16 needs a CPU with AVX-512 BF16 or AMX; leave --precision out")
+
+
+def dtype_of(precision: str) -> "torch.dtype":
+    import torch
+
+    return {"fp32": torch.float32, "fp16": torch.float16, "bf16": torch.bfloat16}[precision]
+
+
+def device_name(device: str) -> str:
+    if device != "cpu":
+        import torch
+
+        return torch.cuda.get_device_name(device)
+    info = Path("/proc/cpuinfo")
+    named = re.search(r"model name\s*: (.*)", info.read_text()) if info.exists() else None
+    return named[1] if named else platform.processor() or platform.machine()
+
+
+@functools.cache
+def library_versions() -> dict[str, str]:
+    versions = {"python": platform.python_version()}
+    for name in _LIBRARIES.split():
+        with suppress(metadata.PackageNotFoundError):
+            versions[name] = metadata.version(name)
+    return versions
 
 
 def usable_cores() -> int:

@@ -9,6 +9,7 @@ import torch  # before ONNX Runtime, which needs the CUDA libraries that torch l
 
 from holdwater.engine.devices import usable_cores
 from holdwater.errors import ModelError, first_line
+from holdwater.kernels.trial import fault_of, require_close
 
 log = logging.getLogger(__name__)
 
@@ -23,18 +24,37 @@ def onnx_has_cuda() -> bool:
     return _cuda_build() == _major(torch.version.cuda)
 
 
-def backend_on_cuda(backend: str, model: str) -> str:
-    """Settles `auto`. Asked for by name, a build for another CUDA is tried, since the system may have its libraries."""
+def backend_on_cuda(backend: str, model: str, device: str = "cuda:0") -> str:
+    """Settles `auto` before any export. By name, a build for another CUDA is tried, as the system may have it."""
     if backend == "torch":
         return backend
-    build = _cuda_build()
-    if backend == "onnx" and not build:
-        raise ModelError(f"this ONNX Runtime has no CUDA for {model}; install onnxruntime-gpu, or add --device cpu")
-    if backend == "onnx" or onnx_has_cuda():
+    if not (obstacle := obstacle_to_onnx(device, any_cuda=backend == "onnx")):
         return "onnx"
-    kind = f"built for CUDA {build}, and torch for CUDA {_major(torch.version.cuda)}" if build else "a CPU build"
-    log.warning(f"The installed ONNX Runtime is {kind}, so {model} runs on the torch backend.")
+    if backend == "onnx":
+        raise ModelError(
+            f"--backend onnx can't run {model} on the GPU: ONNX Runtime {obstacle}; "
+            "install onnxruntime-gpu for torch's CUDA version, or use --backend torch"
+        )
+    log.warning(f"ONNX Runtime {obstacle}, so {model} runs on the torch backend.")
     return "torch"
+
+
+def obstacle_to_onnx(device: str, any_cuda: bool = False) -> str | None:
+    """Why ONNX Runtime can't use this GPU. It lists CUDA even where that can't load, so a tiny graph is tried."""
+    if not (build := _cuda_build()):
+        return "is a CPU build" if find_spec("onnxruntime") else "is not installed"
+    unlike = None if onnx_has_cuda() else f"is built for CUDA {build}, and torch for CUDA {_major(torch.version.cuda)}"
+    if unlike and not any_cuda:
+        return unlike
+    fault = fault_of(_run_an_example, device)
+    return fault and (unlike or f"can't start CUDA ({fault})")
+
+
+def _run_an_example(device: str) -> None:
+    from onnxruntime.datasets import get_example
+
+    x = torch.zeros(3, 4, 5, device=device)
+    require_close(OnnxSession(Path(get_example("sigmoid.onnx")), device).run({"x": x}, torch.zeros_like(x)), 0.5, 1e-6)
 
 
 def _cuda_build() -> str | None:

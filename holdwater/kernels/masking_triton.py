@@ -49,5 +49,14 @@ def masked_views(
     with torch.cuda.device_of(images):
         grid = (len(views), triton.cdiv(pixels, PIXELS_PER_PROGRAM))
         masked_views_kernel[grid](
-            images, fills, features, views, normalisation, out, pixels, ONE_FILL=one_fill, BLOCK=PIXELS_PER_PROGRAM
+            images,
+            fills,
+            features,
+            views,
+            normalisation,
+            out,
+            pixels,
+            one_fill,
+            PIXELS_PER_PROGRAM,
+            enable_fp_fusion=True,
         )

@@ -10,7 +10,7 @@ from holdwater.kernels.lines import Lines
 LINES_PER_PROGRAM = 128
 
 
-@triton.jit
+@triton.jit(do_not_specialize=["line_count"])
 def ragged_max_kernel(
     values: tl.tensor,
     cells: tl.tensor,
@@ -51,5 +51,5 @@ def ragged_max(values: torch.Tensor, cells: np.ndarray, lines: Lines) -> tuple[n
         layout = [torch.from_numpy(array).to(device) for array in (cells, lines.starts, lines.strides, lines.lengths)]
         with torch.cuda.device_of(values):
             grid = (triton.cdiv(count, LINES_PER_PROGRAM),)
-            ragged_max_kernel[grid](values, *layout, maxima, places, count, BLOCK=LINES_PER_PROGRAM)
+            ragged_max_kernel[grid](values, *layout, maxima, places, count, LINES_PER_PROGRAM, enable_fp_fusion=True)
     return maxima.cpu().numpy(), places.cpu().numpy()

@@ -1,10 +1,11 @@
+import functools
+import subprocess
+
 import numpy as np
 import pytest
 import torch
 
-from holdwater.engine.vision import views
 from holdwater.kernels import masking
-from tests.kernels.triton_compile import compile_kernel
 
 NORMALISATION = np.array([[0.017, 0.018, 0.019], [-2.1, -2.0, -1.8]], np.float32)
 SHAPES = [(1, True), (1023, True), (1025, False), (2048, False)]
@@ -45,24 +46,30 @@ def test_the_triton_kernel_equals_plain_numpy(pixels, one_fill, dtype, tolerance
 
 
 @pytest.mark.gpu
-@pytest.mark.parametrize(("pixels", "one_fill"), SHAPES)
-def test_a_gpu_without_triton_masks_with_torch(pixels, one_fill, device, monkeypatch):
+@pytest.mark.parametrize(("pixels", "one_fill"), SHAPES[1:3])
+@pytest.mark.parametrize("fault", [None, "compiler", "result"])
+def test_a_gpu_masks_with_torch_unless_triton_passes_its_trial(pixels, one_fill, fault, device, monkeypatch, caplog):
+    pytest.importorskip("triton")
+    from holdwater.kernels import masking_triton
+
+    kernel, launches = masking_triton.masked_views, []
+
+    def faulty(*tensors):
+        launches.append(1)
+        if fault == "compiler":
+            raise subprocess.CalledProcessError(1, ["/usr/bin/gcc", "cuda_utils.c"])
+        kernel(*tensors)
+        tensors[-1][1, 2, -1] += 0.1 * (fault == "result")
+
     arguments, expected = case(pixels, one_fill)
     out = torch.full((len(expected) + 1, 3, pixels), 99, dtype=torch.float16, device=device)
     with monkeypatch.context() as patch:
         patch.setattr(torch.Tensor, "is_cuda", True)
-        patch.setattr(views, "triton_works", lambda device: False)
-        patch.setattr("holdwater.kernels.masking_triton.masked_views", None)
-        views.mask_on_device(*(torch.from_numpy(each).to(device) for each in arguments), out)
+        patch.setattr(masking_triton, "masked_views", faulty)
+        patch.setattr(masking, "passes", functools.cache(masking.passes.__wrapped__))
+        for _ in range(2):
+            masking.mask_on_device(*(torch.from_numpy(each).to(device) for each in arguments), out)
     np.testing.assert_allclose(out[:-1].float().cpu(), expected, atol=2e-3)
     assert (out[-1] == 99).all()
-
-
-@pytest.mark.parametrize(("output", "one_fill"), [("*fp32", True), ("*bf16", False)])
-def test_the_triton_kernel_compiles_for_real_gpus(output, one_fill):
-    pytest.importorskip("triton")
-    signature = {"images": "*u8", "fills": "*u8", "features": "*i16", "views": "*i32", "normalisation": "*fp32"}
-    signature |= {"out": output, "pixel_count": "i32"}
-    constants = {"ONE_FILL": one_fill, "BLOCK": 1024}
-    built = compile_kernel("holdwater.kernels.masking_triton", "masked_views_kernel", signature, constants)
-    assert all(f"sm_{architecture}" in ptx for architecture, ptx in built.items())
+    assert (len(launches), len(caplog.records)) == ((1, 1) if fault else (3, 0))
+    assert {None: "", "compiler": "Python.h", "result": "off by"}[fault] in caplog.text

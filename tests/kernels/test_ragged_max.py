@@ -5,8 +5,8 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from holdwater.kernels.lines import lines_of
-from holdwater.kernels.ragged_max import ragged_max
-from tests.kernels.triton_compile import compile_kernel
+from holdwater.kernels.ragged_max import ragged_max, try_ragged_max
+from holdwater.kernels.trial import passes
 
 SHAPES = st.lists(st.tuples(st.integers(0, 7), st.integers(0, 7)), max_size=25)
 
@@ -41,14 +41,17 @@ def test_numba_equals_plain_python(shapes, seed):
 @awkward_shapes
 def test_triton_equals_plain_python(device, shapes, seed):
     pytest.importorskip("triton")
+    check(lambda values, *rest: ragged_max(torch.tensor(values, device=device), *rest), shapes, seed)
+    assert passes("ragged maximum", try_ragged_max, torch.device(device), np.dtype(np.int64))
+
+
+@pytest.mark.gpu
+def test_a_kernel_that_fails_its_trial_is_not_used(device, monkeypatch, caplog):
+    pytest.importorskip("triton")
     from holdwater.kernels import ragged_max_triton
 
-    check(lambda values, *rest: ragged_max_triton.ragged_max(torch.tensor(values, device=device), *rest), shapes, seed)
-
-
-def test_triton_compiles_for_real_gpus():
-    pytest.importorskip("triton")
-    signature = {"values": "*fp32", **dict.fromkeys(("cells", "starts", "strides", "lengths"), "*i64")}
-    signature |= {"maxima": "*fp32", "places": "*i32", "line_count": "i32"}
-    compiled = compile_kernel("holdwater.kernels.ragged_max_triton", "ragged_max_kernel", signature, {"BLOCK": 128})
-    assert all(f".target sm_{architecture}" in ptx for architecture, ptx in compiled.items())
+    kernel = ragged_max_triton.ragged_max
+    monkeypatch.setattr(ragged_max_triton, "ragged_max", lambda values, *rest: kernel(values.round(), *rest))
+    monkeypatch.setattr("holdwater.kernels.ragged_max.passes", passes.__wrapped__)
+    check(lambda values, *rest: ragged_max(torch.tensor(values, device=device), *rest), [(3, 4), (7, 2)], 0)
+    assert "failed its trial" in caplog.text

@@ -10,7 +10,7 @@ from typing import Any
 import torch
 from torch import nn
 
-from holdwater.engine.precision import DTYPES
+from holdwater.engine.devices import dtype_of
 from holdwater.kernels.int8_linear import int8_linear, quantise_weights
 
 
@@ -167,7 +167,7 @@ class Int8Dense(nn.Module):
 def cpu_layer(dense: Dense, precision: str) -> nn.Module:
     if precision == "int8":
         return Int8Dense(dense)
-    return PrepackedDense(dense, DTYPES[precision])
+    return PrepackedDense(dense, dtype_of(precision))
 
 
 def with_cpu_layers(lean: LeanDeberta, precision: str) -> LeanDeberta:

@@ -1,6 +1,6 @@
-"""The ways to get logits from a batch: packed or padded in torch, or padded in ONNX Runtime."""
+"""The ways to get logits from a batch: fused, packed or padded in torch, or padded in ONNX Runtime."""
 
-from collections.abc import Callable
+from bisect import bisect_left
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -12,6 +12,7 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 from holdwater.engine.entailment.deberta import LeanDeberta
 from holdwater.engine.entailment.tokens import Batch
 from holdwater.engine.onnx_session import OnnxSession
+from holdwater.engine.tuning import BANDS, Tuning
 from holdwater.kernels.disentangled_attention import disentangled_attention
 
 # Not cuDNN's, which builds a plan for each new shape: a batch's shape seldom repeats.
@@ -71,30 +72,57 @@ class OnnxNetwork:
 
 
 class PackedNetwork:
-    """DeBERTa with no padding: every product runs over real tokens only, and attention is one fused kernel."""
+    """DeBERTa on a CPU with no padding: every product runs over real tokens only, and attention is one kernel."""
 
-    pads = False
+    pads, device = False, torch.device("cpu")
 
-    def __init__(self, lean: LeanDeberta, device: str) -> None:
-        self.lean, self.device = lean, torch.device(device)
-        self.attend: Callable[..., torch.Tensor] = _attend_on_cpu
-        if self.device.type == "cuda":
-            from holdwater.kernels import disentangled_attention_triton
-
-            self.attend = disentangled_attention_triton.disentangled_attention
+    def __init__(self, lean: LeanDeberta) -> None:
+        self.lean = lean
 
     def __call__(self, batch: Batch) -> torch.Tensor:
-        hidden, offsets = self.lean.embed(send(batch.ids, self.device)), send(batch.offsets, self.device)
+        hidden = self.lean.embed(torch.from_numpy(batch.ids))
         for layer in self.lean.layers:
             last = layer is self.lean.layers[-1]
-            tables = layer.position_keys, layer.position_queries
-            attended = self.attend(layer.qkv(hidden), offsets, batch.longest, *tables, last)
-            hidden = layer.finish(hidden[offsets[:-1]] if last else hidden, attended)
+            tables = layer.position_keys.numpy(), layer.position_queries.numpy()
+            attended = disentangled_attention(layer.qkv(hidden).float().numpy(), batch.offsets, *tables, last)
+            hidden = layer.finish(hidden[batch.offsets[:-1]] if last else hidden, torch.from_numpy(attended))
         return self.lean.classify(hidden)
 
 
-def _attend_on_cpu(
-    qkv: torch.Tensor, offsets: torch.Tensor, longest: int, keys: torch.Tensor, queries: torch.Tensor, first_only: bool
-) -> torch.Tensor:
-    arrays = (tensor.numpy() for tensor in (qkv.float(), offsets, keys, queries))
-    return torch.from_numpy(disentangled_attention(*arrays, first_only))
+class FusedNetwork:
+    """DeBERTa on a GPU with no padding, in eight launches a layer, or seven with GELU inside its product."""
+
+    pads = False
+
+    def __init__(self, lean: LeanDeberta, device: str, tuning: Tuning) -> None:
+        from holdwater.kernels import disentangled_attention_triton, encoder_triton
+
+        self.lean, self.device, self.tuning = lean, torch.device(device), tuning
+        self._attention, self._encoder = disentangled_attention_triton, encoder_triton
+
+    def __call__(self, batch: Batch) -> torch.Tensor:
+        ids, offsets = send(batch.ids, self.device), send(batch.offsets, self.device)
+        variant, (words, norm) = self.tuning.attention[bisect_left(BANDS, batch.longest)], self.lean.embed
+        with torch.cuda.device_of(ids):
+            hidden = self._encoder.add_norm(norm, words.weight, ids)
+            for layer in self.lean.layers[:-1]:
+                tables = layer.position_keys, layer.position_queries
+                attended = self._attention.attention(layer.qkv(hidden), offsets, batch.longest, tables, variant)
+                hidden = self._finish(layer, hidden, None, attended, self.tuning.fuses_gelu)
+            return self.lean.classify(self._last_layer(self.lean.layers[-1], hidden, offsets))
+
+    def _last_layer(self, layer: Any, hidden: torch.Tensor, offsets: torch.Tensor) -> torch.Tensor:
+        """Only the first token of a sequence is classified, so only that one needs a query."""
+        weight, bias, width, firsts = layer.qkv.weight, layer.qkv.bias, hidden.shape[1], offsets[:-1]
+        queries = self._encoder.linear(hidden, firsts, weight[:width], bias[:width], gelu=False)
+        keys_values = nn.functional.linear(hidden, weight[width:], bias[width:])
+        tables = layer.position_keys, layer.position_queries
+        attended = self._attention.first_attention(queries, keys_values, offsets, tables)
+        return self._finish(layer, hidden, firsts, attended, fuses_gelu=True)
+
+    def _finish(self, layer: Any, hidden: torch.Tensor, rows: Any, attended: torch.Tensor, fuses_gelu: bool) -> Any:
+        """`Layer.finish`, of `hidden[rows]`."""
+        add_norm, merge, widen, narrow = self._encoder.add_norm, layer.merge, layer.widen, layer.narrow
+        hidden = add_norm(layer.attention_norm, hidden, rows, nn.functional.linear(attended, merge.weight), merge.bias)
+        wide = self._encoder.linear(hidden, None, widen.weight, widen.bias, gelu=True) if fuses_gelu else widen(hidden)
+        return add_norm(layer.output_norm, hidden, None, nn.functional.linear(wide, narrow.weight), narrow.bias)

@@ -1,13 +1,14 @@
-"""What `auto` means. It follows a fixed table, never a timing, so that a run repeats."""
+"""What `auto` means. It follows the record of `holdwater check`, or else a fixed table. A job times nothing."""
 
+from importlib.util import find_spec
 from typing import Any, NamedTuple
 
 import torch
 
-from holdwater.engine.devices import cpu_features, cpu_has_bf16, triton_works
+from holdwater.engine.devices import check_cpu_precision, cpu_features, cpu_has_bf16
 from holdwater.engine.entailment.deberta import is_lean_deberta
 from holdwater.engine.onnx_session import backend_on_cuda
-from holdwater.engine.precision import check_cpu_precision
+from holdwater.engine.tuning import Record, Tuning, fastest
 from holdwater.errors import ModelError
 from holdwater.kernels.disentangled_attention import HEAD_SIZE
 from holdwater.kernels.int8_linear import BLOCK
@@ -17,9 +18,18 @@ class Runtime(NamedTuple):
     backend: str
     precision: str
     device: str
+    tuning: Tuning = Tuning()
 
     def __str__(self) -> str:
-        return f"{self.backend} {self.precision} on {self.device.partition(':')[0]}"
+        return f"{self.backend} {self.precision} on {self.kind}"
+
+    @property
+    def kind(self) -> str:
+        return self.device.partition(":")[0]
+
+    def plain(self, precision: str) -> "Runtime":
+        """With no kernel of ours. In fp32, this is the reference."""
+        return Runtime("torch", precision, self.device, Tuning(plain=True))
 
 
 def can_pack(config: dict[str, Any]) -> bool:
@@ -29,20 +39,27 @@ def can_pack(config: dict[str, Any]) -> bool:
     return config.get("attention_head_size", config["hidden_size"] // config["num_attention_heads"]) == HEAD_SIZE
 
 
-def has_fused_attention(precision: str, device: str) -> bool:
-    """Before sm_80, and in fp32, the Triton kernel compiles with no tensor-core instructions and spills registers."""
-    if device == "cpu":
+def is_packed(runtime: Runtime, config: dict[str, Any]) -> bool:
+    """Before sm_80, and in fp32, the Triton kernels compile with no tensor-core instructions and spill registers."""
+    if runtime.backend != "torch" or runtime.tuning.plain or not can_pack(config):
+        return False
+    if runtime.device == "cpu":
         return True
-    return precision != "fp32" and torch.cuda.get_device_capability(device) >= (8, 0) and triton_works(device)
+    has_tensor_cores = runtime.precision != "fp32" and torch.cuda.get_device_capability(runtime.device) >= (8, 0)
+    return has_tensor_cores and find_spec("triton") is not None
 
 
-def choose_runtime(backend: str, precision: str, device: str, config: dict[str, Any]) -> Runtime:
+def choose_runtime(
+    backend: str, precision: str, device: str, config: dict[str, Any], record: Record | None = None
+) -> Runtime:
     """Fills in each `auto`, and refuses what this device can't do. `device` is already resolved."""
+    if record and (measured := fastest(record, backend, precision)):
+        return Runtime(*measured, device, record[measured])
     if device == "cpu":
         return Runtime(*_on_cpu(backend, precision, config), device)
     if precision == "int8":
         raise ModelError("--precision int8 is for CPUs; add --device cpu, or use fp16 on the GPU")
-    backend = "torch" if precision == "bf16" else backend_on_cuda(backend, "the NLI model")
+    backend = "torch" if precision == "bf16" else backend_on_cuda(backend, "the NLI model", device)
     return Runtime(backend, "fp16" if precision == "auto" else precision, device)
 
 

@@ -1,19 +1,23 @@
 """Every way to run the model against stock transformers, on small random weights."""
 
+from collections import Counter
+
 import numpy as np
 import onnx
 import pytest
 import torch
 import transformers
+from torch.utils._python_dispatch import TorchDispatchMode
 
 from holdwater.engine.devices import cpu_features, cpu_has_bf16
 from holdwater.engine.entailment.deberta import LeanDeberta, is_lean_deberta
 from holdwater.engine.entailment.loading import assemble, torch_networks, write_graph
 from holdwater.engine.entailment.model import NetworkEntailment
-from holdwater.engine.entailment.networks import OnnxNetwork, PackedNetwork, PaddedNetwork
+from holdwater.engine.entailment.networks import FusedNetwork, OnnxNetwork, PackedNetwork
 from holdwater.engine.entailment.runtime import Runtime
 from holdwater.engine.entailment.tokens import PairTemplate, SortedPairs, TokenisedSteps
 from holdwater.engine.onnx_session import OnnxSession, onnx_has_cuda
+from holdwater.engine.tuning import Tuning
 from holdwater.errors import ModelError
 from holdwater.meter import Meter
 
@@ -64,7 +68,7 @@ def one_at_a_time(stock):
 
 def probabilities(network, budget=100):
     model = NetworkEntailment(network, TEMPLATE, [1], "test")
-    model.budget = budget
+    model.tokens_per_batch = budget
     assert model.is_asynchronous == (network.device.type == "cuda")
     return model.probabilities(STEPS, PREMISES, HYPOTHESES, Meter())
 
@@ -82,16 +86,44 @@ def test_torch_equals_stock(device, monkeypatch, variant):
 
 
 @pytest.mark.gpu
-@pytest.mark.parametrize(("dtype", "tolerance"), [(torch.float32, 1e-5), (torch.float16, 1e-2)])
-def test_triton_attention_equals_the_plain_module(device, dtype, tolerance):
+@pytest.mark.parametrize(("fuses_gelu", "dtype", "tolerance"), [(False, torch.half, 1e-2), (True, torch.float, 1e-5)])
+def test_the_fused_network_equals_stock(device, fuses_gelu, dtype, tolerance):
     pytest.importorskip("triton")
-    from holdwater.kernels.disentangled_attention_triton import disentangled_attention
+    stock = stock_model()
+    expected, tuning = one_at_a_time(stock), Tuning(attention=("whole 32", "whole 64"), fuses_gelu=fuses_gelu)
+    fused = FusedNetwork(LeanDeberta(stock, TEMPLATE.window).to(device, dtype), device, tuning)
+    # A card's Triton multiplies fp32 as TF32.
+    np.testing.assert_allclose(probabilities(fused), expected, atol=tolerance if device == "cpu" else 1e-2)
 
-    lean = LeanDeberta(stock_model(), TEMPLATE.window).to(device)
-    expected = probabilities(PaddedNetwork(lean, ["input_ids", "attention_mask"], device))
-    packed = PackedNetwork(lean.to(dtype), device)
-    packed.attend = disentangled_attention
-    np.testing.assert_allclose(probabilities(packed), expected, atol=tolerance)
+
+@pytest.mark.parametrize(("fuses_gelu", "launches"), [(False, 8), (True, 7)])
+def test_a_layer_launches_at_most_eight_kernels(monkeypatch, fuses_gelu, launches):
+    pytest.importorskip("triton")
+    from holdwater.kernels import disentangled_attention_triton, encoder_triton
+
+    launched = Counter()
+
+    class Kernel:
+        def __getitem__(self, grid):
+            return lambda *_, **__: launched.update(["triton"])
+
+    class Operations(TorchDispatchMode):
+        def __torch_dispatch__(self, func, types, args=(), kwargs=None):
+            if not func.is_view and "empty" not in func.__name__:
+                launched[func.__name__] += 1
+            return func(*args, **kwargs or {})
+
+    for module in (disentangled_attention_triton, encoder_triton):
+        for name in (name for name in vars(module) if name.endswith("_kernel")):
+            monkeypatch.setattr(module, name, Kernel())
+    lean, batch = LeanDeberta(stock_model(), 48), SortedPairs(STEPS, PREMISES, HYPOTHESES, TEMPLATE).batch(0, 99, False)
+    monkeypatch.setattr(lean, "classify", lambda hidden: hidden)
+    for layers, expected in ((2, 1 + launches + 8), (1, 1 + 8)):  # the embedding is one launch, the last layer eight
+        lean.layers = lean.layers[-layers:]
+        launched.clear()
+        with Operations():
+            FusedNetwork(lean, "cpu", Tuning(fuses_gelu=fuses_gelu))(batch)
+        assert launched.total() == expected, launched
 
 
 @pytest.mark.gpu
@@ -165,12 +197,11 @@ def test_running_out_of_memory_halves_the_batch():
 def test_a_halved_budget_recovers():
     network = Scripted(most_tokens=50)
     model = NetworkEntailment(network, TEMPLATE, [1], "test")
-    whole = model.budget
     model.probabilities(STEPS, PREMISES, HYPOTHESES, Meter())
-    assert model.budget < 60
-    network.most_tokens = whole
+    assert model._share * model.tokens_per_batch < 60
+    network.most_tokens = model.tokens_per_batch
     model.probabilities(STEPS, np.tile(PREMISES, 400), np.tile(HYPOTHESES, 400), Meter())
-    assert model.budget == whole
+    assert model._share == 1
 
 
 @pytest.mark.parametrize(

@@ -1,8 +1,9 @@
 import pytest
 
-from holdwater.engine import devices
+from holdwater.engine import devices, onnx_session
 from holdwater.engine.entailment import runtime
 from holdwater.engine.entailment.runtime import choose_runtime
+from holdwater.engine.tuning import Tuning
 from holdwater.errors import ModelError
 from tests.engine.cuda_builds import pretend_cuda_builds
 from tests.engine.entailment.test_networks import SIZES, V3
@@ -13,10 +14,10 @@ VNNI, BF16, AMX = "avx512vnni", "avx512bf16", "amx-bf16"
 
 @pytest.fixture
 def machine(monkeypatch):
-    def pretend(*features, onnx_cuda="13.0"):
+    def pretend(*features, onnx_cuda="13.0", starts=True):
         for module in (devices, runtime):
             monkeypatch.setattr(module, "cpu_features", lambda: frozenset(features))
-        pretend_cuda_builds(monkeypatch, onnx_cuda)
+        pretend_cuda_builds(monkeypatch, onnx_cuda, starts)
 
     return pretend
 
@@ -55,6 +56,36 @@ def test_onnx_runtime_for_another_cuda_than_torch(machine, caplog):
     assert str(choose_runtime("auto", "auto", "cuda:0", DEBERTA)) == "torch fp16 on cuda"
     assert "built for CUDA 12, and torch for CUDA 13" in caplog.text
     assert choose_runtime("onnx", "auto", "cuda:0", DEBERTA).backend == "onnx"
+
+
+@pytest.mark.parametrize(("built", "cause"), [("12.8", "built for CUDA 12"), ("13.0", "libcudnn")])
+def test_onnx_runtime_that_cannot_start_cuda_is_known_before_any_export(machine, built, cause):
+    machine(onnx_cuda=built, starts=False)
+    assert choose_runtime("auto", "auto", "cuda:0", DEBERTA).backend == "torch"
+    with pytest.raises(ModelError, match=cause):
+        choose_runtime("onnx", "auto", "cuda:0", DEBERTA)
+
+
+@pytest.mark.gpu
+def test_the_example_graph_runs(device):
+    onnx_session._run_an_example(device if onnx_session.onnx_has_cuda() else "cpu")
+
+
+@pytest.mark.parametrize(
+    ("backend", "precision", "expected"),
+    [
+        ("auto", "auto", "torch fp16"),
+        ("onnx", "auto", "onnx fp16"),
+        ("auto", "fp32", "torch fp32"),
+        ("auto", "bf16", "torch bf16"),
+    ],
+)
+def test_auto_takes_the_fastest_that_the_record_has(machine, backend, precision, expected):
+    machine()
+    rates = {("onnx", "fp16"): 30, ("torch", "fp16"): 60, ("torch", "fp32"): 4}
+    record = {kind: Tuning(tokens_per_batch=rate, pairs_per_second=rate) for kind, rate in rates.items()}
+    chosen = choose_runtime(backend, precision, "cuda:0", DEBERTA, record)
+    assert (str(chosen), chosen.tuning) == (f"{expected} on cuda", record.get(chosen[:2], Tuning()))
 
 
 @pytest.mark.parametrize(
