@@ -7,7 +7,7 @@ import time
 from collections import deque
 from collections.abc import Generator, Iterator
 from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecutor
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, contextmanager
 from importlib.util import find_spec
 from pickle import PicklingError
 from typing import Any
@@ -55,13 +55,21 @@ def run_locally(
             yield from each.result()
 
 
-def _prepare_in_helpers(job: Job, shards: Iterator[tuple[Shard, Meter]], helpers: int) -> Any:
+@contextmanager
+def helper_pool(count: int) -> Iterator[Executor]:
     # Unlike multiprocessing, loky neither forks a process that has CUDA nor runs the user's script again.
     import loky
 
+    pool = loky.ProcessPoolExecutor(count, initializer=_serve, initargs=(os.getpid(),), env=ONE_THREAD)
+    try:
+        yield pool
+    finally:
+        pool.shutdown(kill_workers=True)
+
+
+def _prepare_in_helpers(job: Job, shards: Iterator[tuple[Shard, Meter]], helpers: int) -> Any:
     with ExitStack() as stack:
-        pool: Executor = loky.ProcessPoolExecutor(helpers, initializer=_serve, initargs=(os.getpid(),), env=ONE_THREAD)
-        stack.callback(pool.shutdown, kill_workers=True)  # type: ignore[call-arg]
+        pool = stack.enter_context(helper_pool(helpers))
         reader = ThreadPoolExecutor(1)
         stack.callback(reader.shutdown, cancel_futures=True)
 
