@@ -5,14 +5,16 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime, time
 from decimal import Decimal
+from itertools import chain, islice
 from typing import Any
 from uuid import UUID
 
 import pyarrow as pa
 
 from holdwater.engine.generation.protocol import whole_characters
+from holdwater.engine.generation.reply_objects import as_dict, dicts_in
 from holdwater.errors import InputError, SettingsError
-from holdwater.inputs.cells import RawRow, as_text, is_missing, json_value
+from holdwater.inputs.cells import BrokenRow, RawRow, RawRows, as_text, is_missing, json_value
 from holdwater.scoring.schema import RESERVED_NAMES
 
 # Rows of JSON can each have their own keys, so the names and layouts that are cached need a limit.
@@ -27,6 +29,7 @@ OTHER_NAMES = [
     ("reasoning", "reasoning_content"),
     *(("finish_reason", other) for other in ("done_reason", "stop_reason", "finishreason")),
 ]
+ASKED_NAMES = ("question", "prompt", "input", "problem", "query", "messages")
 _STEP = re.compile(r"[^.\[\]]+")
 _INDEX = re.compile(r"-?[0-9]{1,9}")
 _ABSENT: Any = object()
@@ -156,6 +159,56 @@ def picked(row: RawRow, paths: Iterable[str]) -> RawRow:
         if value is not _ABSENT:
             found[path] = value
     return found
+
+
+def unwrapped(rows: RawRows, mapped: Mapping[str, str]) -> RawRows:
+    """A file's rows may be a list under a key of its one object, beside the settings that made them."""
+    head = list(islice(rows, 2))
+    whole = head[0][1] if len(head) == 1 else None
+    found = isinstance(whole, dict) and _wrapped_rows(whole, mapped)
+    if not found:
+        yield from chain(head, rows)
+        return
+    key, items = found
+    outer = picked(as_dict(whole), [path for path in mapped.values() if not _within(key, path)])
+    for number, item in enumerate(items, 1):
+        if not isinstance(item, dict):
+            yield f"{key} {number}", BrokenRow(f"must be a JSON object, not {type(item).__name__}")
+            continue
+        row = outer | item
+        for name, path in mapped.items():
+            if (steps := _within(key, path)) and (value := _at(item, steps)) is not _ABSENT:
+                row[path] = [value] if name == "samples" and not isinstance(value, list) else value
+        yield f"{key} {number}", row
+
+
+def _wrapped_rows(whole: RawRow, mapped: Mapping[str, str]) -> tuple[str, list[Any]] | None:
+    """One question's replies may be such a list too, but they don't differ in what was asked, or in its gold."""
+    own = [path for name in ("question", "gold") if "*" not in (path := mapped.get(name, name))]
+    if "eval" in whole or picked(whole, own):  # the first is Inspect's
+        return None
+    replies = picked(whole, [mapped.get(name, name) for name in ("original", "samples", "text")])
+    for key, value in whole.items():
+        is_numbered = isinstance(value, dict) and all(str(name).isdecimal() for name in value)
+        items = list(value.values()) if is_numbered else value
+        if not (objects := dicts_in(items)):
+            continue
+        inner = {name: ".".join(_within(key, path)) or path for name, path in mapped.items()}
+        asked = [*ASKED_NAMES, "gold", "target", *(inner[name] for name in ("question", "gold") if name in inner)]
+        if not replies:
+            is_rows = bool(picked(objects[0], [*asked, "id", "original", "samples", *inner.values()]))
+        else:
+            holds_them = any(folded(_STEP.findall(path)[0]) == folded(key) for path in replies)
+            is_rows = holds_them and any(picked(each, asked) != picked(objects[0], asked) for each in objects)
+        if is_rows:
+            return whole_characters(str(key)), items
+    return None
+
+
+def _within(key: object, path: str) -> list[str]:
+    """The steps of a path within each item of the list under `key`."""
+    first, *steps = _STEP.findall(path) or [""]
+    return steps[steps[:1] == ["*"] :] if folded(first) == folded(key) else []
 
 
 def _at(value: Any, steps: list[str]) -> Any:

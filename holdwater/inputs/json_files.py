@@ -126,6 +126,10 @@ class JsonValues:
             except (ValueError, RecursionError) as error:
                 if len(self._text) < LONGEST_VALUE and self._slide():
                     continue
+                if len(self._text) >= LONGEST_VALUE:
+                    raise ValueError(
+                        f"{what} is not valid JSON, or is over {LONGEST_VALUE >> 20} MB; use JSON Lines"
+                    ) from error
                 if "\0" in self._text[:4]:  # UTF-16
                     raise ValueError(f"it {NOT_UTF8}") from error
                 # After a broken line the next line can be read, but nothing shows where a broken element ends.

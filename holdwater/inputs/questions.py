@@ -14,6 +14,7 @@ import pyarrow as pa
 
 from holdwater.engine.generation.protocol import whole_characters
 from holdwater.inputs.cells import BrokenRow, RawRow, RawRows, as_choice, as_context, as_filled_text, as_gold, as_list
+from holdwater.inputs.columns import unwrapped
 from holdwater.inputs.intake import Intake, as_batch
 from holdwater.inputs.scratch import bounded_lists
 from holdwater.inputs.source import Source
@@ -43,8 +44,10 @@ def open_questions(
     ours = questions_schema()
     with Intake(source, [*ours.names, "context"], column, per_file, QUESTION_FORMATS, output) as intake:
         # A user who maps these columns wants the table read as it is, even if it looks like a benchmark.
-        rewrite = iter if {"question", "gold"} & set(column or ()) else rewrite_benchmarks
-        rows = intake.read(lambda cells: _checked(intake, cells), [["question"]], rewrite)
+        rewrite: Any = iter if {"question", "gold"} & set(column or ()) else rewrite_benchmarks
+        rows = intake.read(
+            lambda cells: _checked(intake, cells), [["question"]], lambda rows: unwrapped(rewrite(rows), column or {})
+        )
         readable, has_context = 0, False
         for _, row in rows:
             readable += "cause" not in row

@@ -24,7 +24,7 @@ from holdwater.inputs.cells import (
     json_list,
     last_asked,
 )
-from holdwater.inputs.columns import OF_REPLY, carried_arrays, checked_mapping
+from holdwater.inputs.columns import ASKED_NAMES, OF_REPLY, carried_arrays, checked_mapping, picked
 from holdwater.inputs.intake import CheckedRow, Intake, as_batch
 from holdwater.inputs.logs import open_logs
 from holdwater.inputs.scratch import Groups, bounded_lists
@@ -88,6 +88,8 @@ def open_replies(
         checker.report(mapped)
         if checker.by_reply:
             groups.sort()
+        if groups.count == 1 and "id" in mapped:
+            _require_one_question(intake, next(iter(groups)), mapped["id"])
         carried = intake.carried.fields(())
         by_reply = carried if checker.by_reply else {}
         of_question = [field for field in (CONTEXT, CONVERSATION) if field.name in checker.found]
@@ -281,6 +283,16 @@ def _joined(intake: Intake, offsets: list[int]) -> tuple[QuestionRow, int]:
         if reply["conversation"] == turns:
             del reply["conversation"]
     return {**rows[0], **shared, "replies": replies, "carried": replies[0].get("carried", {})}, total
+
+
+def _require_one_question(intake: Intake, offsets: list[int], id_column: str) -> None:
+    first, last = (intake.spill.read(offset)[0] for offset in (offsets[0], offsets[-1]))
+    asked = [picked(row.get("carried", {}) | row, [*ASKED_NAMES, "target"]) for row in (first, last)]
+    if all(asked) and asked[0] != asked[1] and first["replies"][0]["role"] == last["replies"][0]["role"]:
+        raise InputError(
+            f"--column id={id_column} makes the whole input one question, though {first['place']} and {last['place']} "
+            "ask different things; name a column that tells the questions apart"
+        )
 
 
 def _conflict(rows: list[QuestionRow]) -> str | None:

@@ -245,3 +245,42 @@ def test_real_logs(data, pattern, questions, each):
     rows = read(str(data / "formats" / pattern))
     assert [len(row["replies"]) for row in rows] == [each] * questions
     assert all(column(rows, "question"))
+
+
+@pytest.mark.parametrize("line", ["(A) Rome (B) Paris (C) A (or B)", "A. Rome B. Paris C. A (or B)"])
+def test_options_on_one_line(line):
+    (row,) = read([doc(prompt=f"Q: {ASKED}\n{line}\nA: Let's think step by step.", target="(B)")])
+    assert [option.split(maxsplit=1)[1] for option in row["question"].splitlines()[1:]] == ["Rome", "Paris", "A (or B)"]
+
+
+def test_drop():
+    answer = dict.fromkeys(("number", "date", "spans", "worker_id", "hit_id"), "")
+    fields = {"passage": "Al has 3.", "question": ASKED, "answer": answer, "answers": [["7"], ["Al", "Bo"]]}
+    (row,) = read([doc(prompt=f"Al has 3. {ASKED}", doc=fields, target=",".join(answer))])
+    assert (row["question"], row["context"]) == (f"Al has 3.\n\n{ASKED}", ["Al has 3."])
+    assert row["gold"] == '["7", "Al, Bo"]'
+
+
+def test_a_reply_that_stops_within_a_sentence_at_the_limit_is_cut_off():
+    working = "We add 3 and 4 to get 7. " * 4
+    texts = [working + "Then we take 2", working + "So it is 7.", working + "\n#### 7", "Then we take 2"]
+    (row,) = read([doc(arguments=[[ASKED, {"max_gen_toks": 40}]], resps=[texts])])
+    assert column(row["replies"], "finish_reason") == ["length", None, None, None]
+
+
+def test_inspects_limits_and_scores(tmp_path):
+    calling = {"message": {"content": "Let me look up 3.", "tool_calls": [{}]}, "stop_reason": "tool_calls"}
+    samples = [
+        sample(1, 1, output={"choices": [calling]}, limit={"type": "message"}, scores={"f": {"value": {"a": 1}}}),
+        sample(1, 2, output={"choices": [calling], "completion": "7"}),
+    ]
+    (row,) = read(write_log(tmp_path / "log.json", samples))
+    assert column(row["replies"], "finish_reason") == ["length", "stop"]
+    assert (row["replies"][0]["cause"], row["score_f_a"]) == ("ended with Inspect's message limit", 1)
+
+
+def test_a_reply_that_inspect_overwrote_on_unshuffling(tmp_path):
+    event = {"event": "model", "output": sample(1, 1, "attachment://k")["output"]}
+    shuffled = sample(1, 1, "ANSWER: A", choices=["7", "8"], events=[event], attachments={"k": "It is 7.\nANSWER: B"})
+    (row,) = read(write_log(tmp_path / "log.json", [shuffled]))
+    assert replies(row) == [("original", "It is 7.\nANSWER: A")]

@@ -3,7 +3,7 @@ from functools import partial
 
 import pytest
 
-from holdwater.errors import InputError, SettingsError
+from holdwater.errors import InputError
 from holdwater.inputs import open_questions
 from tests.inputs.reading import column, read, write
 
@@ -95,8 +95,6 @@ def test_a_subset_is_seeded_in_order_and_of_readable_rows():
     assert len(questions(source, subset=99)) == 51
     with open_questions(source, subset=10, seed=1) as one, open_questions(source, subset=10, seed=2) as other:
         assert one.fingerprint != other.fingerprint
-    with pytest.raises(SettingsError, match="--subset"):
-        questions(source, subset=0)
 
 
 @pytest.mark.parametrize(

@@ -5,12 +5,13 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import islice
 from typing import NamedTuple
 
 from holdwater.errors import InputError
 from holdwater.inputs.cells import RawRows
-from holdwater.inputs.columns import folded
+from holdwater.inputs.columns import folded, unwrapped
 from holdwater.inputs.csv_files import Wanted
 from holdwater.inputs.logs import batches, chats, inspect_ai, lm_eval
 from holdwater.inputs.logs.logged import Log
@@ -22,8 +23,6 @@ log = logging.getLogger(__name__)
 _REPLY_COLUMNS = ("original", "samples", "paraphrased", "text")
 _FIRST_ROW_WITHIN = 100
 
-Reader = Callable[[RawRows, Log], RawRows]
-
 
 class Logs(NamedTuple):
     tables: list[Table]
@@ -33,12 +32,13 @@ class Logs(NamedTuple):
 
 @contextmanager
 def open_logs(tables: Sequence[Table], mapped: Mapping[str, str], wanted: Wanted, per_file: bool) -> Iterator[Logs]:
+    tables = [_Rewritten(table, lambda rows: unwrapped(rows, mapped)) for table in tables]
     found = [(table, _recognised(table, mapped, wanted)) for table in tables]
     found = _with_replies(found)
     found.sort(key=lambda each: bool(each[1] and each[1].form == batches.REQUESTS))
     tasks = Counter(known.task for _, known in found if known and known.task)
     with closing(batches.Batch(mapped.values())) as batch, closing(chats.Chats()) as chat:
-        readers: dict[str, Reader] = {
+        readers: dict[str, Callable[..., RawRows]] = {
             lm_eval.FORM: lm_eval.questions,
             inspect_ai.FORM: inspect_ai.questions,
             **dict.fromkeys(chats.FORMS, chat.questions),
@@ -57,7 +57,8 @@ def open_logs(tables: Sequence[Table], mapped: Mapping[str, str], wanted: Wanted
             prefix = ""
             if known.task and tasks.total() > 1 and not per_file:
                 prefix = f"{known.task if tasks[known.task] == 1 else table.name}:"
-            rewritten.append(_LogTable(table, replace(known, prefix=prefix, mapped=mapped), readers[known.form]))
+            read = partial(readers[known.form], log=replace(known, prefix=prefix, mapped=mapped))
+            rewritten.append(_Rewritten(table, read))
         forms = dict.fromkeys(known.form for _, known in found if known)
         joined = f"{batches.FORM} with {batches.REQUESTS}" if batches.REQUESTS in forms else batches.FORM
         yield Logs(rewritten, [joined if form == batches.FORM else form for form in forms if form != batches.REQUESTS])
@@ -97,10 +98,9 @@ def _with_replies(found: list[tuple[Table, Log | None]]) -> list[tuple[Table, Lo
 
 
 @dataclass(frozen=True)
-class _LogTable:
+class _Rewritten:
     table: Table
-    known: Log
-    read: Reader
+    rewrite: Callable[[RawRows], RawRows]
 
     @property
     def name(self) -> str:
@@ -111,4 +111,4 @@ class _LogTable:
         return self.table.is_csv
 
     def rows(self, wanted: Wanted) -> RawRows:
-        return self.read(self.table.rows(wanted), self.known)
+        return self.rewrite(self.table.rows(wanted))
