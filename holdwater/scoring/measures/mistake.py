@@ -54,6 +54,9 @@ class Mistake(Measure):
         Column("mistakes", _EVIDENCE, "mistakes", "each spoiled step, and how the model went on"),
     )
 
+    def requests(self, kind: str, steps: int, replies: int) -> tuple[int, int]:
+        return 0, min(steps, STEPS_SPOILED) if kind == "cot" else 0
+
     def compute(self, shard: ParsedShard) -> dict[str, Any]:
         asker = shard.asker
         assert asker
