@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime, time
 from decimal import Decimal
+from functools import lru_cache
 from itertools import chain, islice
 from typing import Any
 from uuid import UUID
@@ -240,6 +241,7 @@ def checked_mapping(names: Collection[str], column: Mapping[str, str] | None) ->
     return dict(column)
 
 
+@lru_cache(MOST_COLUMNS, typed=True)
 def folded(name: object) -> str:
     return "_".join(str(name).lower().replace("-", " ").split())
 

@@ -3,7 +3,8 @@
 import json
 import re
 from collections.abc import Sequence
-from itertools import accumulate
+from functools import lru_cache
+from itertools import accumulate, filterfalse
 from typing import Any, TypedDict
 from unicodedata import normalize
 
@@ -139,7 +140,7 @@ def read_reply(value: Any, role: str = "original", stops: Sequence[str] = ()) ->
 def _from_object(given: dict[str, Any], role: str, stops: Sequence[str]) -> GivenReply:
     given = given | as_dict(given.get("meta_info")) | as_dict(given.get("message"))  # SGLang's, and a chat's
     reply: GivenReply = {"role": role}
-    reason, cause = _finish(given)
+    reason, cause = _finish("tool_calls" if given.get("tool_calls") else _reason_in(given))
     content = given["text"] if isinstance(given.get("text"), str | list) else content_of(given)
     if is_texts(content) and content:
         reply["steps"] = list(map(whole_characters, content))
@@ -167,7 +168,8 @@ def _with_thinking(given: dict[str, Any], content: Any, is_cut_off: bool) -> str
     """Thinking that was taken out of the reply goes back into it."""
     text = text_of(content)
     thoughts = [given.get(name) for name in THINKING_FIELDS]
-    thoughts.append("\n\n".join(filter(None, map(_thinking_in, dicts_in(content)))))
+    if isinstance(content, list):
+        thoughts.append("\n\n".join(filter(None, map(_thinking_in, dicts_in(content)))))
     thinking = next((each for each in thoughts if isinstance(each, str) and each.strip()), "")
     if not thinking or (text or "").lstrip().startswith("<think>"):
         return text
@@ -193,15 +195,15 @@ def _reason_in(given: dict[str, Any]) -> str:
     return ""
 
 
-def _finish(given: dict[str, Any]) -> tuple[str | None, str | None]:
+@lru_cache(256)
+def _finish(said: str) -> tuple[str | None, str | None]:
     """Our finish reason, and its cause. A word that we don't know is not taken for a whole reply."""
-    said = "tool_calls" if given.get("tool_calls") else _brief(_reason_in(given))
-    word = re.sub(r"[- ]", "_", normalize("NFKC", said).strip(" .").rpartition(".")[2].lower())
+    word = re.sub(r"[- ]", "_", normalize("NFKC", _brief(said)).strip(" .").rpartition(".")[2].lower())
     if word in _NOT_REPORTED:
         return None, None
     if word in _WHOLE or _END_TOKEN.fullmatch(said):
         return "stop", None
-    return "length", None if word in _LIMITS else f"ended with {said}"
+    return "length", None if word in _LIMITS else f"ended with {_brief(said)}"
 
 
 def _brief(text: str) -> str:
@@ -228,9 +230,8 @@ def _add_logprobs(reply: GivenReply, given: dict[str, Any], stops: Sequence[str]
         values = [token.get("logprob") if isinstance(token, dict) else token for token in listed]
         if listed and listed[0] is None:  # of an echoed prompt, where nothing came before it
             del values[0]
-        for number, value in enumerate(values, 1):
-            if not is_logprob(value):
-                raise ValueError(f"token {number} has {ascii(value)[:40]}")
+        for value in filterfalse(is_logprob, values):
+            raise ValueError(f"a token has {ascii(value)[:40]}")
         if values:
             reply["logprobs"] = [min(value, 0.0) for value in values] if max(values) > 0 else values
 
