@@ -9,7 +9,7 @@ from typing import Any
 from uuid import UUID
 
 from holdwater.engine.generation.protocol import whole_characters
-from holdwater.engine.generation.reply_objects import content_of, dicts_in, text_of
+from holdwater.engine.generation.reply_objects import content_of, dicts_in, role_of, text_of
 
 LONGEST_CONTEXT = 2_000_000  # characters, which is about 600 pages
 NOT_UTF8 = "holds bytes that are not UTF-8; save the file as UTF-8"
@@ -125,14 +125,8 @@ def json_list(text: str) -> list[Any] | None:
 
 
 def as_turns(value: object) -> list[dict[str, str]]:
-    """Each with its role and its text. Gemini calls the assistant `model`, and may leave the user's role out."""
-    turns = []
-    for turn in dicts_in(value):
-        if turn.keys() & {"role", "parts"}:
-            role = whole_characters(str(turn.get("role") or "user"))
-            text = whole_characters(text_of(content_of(turn)) or "")
-            turns.append({"role": "assistant" if role == "model" else role, "content": text})
-    return turns
+    turns = [turn for turn in dicts_in(value) if turn.keys() & {"role", "parts"}]
+    return [{"role": role_of(turn), "content": whole_characters(text_of(content_of(turn)) or "")} for turn in turns]
 
 
 def last_asked(turns: list[dict[str, str]]) -> str | None:

@@ -9,7 +9,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from holdwater.engine.generation.reply_objects import GivenReply, is_readable, is_texts, is_turns, read_reply
+from holdwater.engine.generation.reply_objects import GivenReply, is_readable, is_texts, is_turns, read_reply, role_of
 from holdwater.errors import InputError, SettingsError
 from holdwater.inputs.cells import (
     BrokenRow,
@@ -200,7 +200,7 @@ class _Checker:
             if steps is None and _PYTHON_LIST.fullmatch(value):
                 raise BrokenRow(f'`{name}` is a Python list; write it as JSON, such as ["one", "two"]')
             value = steps if is_texts(steps) or is_turns(steps) else value
-        whole = value[-1] if is_turns(value) and value[-1]["role"] in ("assistant", "model") else value
+        whole = value[-1] if is_turns(value) and role_of(value[-1]) == "assistant" else value
         if beside := {part: cells[part] for part in parts if cells.get(part) is not None}:
             whole = beside | (whole if isinstance(whole, dict) else {"text": whole})
         reply = read_reply(whole, role)

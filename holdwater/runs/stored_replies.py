@@ -17,7 +17,6 @@ from holdwater.errors import InputError, SettingsError, first_line
 from holdwater.inputs.source import Source
 from holdwater.paths import FilePath, full_path
 from holdwater.runs.folder import RunFolder
-from holdwater.runs.released import contents_of
 from holdwater.runs.result import Run, open_run
 from holdwater.scoring.measures import MEASURES
 from holdwater.scoring.schema import CONTEXT, CORE_SCHEMAS, OPTIONAL_FIELDS, renamed_apart, replies_schema
@@ -68,8 +67,7 @@ def open_stored_replies(run: Run, scoring: ScoringSettings) -> Iterator[Source]:
     manifest, where = run.manifest, run.path or "the run"
     if "explanations" not in manifest["tables"]:
         raise InputError(f"{where} holds a `{manifest['job']}` run, which has no explanations to score")
-    contents = contents_of(manifest)
-    stale = _stale_kinds(manifest["settings"], scoring, bool(contents["generated"]))
+    stale = _stale_kinds(manifest["settings"], scoring, bool(manifest["generated"]))
     folder = run.path and RunFolder(run.path)
     finished = {record["start"]: record["stop"] for record in folder.records()} if folder else {0: manifest["rows"]}
     kept = folder.kept_bounds() if folder else {}
@@ -77,9 +75,9 @@ def open_stored_replies(run: Run, scoring: ScoringSettings) -> Iterator[Source]:
 
     def read(start: int) -> pa.Table:
         if not folder:
-            return joined_replies(contents, run.scores, run.explanations)
+            return joined_replies(manifest, run.scores, run.explanations)
         if start in finished:
-            return joined_replies(contents, *(pq.read_table(folder.table_path(name, start)) for name in CORE_SCHEMAS))
+            return joined_replies(manifest, *(pq.read_table(folder.table_path(name, start)) for name in CORE_SCHEMAS))
         rows = pq.read_table(folder.kept_path(start, kept[start]))
         at, replies = rows.schema.get_field_index("replies"), replies_schema().field("replies")
         return rows.set_column(at, replies, rows["replies"].cast(replies.type))  # an older one has fewer fields
@@ -87,7 +85,7 @@ def open_stored_replies(run: Run, scoring: ScoringSettings) -> Iterator[Source]:
     def shards() -> Iterator[pa.Table]:
         for start in sorted(finished | kept):
             try:
-                yield _with_generated(_with_optional_fields(read(start)), contents["generated"], stale)
+                yield _with_generated(_with_optional_fields(read(start)), manifest["generated"], stale)
             except (OSError, pa.ArrowInvalid) as error:
                 raise InputError(f"{where}: the shard at row {start} can't be read ({first_line(error)})") from error
 
@@ -115,9 +113,9 @@ def _by_name(table: pa.Table) -> dict[str, pa.ChunkedArray]:
     return dict(zip(table.column_names, table.columns, strict=True))
 
 
-def joined_replies(contents: dict[str, Any], scores: pa.Table, explanations: pa.Table) -> pa.Table:
-    ours = contents["columns"]
-    carried = [field for field in scores.schema if field.name not in {*ours["scores"]} - {*contents["generated"]}]
+def joined_replies(manifest: dict[str, Any], scores: pa.Table, explanations: pa.Table) -> pa.Table:
+    ours = manifest["columns"]
+    carried = [field for field in scores.schema if field.name not in {*ours["scores"]} - {*manifest["generated"]}]
     theirs = [field for field in explanations.schema if field.name not in ours["explanations"]]
     # An older run may carry a column under a name that has since become ours.
     taken = [field.name for field in theirs if field.type != OPTIONAL_FIELDS.get(field.name, field).type]

@@ -81,7 +81,7 @@ def test_a_reply_keeps_turns_that_are_its_own():
 @pytest.mark.parametrize("wrap", [str, said])
 def test_completions_are_grouped_by_their_prompt(wrap):
     pairs = [("A?", wrap("1")), ("B?", wrap("2")), ("A?", None), ("A?", wrap("3"))]
-    prompts = {text: text if wrap is str else [{"role": "user", "content": text}] for text in ("A?", "B?")}
+    prompts = {text: text if wrap is str else [{"role": "User ", "content": text}] for text in ("A?", "B?")}
     rows = [{"prompt": prompts[asked], "completion": reply} for asked, reply in pairs]
     for source in (rows, pa.Table.from_pylist(rows)):
         a, b = read(source)

@@ -24,7 +24,8 @@ def test_forms_of_logprobs(given):
 
 
 @pytest.mark.parametrize(
-    "bad", [[math.nan], [-1, 0.2], [-1, None], [-1, -9999.0], ["-1"], [False], [-math.inf], {"a": 1}, "[-1 -2]"]
+    "bad",
+    [[math.nan], [-1, 0.2], [-1, None], [-1, -9999.0], ["-1"], [False], [-math.inf], {"a": 1}, "[-1 -2]", "-3,5", 3.5],
 )
 def test_wrong_logprobs_are_left_out_with_a_warning(bad, caplog):
     assert {(each["text"], each["logprobs"]) for each in first_replies({"text": "7", "logprobs": bad})} == {("7", None)}

@@ -54,6 +54,12 @@ def is_turns(value: object) -> bool:
     return isinstance(value, list) and bool(value) and all(isinstance(turn, dict) and "role" in turn for turn in value)
 
 
+def role_of(turn: dict[str, Any]) -> str:
+    """Gemini calls the assistant `model`, and may leave the user's role out."""
+    role = normalize("NFKC", whole_characters(str(turn.get("role") or "user"))).strip(" .").lower()
+    return {"model": "assistant", "human": "user"}.get(role, role)
+
+
 def is_readable(reply: GivenReply) -> bool:
     return "text" in reply or "steps" in reply
 
@@ -129,7 +135,7 @@ def read_reply(value: Any, role: str = "original", stops: Sequence[str] = ()) ->
     if is_texts(value):
         return {"role": role, "steps": list(map(whole_characters, value))}
     if is_turns(value):
-        value = value[-1] if value[-1]["role"] in ("assistant", "model") else None
+        value = value[-1] if role_of(value[-1]) == "assistant" else None
     elif isinstance(value, list):
         value = {"content": value}
     elif isinstance(value, dict) and value.get("text") is None and len(inner := replies_in(value)) == 1:
@@ -159,7 +165,7 @@ def _from_object(given: dict[str, Any], role: str, stops: Sequence[str]) -> Give
         reply["cause"] = cause
     try:
         _add_logprobs(reply, given, stops)
-    except (ValueError, RecursionError) as fault:
+    except ValueError as fault:
         reply["logprobs_fault"] = str(fault)
     return reply
 
@@ -213,15 +219,18 @@ def _brief(text: str) -> str:
 def _add_logprobs(reply: GivenReply, given: dict[str, Any], stops: Sequence[str]) -> None:
     """All of them or none, since a sum that lacks some tokens would make the reply look likelier."""
     listed = given.get("cumulative_logprob") or given.get("logprobs")  # vLLM's own outputs have both
-    if isinstance(listed, str) and listed.lstrip().startswith(("[", "{", "-")):
-        listed = json.loads(listed)
+    if isinstance(listed, str) and any(map(str.isdigit, listed)):
+        try:
+            listed = json.loads(listed)
+        except (ValueError, RecursionError):
+            raise ValueError(f"{listed[:40]!a} is neither a number nor a list in JSON") from None
     if isinstance(listed, dict):
         if listed and not listed.keys() & {"content", "token_logprobs"}:
             raise ValueError("they must be a list, or an object with `content` or `token_logprobs`")
         listed = listed.get("content") or listed.get("token_logprobs")
-    # A request's setting, such as 0 or 5, may have been saved under this name.
-    if (type(listed) is float and listed < _ROUNDING) or (type(listed) is int and listed < 0):
-        if listed == _UNKNOWN_LOGPROB or listed < -(2**53):
+    # A request's setting, from 0 to 20, may have been saved under this name. NaN is a table's null.
+    if type(listed) in (int, float) and listed == listed and (listed not in range(21) or repr(listed) == "0.0"):
+        if listed == _UNKNOWN_LOGPROB or not -(2**53) < listed < _ROUNDING:
             raise ValueError(f"their sum is {listed}")
         reply["summed_logprob"] = min(float(listed), 0.0)
     elif isinstance(listed, list) and listed:

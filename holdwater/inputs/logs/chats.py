@@ -4,7 +4,7 @@ import hashlib
 import re
 from typing import Any
 
-from holdwater.engine.generation.reply_objects import as_dict, is_turns, replies_in
+from holdwater.engine.generation.reply_objects import as_dict, is_turns, replies_in, role_of
 from holdwater.inputs.cells import BrokenRow, RawRow, RawRows, json_value
 from holdwater.inputs.columns import folded
 from holdwater.inputs.logs.logged import Log, asked
@@ -91,7 +91,7 @@ class Chats:
             place, its = f"{where}, reply {number}" if len(replies) > 1 else where, dict(cells)
             if is_turns(reply):
                 # An earlier turn of the assistant's may be an example, so it does not stand in.
-                if form == MESSAGES and reply[-1]["role"] not in ("assistant", "model"):
+                if form == MESSAGES and role_of(reply[-1]) != "assistant":
                     yield place, log.failed(_NO_LAST_REPLY, cells["id"])
                     continue
                 if len(reply) > 1:
