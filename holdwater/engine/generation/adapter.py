@@ -1,3 +1,0 @@
-from holdwater.engine.generation.plan import AdaptedGenerator
-
-__all__ = ["AdaptedGenerator"]
