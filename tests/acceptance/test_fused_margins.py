@@ -8,19 +8,19 @@ import pyarrow.parquet as pq
 import pytest
 import torch
 
+from holdwater.engine.devices import cpu_features, dtype_of
 from holdwater.engine.entailment.deberta import LeanDeberta
 from holdwater.engine.entailment.loading import (
     RECHECK_MARGINS,
+    Checkpoint,
     assemble,
     label_columns,
-    load_classifier,
-    pair_template,
-    torch_networks,
+    trial_odds,
+    trial_tolerance,
 )
 from holdwater.engine.entailment.networks import PaddedNetwork
 from holdwater.engine.entailment.runtime import Runtime
 from holdwater.engine.entailment.settings import DEFAULT_NLI
-from holdwater.engine.entailment.tokens import export_tokenizer
 from holdwater.engine.model_files import ModelStore
 from holdwater.meter import Meter
 
@@ -54,40 +54,57 @@ class Rounding(torch.overrides.TorchFunctionMode):
         super().__init__()
         self.dtype, self.operations = dtype, ("linear", "gelu") if only_products else self.OPERATIONS
 
+    def around(self, function):
+        def rounded(*args, **kwargs):
+            with self:
+                return function(*args, **kwargs)
+
+        return rounded
+
     def __torch_function__(self, func, types, args=(), kwargs=None):
         if func.__name__ not in self.operations:
             return func(*args, **kwargs or {})
         return func(args[0].to(self.dtype).float(), *args[1:], **kwargs or {}).to(self.dtype).float()
 
 
-def asker(name, device, precision):
-    """Gives the probabilities of pairs as that device would, with none asked again."""
-    files = ModelStore().find(name, "--nli")
-    stock, tokenizer = load_classifier(files, False), export_tokenizer(files, False)
-    template, runtime = pair_template(tokenizer, files.config()), Runtime("torch", precision, "cpu")
+def emulated(name, device, precision):
+    """The model as that device would run it, with no pair asked again."""
+    checkpoint, runtime = Checkpoint(ModelStore().find(name, "--nli"), False), Runtime("torch", precision, "cpu")
     if precision in ("fp32", "int8"):
-        network = torch_networks(stock, template, runtime)[0]
-        rounding = torch.no_grad()
+        network = checkpoint.networks(runtime)[0]
     else:
-        dtype = {"fp16": torch.float16, "bf16": torch.bfloat16}[precision]
-        lean = LeanDeberta(stock, template.window)
+        lean = LeanDeberta(checkpoint.weights(), checkpoint.template.window)
         for part, tensor in lean.state_dict().items():
             if device == "cuda" or re.search(r"\.(qkv|merge|widen|narrow)\.", part):
-                tensor.copy_(tensor.to(dtype))
+                tensor.copy_(tensor.to(dtype_of(precision)))
+        lean.forward = Rounding(dtype_of(precision), only_products=device == "cpu").around(lean.forward)
         network = PaddedNetwork(lean, ["input_ids", "attention_mask"], "cpu")
-        rounding = Rounding(dtype, only_products=device == "cpu")
-    model = assemble([network], template, label_columns(files.config(), name), runtime)
-
-    def ask(pairs):
-        steps, premises = tokenizer([step for pair in pairs for step in pair]), np.arange(len(pairs)) * 2
-        with rounding:
-            return model.probabilities(steps, premises, premises + 1, Meter())
-
-    return ask
+    return assemble(
+        [network], checkpoint.template, label_columns(checkpoint.config, name), runtime
+    ), checkpoint.tokenizer
 
 
-def test_the_margin_of_fp16_is_twice_its_largest_error(data):
-    pairs = likely_matches(data)
-    error = np.abs(asker(DEFAULT_NLI, "cuda", "fp16")(pairs) - asker(DEFAULT_NLI, "cpu", "fp32")(pairs)).max()
-    print(f"fp16 errs by at most {error:.4f} on {len(pairs):,} likely matches")
-    assert 0 < 2 * error <= RECHECK_MARGINS["cuda"]["fp16"]
+def ask(model, tokenizer, pairs):
+    steps, premises = tokenizer([step for pair in pairs for step in pair]), np.arange(len(pairs)) * 2
+    return model.probabilities(steps, premises, premises + 1, Meter())
+
+
+@pytest.fixture(scope="module")
+def in_fp32(data):
+    return ask(*emulated(DEFAULT_NLI, "cpu", "fp32"), likely_matches(data))
+
+
+@pytest.mark.parametrize(("device", "precision"), [("cuda", "fp16"), ("cpu", "int8")])
+def test_a_margin_is_twice_the_largest_error(data, in_fp32, device, precision):
+    if precision == "int8" and "avx512vnni" not in cpu_features():
+        pytest.skip("this CPU has no int8")
+    error = np.abs(ask(*emulated(DEFAULT_NLI, device, precision), likely_matches(data)) - in_fp32).max()
+    print(f"{precision} errs by at most {error:.4f} on {PAIRS:,} likely matches")
+    assert 0 < 2 * error <= RECHECK_MARGINS[device][precision]
+
+
+def test_sound_fp16_passes_the_first_jobs_trial():
+    coarse, precise = (trial_odds(*emulated(DEFAULT_NLI, "cuda", precision)) for precision in ("fp16", "fp32"))
+    error, allowed = np.abs(coarse - precise).max(), trial_tolerance(Runtime("torch", "fp16", "cuda:0"))
+    print(f"on {len(coarse)} pairs, fp16's log-odds are off by {error:.3f} at most, where {allowed:.3f} is allowed")
+    assert 0 < error <= allowed

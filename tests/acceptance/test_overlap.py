@@ -8,8 +8,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from holdwater.benchmarking.host_stages import SimulatedDevice
-from holdwater.benchmarking.workload import RealModel
-from holdwater.engine.entailment.loading import pair_template
+from holdwater.benchmarking.workload import LookUp, RealModel
 from holdwater.engine.entailment.plan import NliPlan
 from holdwater.engine.entailment.settings import NliSettings
 from holdwater.engine.model_files import ModelStore
@@ -43,7 +42,8 @@ def write_chains(data, path, copies=COPIES):
 
 
 def score(path, output, model, rate, limit=None):
-    device = SimulatedDevice(rate, pair_template(model.tokenizer, model.config))
+    """With no rate, the model costs nothing, and no batch is built."""
+    device = SimulatedDevice(rate, model.template) if rate else LookUp()
     nli = SharedNli(NliPlan({"name": model.name}, model.tokenizer, lambda: device))
     plan = ScoringPlan(Pipeline(choose_measures(None), ScoringSettings()), nli, {})
     with open_replies(path) as source:
@@ -64,3 +64,15 @@ def test_the_device_is_idle_at_most_a_twentieth_of_the_time(data, tmp_path):
     _, instant = score(chains, tmp_path / "instant", model, 10**9)
     print(f"the host is the limit at {instant.pairs_per_second():,.0f} pairs/s")
     assert idle <= 0.05
+
+
+def test_the_main_process_feeds_20000_explanations_a_second(data, tmp_path):
+    """By its CPU time, which is what more cores for the helpers can't shorten."""
+    chains, model = tmp_path / "chains.jsonl", RealModel(NliSettings(), ModelStore())
+    write_chains(data, chains)
+    score(chains, tmp_path / "first", model, None, limit=8)
+    started = time.process_time()
+    stats, _ = score(chains, tmp_path / "free", model, None)
+    rate = stats["explanations"] / (time.process_time() - started)
+    print(f"{stats['explanations']:,} explanations, at {rate:,.0f} for each second of the main process's CPU")
+    assert rate >= 20_000
