@@ -4,7 +4,7 @@ The names in `__all__` are the public interface. Everything in the subpackages i
 """
 
 from holdwater import statistics
-from holdwater.api.bench import bench
+from holdwater.api.bench import bench, check
 from holdwater.api.calibrate import Calibration, calibrate
 from holdwater.api.compare import compare
 from holdwater.api.dialogue import chat, grade, narrate
@@ -47,6 +47,7 @@ __all__ = [
     "bench",
     "calibrate",
     "chat",
+    "check",
     "compare",
     "fetch",
     "grade",

@@ -126,7 +126,6 @@ class Offline(Settings):
     )
 
 
-@functools.cache
 def options_of(settings: type[Settings]) -> list[Option]:
     """A class's own options first, and then those that it inherits."""
     declared = {each.name: each for each in fields(settings) if each.metadata}
@@ -158,8 +157,8 @@ def public(*, without: Collection[str] = ()) -> Callable[[Callable[..., Value]],
         options: dict[str, Option] = {}
         for each in (each for hint in groups.values() for each in options_of(_members(hint)[0])):
             if each.name not in (*without, *(parameter.name for parameter in plain)):
-                optional = {"type": each.type | None, "default": None} if each.default is MISSING else {}
-                options.setdefault(each.name, each._replace(**optional))
+                optional = each._replace(type=each.type | None, default=None) if each.default is MISSING else each
+                options.setdefault(each.name, optional)
         keywords = [
             inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=each.default, annotation=each.type)
             for name, each in options.items()

@@ -73,6 +73,8 @@ from typing import Any, Literal
 
 {imports}
 
+_Path = str | PathLike[str]
+
 {declarations}
 """
 
@@ -158,7 +160,7 @@ def _declaration(name: str, function: Any) -> str:
             hint = next(get_args(x)[0] for x in (hint, *get_args(hint)) if get_origin(x) is Sequence) | hint
         typed = each.name if hint is each.empty else f"{each.name}: {_spelled(hint)}"
         parameters.append(typed if each.default is each.empty else f"{typed} = ...")
-    line = ", ".join(parameter.replace(" ", "\0") for parameter in parameters)
+    line = ", ".join(parameter.replace("str | PathLike[str]", "_Path").replace(" ", "\0") for parameter in parameters)
     line = f"def\0{name}({line})\0->\0{_spelled(signature.return_annotation)}:\0..."
     return textwrap.fill(line, 116, subsequent_indent="    ", break_long_words=False).replace("\0", " ")
 

@@ -9,9 +9,11 @@ from holdwater.engine.entailment.settings import NliSettings
 from holdwater.engine.generation import Engine, EngineSettings, GeneratorPlan, plan_generator
 from holdwater.engine.generation.settings import LanguageModel
 from holdwater.engine.model_files import ModelStore
+from holdwater.engine.tuning import measured_rate
 from holdwater.errors import SettingsError
 from holdwater.inputs import open_questions, open_replies
 from holdwater.inputs.settings import InputSettings
+from holdwater.inputs.source import Source
 from holdwater.options import public
 from holdwater.paths import FilePath
 from holdwater.runs.calibration import as_fitted
@@ -59,12 +61,14 @@ class _Planner:
         generator = self.serving and plan_generator(self.serving, self.store)
         return generator, generator and OnDemand(generator.load)
 
-    def require_models(self) -> None:
-        """For a dry run, which names a model that --models lacks."""
-        if self.pipeline.needing(NLI):
+    def count_only(self, job: CountReplies | CountRequests, rows: Source) -> Run:
+        """A dry run also names a model that --models lacks."""
+        needs_nli = bool(self.pipeline.needing(NLI))
+        if needs_nli:
             self.store.require(self.nli.nli, "--nli")
         if self.serving and self.serving.engine != "openai":
             self.store.require(self.serving.model, "--model")
+        return count_only(job, rows, self.running, measured_rate(self.nli, self.store) if needs_nli else None)
 
     def plan(self, compares_chains: bool, stays_loaded: bool = False) -> ScoringPlan:
         pipeline = self.pipeline
@@ -142,8 +146,7 @@ def _score(
             if not inherited.issuperset(column.name for column in measure.columns):
                 raise SettingsError(f"--measure {measure.name} asks the model again, so it needs `holdwater run`")
         if running.dry_run:
-            planner.require_models()
-            return count_only(CountReplies(pipeline), rows, running)
+            return planner.count_only(CountReplies(pipeline), rows)
         plan = planner.plan(rows.compares_chains, stays_loaded)
         rows = kept_apart(rows, plan, planner.chosen.calibration is not None)
         job = ScoreJob(rows.schema, plan)
@@ -177,8 +180,7 @@ def run(
     probing = probing.for_job({name: prompt for measure in measures for name, prompt in measure.prompts.items()})
     with open_questions(questions, **vars(reading), seed=probing.seed, output=output) as rows:
         if running.dry_run:
-            planner.require_models()
-            return count_only(CountRequests(planner.pipeline, probing), rows, running)
+            return planner.count_only(CountRequests(planner.pipeline, probing), rows)
         plan = planner.plan(compares_chains="cot" in probing.kind and probing.samples + probing.paraphrases > 0)
         rows = kept_apart(rows, plan, chosen.calibration is not None)
         job = GenerateJob(probing, rows.schema, plan)

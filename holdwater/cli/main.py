@@ -34,7 +34,7 @@ def _with_bare_switches(base: Any) -> Any:
 app = typer.Typer(cls=_with_bare_switches(TyperGroup), add_completion=False, pretty_exceptions_enable=False)
 for command in (
     *(explanations.score, explanations.run, report.report, decisions.select, decisions.compare, decisions.calibrate),
-    *(scenes.scene, dialogue.chat, dialogue.narrate, dialogue.grade, bench.bench, fetch.fetch),
+    *(scenes.scene, dialogue.chat, dialogue.narrate, dialogue.grade, bench.bench, bench.check, fetch.fetch),
 ):
     app.command(cls=_with_bare_switches(report.ManyColumns if command is report.report else TyperCommand))(command)
 

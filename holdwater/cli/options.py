@@ -48,7 +48,7 @@ def _parameter(option: Option) -> inspect.Parameter:
         rich_help_panel=option.panel,
     )
     default = True if name == "progress" else option.default
-    annotation = Annotated[kind | None if default is None else kind, about]
+    annotation: Any = Annotated[kind | None if default is None else kind, about]
     return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=annotation)
 
 

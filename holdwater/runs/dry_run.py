@@ -30,6 +30,9 @@ _BRIEF_TOKENS = 48
 
 
 class _Count(Job):
+    rate: float | None = None
+    """The NLI pairs a second that were measured on this machine."""
+
     def __init__(self, pipeline: Pipeline) -> None:
         self.schemas, self.settings, self.models, self._pipeline = {}, {"dry_run": True}, {}, pipeline
         self._compares = any(isinstance(measure, Agreement) for measure in pipeline.measures)
@@ -39,8 +42,9 @@ class _Count(Job):
 
     def in_words(self, stats: Mapping[str, Any]) -> Iterator[str]:
         if pairs := stats.get("expected_pairs"):
-            seconds = pairs / _PAIRS_PER_SECOND
-            yield f"At {_PAIRS_PER_SECOND} pairs a second, as on two CPU cores, they take {in_round_units(seconds)}."
+            rate, where = self.rate or _PAIRS_PER_SECOND, "`holdwater check` found" if self.rate else "on two CPU cores"
+            seconds = pairs / rate
+            yield f"At {rate:,.0f} pairs a second, as {where}, they take {in_round_units(seconds)}."
             if seconds > LONG_SECONDS:
                 yield ways_to_ask_less(self._pipeline.settings)
         if others := [each.name for each in self._pipeline.needing(NLI) if not isinstance(each, Agreement)]:
@@ -129,10 +133,11 @@ class CountRequests(_Count):
         yield from super().in_words(stats)
 
 
-def count_only(job: _Count, source: Source, settings: RunSettings) -> Run:
+def count_only(job: _Count, source: Source, settings: RunSettings, rate: float | None) -> Run:
     """Prints the counts, and returns them as the stats of a run whose only table is `rejects`."""
     run = execute(job, source, None, replace(settings, workers=None, ray_address=None, profile=False))
     run.stats = {"steps": 0, "expected_pairs": 0, "requests": 0} | run.stats  # a part may have no rows
+    job.rate = rate
     lines = list(job.in_words(run.stats))
     if run.stats["rejects"]:
         lines.append(counted(run.stats["rejects"], "input rows that would be rejected", 9))

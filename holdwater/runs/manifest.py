@@ -1,14 +1,11 @@
 """What a run was made from, and whether another run may continue it."""
 
 import json
-import platform
 from collections.abc import Iterator
-from contextlib import suppress
 from datetime import UTC, datetime
-from functools import cache
-from importlib import metadata
 from typing import Any
 
+from holdwater.engine.devices import library_versions
 from holdwater.engine.model_files import earlier_revision
 from holdwater.inputs.source import Source
 from holdwater.options import is_default
@@ -19,16 +16,6 @@ from holdwater.scoring.measures import MEASURES
 
 VERSION = "0.3.0"
 FORMAT_VERSION = 1
-_LIBRARIES = (
-    "torch",
-    "transformers",
-    "vllm",
-    "onnxruntime",
-    "onnxruntime-gpu",
-    "triton",
-    "numba",
-    "pyarrow",
-)
 
 
 def describe(job: Job, source: Source, rows: int, settings: RunSettings) -> dict[str, Any]:
@@ -44,18 +31,9 @@ def describe(job: Job, source: Source, rows: int, settings: RunSettings) -> dict
         "formats": source.formats,
         "input_files": list(map(str, source.files)),
         "created": datetime.now(UTC).isoformat(timespec="seconds"),
-        "versions": library_versions(),
+        "versions": library_versions() | {"holdwater": VERSION},
     }
     return dict(json.loads(json.dumps(manifest)))  # as it will read back
-
-
-@cache
-def library_versions() -> dict[str, str]:
-    versions = {"python": platform.python_version(), "holdwater": VERSION}
-    for name in _LIBRARIES:
-        with suppress(metadata.PackageNotFoundError):
-            versions[name] = metadata.version(name)
-    return versions
 
 
 def release_of(manifest: dict[str, Any]) -> str:

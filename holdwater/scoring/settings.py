@@ -31,7 +31,8 @@ class ScoringSettings(MatchSettings):
         "reply", "Which part of a thinking model's output is scored.", binds=True
     )
     steps: Literal["sentence", "paragraph"] = option("sentence", "How prose is cut into steps.", binds=True)
-    max_pairs: Count = option(20_000, "A question with more pairs of steps is marked too_large.", binds=True)
+    # As many as a shard is sized to hold, which takes about 0.6 GB.
+    max_pairs: Count = option(2_000_000, "A question with more pairs of steps is marked too_large.", binds=True)
     screen: bool = option(False, "Ask the NLI model only about steps that look alike: faster, not exact.", binds=True)
     match_unrelated: bool = option(False, "Let steps with no word in common match, as the paper does.", binds=True)
 

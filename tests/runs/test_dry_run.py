@@ -14,8 +14,8 @@ LONG = [f"step {n}" for n in range(100)]
 def test_score_counts_what_a_real_run_finds(tmp_path, capsys):
     words = {"kind": "tokens", "original": ["a", "b"], "samples": [["a"]]}
     rows = [*questions(5), words, {"original": 3}, {"original": LONG, "samples": [LONG] * 3}]
-    dry = holdwater.score(rows, tmp_path / "out", nli="no/such-model", workers=2, dry_run=True)
-    real = holdwater.score(rows, nli=HashedEntailment())
+    dry = holdwater.score(rows, tmp_path / "out", nli="no/such-model", workers=2, dry_run=True, max_pairs=20_000)
+    real = holdwater.score(rows, nli=HashedEntailment(), max_pairs=20_000)
     for name in ("questions", "explanations", "rejects", "questions_too_large"):
         assert dry.stats[name] == real.stats[name]
     assert dry.stats["steps"] == 5 * 5 + 3 + 400
