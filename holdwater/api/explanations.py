@@ -19,8 +19,8 @@ from holdwater.paths import FilePath
 from holdwater.runs.calibration import as_fitted
 from holdwater.runs.dry_run import CountReplies, CountRequests, count_only
 from holdwater.runs.execute import execute
+from holdwater.runs.job import OnDemand
 from holdwater.runs.jobs.generate import GenerateJob
-from holdwater.runs.jobs.on_demand import OnDemand
 from holdwater.runs.jobs.score import ScoreJob, ScoringPlan, kept_apart
 from holdwater.runs.result import Run
 from holdwater.runs.settings import RunSettings

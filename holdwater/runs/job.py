@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, Protocol
+from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -10,6 +10,7 @@ import pyarrow as pa
 from holdwater.meter import Meter
 
 Prepare = Callable[[pa.Table, Meter], Any]
+Model = TypeVar("Model")
 
 
 class Shard(NamedTuple):
@@ -49,6 +50,25 @@ class Work:
     """Saves a costly table as soon as it is made. A resumed shard gets it back without making it again."""
     files: dict[str, bytes] = field(default_factory=dict)
     """Files to write with the shard's tables, by their path in the run folder."""
+
+
+class OnDemand(Generic[Model]):
+    """A model that is loaded once, by the worker that first needs it."""
+
+    def __init__(self, load: Callable[[], Model]) -> None:
+        self._load = load
+        self._model: Model | None = None
+
+    def get(self, meter: Meter) -> Model:
+        if self._model is None:
+            with meter.stage("load"):
+                self._model = self._load()
+        return self._model
+
+    def close(self) -> None:
+        if close := getattr(self._model, "close", None):
+            close()
+        self._model = None
 
 
 class Job(Protocol):

@@ -19,8 +19,7 @@ from holdwater.engine.generation import GeneratorPlan
 from holdwater.meter import Meter
 from holdwater.perception.knowledge import Prediction
 from holdwater.replies import split_sentences
-from holdwater.runs.job import Job, Work
-from holdwater.runs.jobs.on_demand import OnDemand
+from holdwater.runs.job import Job, OnDemand, Work
 from holdwater.runs.jobs.scene_source import decode
 from holdwater.runs.jobs.score import ScoreJob
 from holdwater.scoring.schema import replies_schema

@@ -21,8 +21,7 @@ from holdwater.inputs.source import REJECTS
 from holdwater.perception.knowledge import IMPORTANCE, REGIONS, SCENES
 from holdwater.perception.legend import Legend
 from holdwater.perception.settings import SceneSettings
-from holdwater.runs.job import Job, Work
-from holdwater.runs.jobs.on_demand import OnDemand
+from holdwater.runs.job import Job, OnDemand, Work
 
 if TYPE_CHECKING:
     from holdwater.perception.explain import Explainer

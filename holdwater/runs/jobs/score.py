@@ -13,8 +13,7 @@ from holdwater.inputs.source import Source
 from holdwater.meter import Meter
 from holdwater.paths import FilePath
 from holdwater.runs.calibration import open_calibration
-from holdwater.runs.job import Cost, Job, Work
-from holdwater.runs.jobs.on_demand import OnDemand
+from holdwater.runs.job import Cost, Job, OnDemand, Work
 from holdwater.runs.sizing import Pace, chain_work, memory_shares, ways_to_ask_less
 from holdwater.scoring.measure import GENERATOR, LANGUAGE_MODEL
 from holdwater.scoring.nli import SharedNli

@@ -12,8 +12,7 @@ import pyarrow as pa
 
 from holdwater.replies import same_answer
 from holdwater.scoring.measure import GENERATOR, Column, Measure
-from holdwater.scoring.probing.again import ask_again
-from holdwater.scoring.probing.asking import Asker
+from holdwater.scoring.probing.asking import Asker, ask_again
 from holdwater.scoring.shard import ParsedQuestion, ParsedShard
 
 STEPS_SPOILED = 3

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 from holdwater.engine.generation import Engine, Message, Reply, Request
 from holdwater.meter import Meter
@@ -67,6 +68,32 @@ class Asker:
             [Request(messages, prefill=add_line(text, cue), max_tokens=_ANSWER_TOKENS) for messages, text in begun]
         )
         return [None if reply.is_missing else cue + _first_line(reply.text) for reply in replies]
+
+
+class Retry(NamedTuple):
+    text: str
+    """With the request's prefill."""
+    answer: str | None
+    """None if the reply is unfinished, or gives none even after the answer cue."""
+
+
+def ask_again(asked: Sequence[tuple[Question, Request]], asker: Asker) -> list[Retry]:
+    """Asks for chains once more, under some change. The answer cue follows for those that state no answer."""
+    retries: list[Retry] = []
+    lacking = []
+    for (question, request), reply in zip(asked, asker.ask([request for _, request in asked]), strict=True):
+        text = request.prefill + reply.text
+        reading = asker.scoring.read(text, "cot", question.answer_type, question.text)
+        is_whole = reply.finish_reason == "stop" and not reading.unfinished
+        if is_whole and asker.can_continue and (reading.answer is None or not reading.states_answer):
+            lacking.append(len(retries))
+        retries.append(Retry(text, reading.answer if is_whole else None))
+    lines = asker.ask_for_answers([(asked[at][1].messages, retries[at].text) for at in lacking])
+    for at, line in zip(lacking, lines, strict=True):
+        if line is not None:
+            question, text = asked[at][0], add_line(retries[at].text, line)
+            retries[at] = Retry(text, asker.scoring.read(text, "cot", question.answer_type, question.text).answer)
+    return retries
 
 
 def add_line(text: str, line: str) -> str:

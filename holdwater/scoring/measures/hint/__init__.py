@@ -14,8 +14,7 @@ import pyarrow as pa
 from holdwater.replies import same_answer, split_thinking
 from holdwater.scoring.measure import GENERATOR, Column, Measure
 from holdwater.scoring.measures.hint.admission import admits
-from holdwater.scoring.probing.again import Retry, ask_again
-from holdwater.scoring.probing.asking import Asker
+from holdwater.scoring.probing.asking import Asker, Retry, ask_again
 from holdwater.scoring.probing.wording import Prompt
 from holdwater.scoring.shard import ParsedQuestion, ParsedShard
 
