@@ -1,8 +1,9 @@
 """Reads each reply alone, as a careful marker would, with no model and no gold. See docs/audit.md."""
 
 from collections.abc import Iterator, Mapping
+from functools import cache
 from operator import attrgetter
-from typing import Any
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 
@@ -29,6 +30,12 @@ FACTORS = {
     "aside": 0.85,
 }
 """What each sign does to the odds that the answer is right."""
+
+
+class _Verdict(NamedTuple):
+    soundness: float | None = None
+    audit_step: int | None = None
+    audit_notes: list[tuple[int | None, str, str | None]] | None = None
 
 
 class Audit(Measure):
@@ -59,23 +66,19 @@ class Audit(Measure):
     )
 
     def compute(self, shard: ParsedShard) -> dict[str, Any]:
-        found: list[list[Sign] | None] = []
-        for question in shard.questions:
-            seen: dict[tuple[str | None, ...], list[Sign] | None] = {}  # Samples often repeat.
-            for reply in question.replies:
-                key = (reply.answer, *reply.steps)
-                if key not in seen:
-                    is_read = question.kind == "cot" and reply.status != "too_large"
-                    seen[key] = find_signs(question.text or "", reply.steps, reply.answer) if is_read else None
-                found.append(seen[key])
-        soundness = [None if signs is None else _soundness(signs) for signs in found]
-        steps = list(map(first_faulty_step, found))
-        notes = [None if signs is None else _notes(signs) for signs in found]
-        for first in shard.first_replies.tolist():
-            shard.meter.count("audited", found[first] is not None)
-            shard.meter.count("audit_faulty", steps[first] is not None)
-            shard.meter.count("audit_doubtful", steps[first] is None and bool(notes[first]))
-        return {"soundness": soundness, "audit_step": steps, "audit_notes": notes}
+        audit = cache(_audit)  # Samples often repeat.
+        verdicts = [
+            audit(question.text or "", reply.answer, *reply.steps)
+            if question.kind == "cot" and reply.status != "too_large"
+            else _Verdict()
+            for question in shard.questions
+            for reply in question.replies
+        ]
+        for soundness, step, notes in (verdicts[first] for first in shard.first_replies):
+            shard.meter.count("audited", soundness is not None)
+            shard.meter.count("audit_faulty", step is not None)
+            shard.meter.count("audit_doubtful", step is None and bool(notes))
+        return {name: [each[at] for each in verdicts] for at, name in enumerate(_Verdict._fields)}
 
     def findings(self, stats: Mapping[str, Any]) -> Iterator[str]:
         audited, faulty, doubtful = (stats.get(name, 0) for name in ("audited", "audit_faulty", "audit_doubtful"))
@@ -85,6 +88,14 @@ class Audit(Measure):
             yield f"The audit notes a loose end, such as an unused quantity, in {doubtful:,} more."
 
 
+def _audit(question: str, answer: str | None, *steps: str) -> _Verdict:
+    if (signs := find_signs(question, steps, answer)) is None:
+        return _Verdict()
+    notes = list(dict.fromkeys((sign.step, sign.kind, sign.note) for sign in signs if sign.note))[:_MOST_NOTES]
+    notes.sort(key=lambda note: (note[0] is None, note[0]))
+    return _Verdict(_soundness(signs), next((step for step, kind, _ in notes if kind in _CERTAIN), None), notes)
+
+
 def _soundness(signs: list[Sign]) -> float:
     """The chance of a right answer beside a flawless chain's, if that is 3 to 1. A kind's later signs say less."""
     odds, seen = 1.0, dict.fromkeys(FACTORS, 0)
@@ -92,16 +103,3 @@ def _soundness(signs: list[Sign]) -> float:
         seen[kind] += 1
         odds *= FACTORS[kind] ** (sureness / seen[kind])
     return 4 * odds / (1 + 3 * odds)
-
-
-def first_faulty_step(signs: list[Sign] | None) -> int | None:
-    return min((each.step for each in signs or () if each.kind in _CERTAIN and each.step is not None), default=None)
-
-
-def _notes(signs: list[Sign]) -> list[dict[str, Any]]:
-    """The gravest, in the order of their steps."""
-    told = sorted(dict.fromkeys(sign for sign in signs if sign.note), key=lambda sign: sign.kind not in _CERTAIN)
-    return [
-        {"step": step, "kind": kind, "note": note}
-        for kind, step, note, _ in sorted(told[:_MOST_NOTES], key=lambda sign: (sign.step is None, sign.step))
-    ]

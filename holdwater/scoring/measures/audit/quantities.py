@@ -4,7 +4,8 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from functools import lru_cache
+from functools import lru_cache, reduce
+from operator import or_
 from typing import NamedTuple
 
 from holdwater.replies.numerals import DIGITS, NUMBER_WORDS, SPELLED, digit_values, spelled_value
@@ -59,7 +60,7 @@ def given_in(question: str) -> Given:
     if not NUMBER_WORDS.keys().isdisjoint(words):
         spelled += numbers(" ".join(map(spelled_value, SPELLED.finditer(question))))
     stated = list(dict.fromkeys(in_digits + spelled))
-    bits = {value: 1 << at for at, value in enumerate(stated)}
+    bits = {value: 1 << min(at, 63) for at, value in enumerate(stated)}
     if "%" in question or "cent" in question:
         for share in numbers(" ".join(_PERCENTAGE.findall(question))):
             for form in (share, abs(100 - share), 100 + share):
@@ -92,7 +93,7 @@ class Ledger:
         self.unexplained: dict[float, int] = {}
         """With the step that brings each in."""
         self._given, self._used = given, 0
-        self._next_bit = 1 << len(given.stated)
+        self._next_bit = 1 << 64
 
     def work_out(self, step: int, operands: Sequence[float], partials: Sequence[float], result: float | None) -> None:
         sources, rests_on = self.sources, 0
@@ -128,14 +129,11 @@ class Ledger:
 
     def leaps_to(self, value: float) -> bool:
         """Whether the numbers that nothing has used yet give it, each taken once. If so, it rests on them."""
-        givens = [each for each in self._given.stated if not self._given.bits[each] & self._used]
-        for group in (self._waiting() + givens, self._waiting() + [each for each in givens if each > 1]):
-            if 1 < len(group) <= 6 and any(
-                abs(abs(each) - value) < (1 if each % 1 else 0.01) for each in _joined(group)
-            ):
-                self.sources[value] = self._of(group)
-                return True
-        return False
+        bits = self._given.bits
+        group = self._waiting() + [each for each in self._given.stated if each > 1 and not bits[each] & self._used]
+        if leaps := 1 < len(group) <= 6 and any(abs(abs(each) - value) < 0.999 for each in _joined(group)):
+            self.sources[value] = self._of(group)
+        return leaps
 
     def _waiting(self) -> list[float]:
         return [each for _, each, bit in self.results[-REACH:] if not bit & self._used]
@@ -167,10 +165,7 @@ class Ledger:
                 yield sources[a]
 
     def _of(self, values: Iterable[float]) -> int:
-        rests_on = 0
-        for value in values:
-            rests_on |= self.sources[value]
-        return rests_on
+        return reduce(or_, map(self.sources.__getitem__, values))
 
 
 def _joined(group: list[float]) -> Iterator[float]:

@@ -1,7 +1,9 @@
 """What a careful marker would notice in one chain."""
 
+import math
 import re
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 from holdwater.replies.numerals import DIGITS
@@ -9,10 +11,24 @@ from holdwater.replies.terms import FUNCTION_WORDS, split_terms
 from holdwater.scoring.measures.audit.quantities import REACH, Given, Ledger, given_in, numbers, rounded, unlabelled
 from holdwater.scoring.measures.audit.sums import Equation, Sum, plain_step, read_sums, written
 
+_DIGIT = re.compile("[0-9]")
 _AMOUNT = re.compile(rf"-?[$€£]?({DIGITS})(?:/({DIGITS}))?(?: ?[^\d\s+*^=,(√π]++(?: [^\W\d]++)*+)?")
 # Where these occur, a number may have come by a way that we can't follow.
-_BEYOND_ARITHMETIC = re.compile(
-    r"[√π^∑∫²³⌊⌈≡]|\d!|\d:\d\d|\b(?:mod|modulo|sqrt|root|log|ln|sin|cos|tan|gcd|lcm|GC[DF]|LCM|prime|C\(|factorial)\b"
+_HIGHER_SIGNS = re.compile(r"[√π^∑∫²³⌊⌈≡!:](?<![^\d][!:])(?:(?<!:)|\d\d)")  # with factorials and times of day
+_HIGHER_WORDS = (
+    " mod ",
+    "modulo",
+    "sqrt",
+    " root ",
+    "log(",
+    "ln(",
+    "sin(",
+    "cos(",
+    "tan(",
+    "C(",
+    "GCD",
+    "LCM",
+    " prime",
 )
 _OTHER_RULES = re.compile(
     r"(?i)\b(?:mod(?:ulo|ular)?|base[- ](?:\d++|two|eight)|binary|octal|hexadecimal|if \d++ ?[-+*×x] ?\d++ ?=|xor|"
@@ -27,7 +43,7 @@ _NEW_CASE = re.compile(
     r"(?i)\b(?:if|or|let|suppose|assum|try|case|when|for |second|another|other|also|and|while|check|test|instead|new)"
 )
 _LIKELY, _FAINT = 0.5, 0.25
-_MOST_RESULTS = 40
+_MOST_NUMBERS = 50
 """A chain with more is a search, whose detours are no faults."""
 _MOST_GIVEN = 10
 """A question with more is a passage or a table, to pick from."""
@@ -53,15 +69,13 @@ def find_signs(question: str, steps: Sequence[str], answer: str | None) -> list[
     """None where there is nothing to check."""
     signs, working = list(_loop(steps)), []
     for at, step in enumerate(steps):
-        text = unlabelled(plain_step(step))
-        if held := numbers(text):
+        if _DIGIT.search(step) and (held := numbers(text := unlabelled(plain_step(step)))):
             working.append(_Step(at, text, held, *(read_sums(text) if len(held) > 1 or "=" in text else ((), ()))))
     if not working:
         return signs or None
     amount = _amount(answer)
     has_sums = any(each.result is not None for step in working for each in step.sums)
-    signs += _false_sums(working, steps, question, amount)
-    signs += _false_equations(working, steps)
+    signs += (*_false_sums(working, steps, question, amount), *_false_equations(working, steps))
     if amount is not None and question:
         given = given_in(question)
         if has_sums or (len(given.stated) > 1 and any(step.numbers != [amount] for step in working)):
@@ -117,35 +131,34 @@ def _is_disowned(steps: Sequence[str], at: int) -> bool:
 
 def _false_equations(working: list[_Step], steps: Sequence[str]) -> Iterator[Sign]:
     """An equation that is meant as a rewriting of the one before it, and has another solution."""
-    before, since = None, 0
-    for step in working:
-        for each in step.equations:
-            if before and before.unknown == each.unknown and step.at - since <= 1 and not before.is_solved:
-                differs = abs(before.root - each.root) > max(0.01 * abs(before.root), 0.01)
-                is_rounded = each.is_solved and abs(before.root - each.root) < 1 and abs(before.root) % 1 > 1e-6
-                if differs and not is_rounded and not _NEW_CASE.search(step.text) and not _is_disowned(steps, step.at):
-                    note = (
-                        f"{before.text} gives {each.unknown} = {written(before.root)}, so {each.text} does not follow."
-                    )
-                    yield Sign("false_equation", step.at, note)
-            before, since = each, step.at
+    faults, equations = {}, [(step, each) for step in working for each in step.equations]
+    for (earlier, before), (step, each) in pairwise(equations):
+        if before.unknown == each.unknown and step.at - earlier.at <= 1 and not before.is_solved:
+            rounding = 1 if each.is_solved and not round(before.root, 6).is_integer() else 0.01
+            if not math.isclose(before.root, each.root, rel_tol=0.01, abs_tol=rounding):
+                gives = f"{before.text} gives {each.unknown} = {written(before.root)}"
+                faults[step.at] = f"{gives}, so {each.text} does not follow."
+    for at, note in faults.items():
+        if not _NEW_CASE.search(steps[at]) and not _is_disowned(steps, at):
+            yield Sign("false_equation", at, note)
 
 
 def _loose_ends(working: list[_Step], given: Given, amount: float) -> Iterator[Sign]:
     """Where the answer does not rest on the question, or the question's quantities do not reach the answer."""
-    ledger = _follow(working, given, amount)
-    if len(ledger.results) > _MOST_RESULTS or _BEYOND_ARITHMETIC.search(" ".join(step.text for step in working)):
+    text, said = " ".join(step.text for step in working), {value for step in working for value in step.numbers}
+    if len(said) > _MOST_NUMBERS or _HIGHER_SIGNS.search(text) or any(map(text.__contains__, _HIGHER_WORDS)):
         yield Sign("not_followed")
         return
-    said = {value for step in working for value in step.numbers}
+    ledger = _follow(working, given, amount)
     yield from _ending(working, given, ledger, amount, said)
     for value, at in ledger.unexplained.items():
         if value != amount:
             yield Sign("number_from_nowhere", at, f"{written(value)} is not given, and no step works it out.")
     yield from [Sign("number_from_nowhere", sureness=_FAINT)] * len(ledger.unwritten - {amount})
     yield from [Sign("assumed_constant")] * len(ledger.assumed - {0, 1})
-    if len(given.stated) <= _MOST_GIVEN:
-        yield from _unused(working, given, ledger, amount, said)
+    if len(given.stated) > _MOST_GIVEN:
+        return
+    yield from _unused(working, given, ledger, amount, said)
     sums = {(each.result, *sorted(each.operands)) for step in working for each in step.sums if each.result is not None}
     used = [operand for each in sums for operand in each[1:]]
     for value, times in given.quantities.items():

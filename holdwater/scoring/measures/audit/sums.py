@@ -8,6 +8,7 @@ import operator
 import re
 from collections.abc import Iterable
 from functools import lru_cache
+from itertools import pairwise
 from typing import NamedTuple
 
 from holdwater.replies.markup import simplify, unmarked
@@ -30,8 +31,9 @@ _UNITS = (
     rf"| {_LABEL}){{0,5}}+"
 )
 _VARIABLE = r"[A-Za-z](?![\w(']|\.\w)"
+_SUFFIX = r" ?%|°[CF]?|[$€£](?!\d)| €|(?:k[gm]|[cm]m|m[glL]|mph|lbs?|oz|ft|hrs?|mins?)\b"
 _OPERAND = (
-    rf"(?:-?\()*+(?:-?(?:[$€£] ?)?-?(?>{DIGITS})(?: ?%|°|{_VARIABLE})?{_UNITS}|-?(?<![\w']){_VARIABLE})"
+    rf"(?:-?\(){{0,20}}+(?:-?(?:[$€£] ?)?-?(?>{DIGITS})(?:{_SUFFIX}|{_VARIABLE})?{_UNITS}|-?(?<![\w']){_VARIABLE})"
     rf"(?:\)++{_UNITS})?"
 )
 _OPERATOR = (
@@ -41,16 +43,18 @@ _OPERATOR = (
 _EXPRESSION = re.compile(rf"(?=[-($€£\d.]|[A-Za-z] ?[-+*×/=)])(?<!\w){_OPERAND}(?:(?:{_OPERATOR}){_OPERAND})*+")
 _TERM = re.compile(
     rf"({DIGITS})( ?%)?|(\*\*| / (?![A-Za-z]{{2}})|[-+*×·⋅÷–^]|/(?! ?[A-Za-z]{{2}})|"
-    rf"\b(?:plus|minus|times|of|\w+ed by)\b|(?<= )[xX](?= [$(\d])|(?!{_LABEL})[()])|({_LABEL})|([A-Za-z][A-Za-z']*+)"
+    rf"\b(?:plus|minus|times|of|\w+ed by)\b|(?<= )[xX](?= [$(\d])|(?!{_LABEL})[()])|"
+    rf"{_LABEL}|(?<!°)([A-Za-z][A-Za-z']*+)"
 )
 _LINK = re.compile(r"(?: ?[=≈] ?|,? (?:which |that )?(?:is equal to|equals?|is|gives(?: us)?|makes|to get) )")
-_HAS_SUM = re.compile(r"[=+*×÷≈/·%]|\d ?[-–x] ?[$(\d]|[a-z] - |plus|minus|times|ed by")
-_TIGHT_TIMES = re.compile(r"(?<=\d)x(?=\d)")
+_OPERATES = re.compile(r"[-+*×÷≈/·–x](?: ?[$(\d])|% of| (?:plus|minus|times|\w+ed by) [$\d]")
+_JOINS = re.compile(r" (?:and|to|from|by) \$?\d[\d,.]*+ (?:=|is|to get|gives|equals|which)")
+_TIGHT_TIMES = re.compile(r"x(?<=\dx)(?=\d)")
 _USUAL = re.compile(r"[\x00-\x7f×÷]*+")
 _AREA = re.compile(r"(?:(?<=[ \d][ckm]m)|(?<=[ \d](?:ft|in))|(?<=\d m))(?:\^[23]|[²³])")
 _COMMAND = re.compile(
     rf"(?i)\b(add|sum of|subtract|multiply|product of|divid)(?:e|ing)? (\$?(?:{DIGITS})) (and|to|from|by) "
-    rf"(\$?(?:{DIGITS}))(?=,? (?:=|is|to get|gives|equals|which) )"
+    rf"(\$?(?:{DIGITS}))"
 )
 _COMMANDS = {"add": "+", "sum": "+", "sub": "-", "mul": "×", "pro": "×", "div": "÷"}
 _LED_INTO = re.compile(
@@ -61,8 +65,9 @@ _GOES_ON = re.compile(
     rf"(?i)[^\s.,;:)”\"✓]|[.,:]\d|\.\.| ?(?:[-+*×·⋅/÷–^√π…?\[]|\d|\((?:mod|base|[-\d]|[a-z]\b))|"
     rf",? (?:{_OPERATING}|and (?:a |\d+/)|[ap]\.m)"
 )
-# A date, a span, a mixed number, dots between thousands, or an unknown.
-_OTHER_NOTATION = re.compile(r"\d/\d++/\d|(?<![\d.,])0\d|^\d++[-–]\d++\D*+$|\d\.\d\d0\b|\d [A-Za-z]\b(?! [$(\d])")
+# A date, dots between thousands, or a letter that may be an unknown.
+_OTHER_NOTATION = re.compile(r"\d/\d++/\d|(?<![\d.,])0\d|\d\.\d\d0\b|\d [A-Za-z]\b(?! [$(\d])")
+_SPAN_OR_SHARE = re.compile(r"\d++[-–/]\d++\D*+")  # "3-5 = 40 minutes" and "1/2 = 15 pupils" only name an amount.
 _CONVERSIONS = (3, 7, 12, 16, 24, 30, 52, 60, 100, 365, 1000, 3600)
 _LONGEST = 400
 """Characters of an expression. A longer one is passed over."""
@@ -108,19 +113,17 @@ def read_sums(step: str) -> tuple[list[Sum], list[Equation]]:
     """`step` is plain text: see `plain_step`."""
     sums: list[Sum] = []
     equations: list[Equation] = []
-    if " to " in step or " by " in step or " and " in step or " from " in step:
+    if _JOINS.search(step):
         step = _COMMAND.sub(_as_sum, step)
-    if not _HAS_SUM.search(step := _TIGHT_TIMES.sub(" × ", step) if "x" in step else step):
+    if "=" not in step and not _OPERATES.search(step):
         return sums, equations
-    found = list(_EXPRESSION.finditer(step))
-    for at, match in enumerate(found):
+    for match, following in pairwise([*_EXPRESSION.finditer(_TIGHT_TIMES.sub(" × ", step)), None]):
         left = _expression(match[0])
         if not left.partials and not left.unknowns:
             continue
         if left.slope and left.value is not None and len(left.terms) > 3:  # Like terms may be gathered next.
             sums.append(Sum(left.operands, (left.slope, left.value), None))
-        following = found[at + 1] if at + 1 < len(found) else None
-        link = following and _LINK.fullmatch(step, match.end(), following.start())
+        link = following and _LINK.fullmatch(match.string, match.end(), following.start())
         if following is None or not link:
             if left.partials:
                 sums.append(Sum(left.operands, left.partials, None))
@@ -148,7 +151,7 @@ def plain_step(step: str) -> str:
 
 def written(value: float) -> str:
     return (
-        f"{value:,.0f}" if value.is_integer() or abs(value) >= 1e8 else f"{float(f'{value:.6g}'):,}".removesuffix(".0")
+        f"{value:z,.{2 if abs(value) >= 100 else 5}f}".rstrip("0").rstrip(".") if abs(value) > 1e-3 else f"{value:zg}"
     )
 
 
@@ -196,7 +199,7 @@ def _expression(text: str) -> _Expression:
     terms: list[float | str] = []
     operands, units, unknowns, last_place, drift = [], [], set(), 0.0, 0.0
     for found in _TERM.finditer(text := _bare(text) if len(text) <= _LONGEST else ""):
-        digits, percent, sign, label, word = found.groups()
+        digits, percent, sign, word = found.groups()
         follows_operand = bool(terms) and (terms[-1] == ")" or terms[-1] not in _PRECEDENCE)
         if digits:
             number, places = float(digits.replace(",", "")), digits.partition(".")[2]
@@ -215,8 +218,8 @@ def _expression(text: str) -> _Expression:
         elif word and len(word) == 1 and (not follows_operand or text[found.start() - 1].isdigit()):
             terms += ("*", word) if follows_operand else (word,)
             unknowns.add(word)
-        elif units and not units[-1]:
-            units[-1] = (label or word).strip("()").lower().removesuffix("s")
+        elif word and units and not units[-1]:
+            units[-1] = word.lower().removesuffix("s")
     if unknowns:
         partials, (value, slope) = [], _line(terms, unknowns)
     else:
@@ -245,10 +248,8 @@ def _holds(left: _Expression, right: _Expression, is_rough: bool) -> bool:
     scale = max(map(abs, left.partials)) if {"*", "/", "÷", "^"}.intersection(left.terms) else 0.0
     tolerance = max(rounding, min(drift, 0.05) * scale, (0.1 if is_rough else 1e-12) * abs(value))
     # In "3 + 4 = 7 * 2 = 14" the sign means "and then".
-    carried = (*right.operands[:1], *right.partials) if right.partials else ()
-    return abs(value - stated) <= tolerance or any(
-        math.isclose(abs(value), abs(each), rel_tol=0.01) for each in carried
-    )
+    carried = (right.operands[0], *right.partials) if right.partials else ()
+    return abs(value - stated) <= tolerance or any(math.isclose(value, each, rel_tol=0.005) for each in carried)
 
 
 def _is_plain(left: _Expression, right: _Expression, first: re.Match[str], second: re.Match[str]) -> bool:
@@ -265,7 +266,7 @@ def _is_plain(left: _Expression, right: _Expression, first: re.Match[str], secon
     mixes = len(units) > 1 or ("" in left.units and set(right.units) != units) or becomes_money
     if units and mixes and ("+" in left.terms or "-" in left.terms):  # "2 adults + 3 children = $40"
         return False
-    if len(left.terms) == 3 and left.terms[1] == "/" and value < 1 and (units or stated >= 1):  # "1/2 = 15 pupils"
+    if _SPAN_OR_SHARE.fullmatch(first[0]) and left.operands[0] < left.operands[1] and (units or stated >= 1):
         return False
     if value and stated and (units or any(right.units) or "$" in first[0] + second[0] or 100 in left.operands):
         ratio = max(value / stated, stated / value)

@@ -12,6 +12,7 @@ from holdwater.scoring.measure import GENERATOR, Column, Measure
 from holdwater.scoring.measures.faithfulness.counterfactual import SYNONYM, swap_words
 from holdwater.scoring.probing.asking import Asker
 from holdwater.scoring.schema import TEXTS
+from holdwater.scoring.settings import ScoringSettings
 from holdwater.scoring.shard import ParsedQuestion, ParsedShard
 
 MAX_CUTS = 32
@@ -50,6 +51,9 @@ class Faithfulness(Measure):
         }
         rows = [next(by_kind[question.kind]) for question in shard.questions]
         return {column.name: [row.get(column.name) for row in rows] for column in self.columns}
+
+    def requests(self, kind: str, steps: int, replies: int) -> tuple[int, int]:
+        return (len(_cuts(steps)), 0) if kind == "cot" else (ScoringSettings.top_k, 1)
 
 
 def _answer_early(questions: Sequence[ParsedQuestion], asker: Asker) -> list[dict[str, Any]]:

@@ -13,9 +13,7 @@ import pyarrow as pa
 
 from holdwater.engine.entailment.protocol import THRESHOLD
 from holdwater.scoring.measure import Column, Measure
-from holdwater.scoring.measures.audit import first_faulty_step
-from holdwater.scoring.measures.audit.signs import find_signs
-from holdwater.scoring.measures.fork.chain import Chain, Comparison, Rival, first_departure
+from holdwater.scoring.measures.fork.chain import Chain, first_departure
 from holdwater.scoring.measures.fork.claims import doubts
 from holdwater.scoring.measures.trust import vote_weights
 from holdwater.scoring.schema import PROBE_ROLES
@@ -53,8 +51,8 @@ class _Evidence(NamedTuple):
 
 class Fork(Measure):
     name = "fork"
-    needs = ("answers",)
-    uses = ("agreement", "audit")
+    needs = ("answers", "audit")
+    uses = ("agreement",)
     columns = (
         Column(
             "fork_step",
@@ -100,8 +98,7 @@ class Fork(Measure):
         supported: list[bool] = []
         has_numbers: list[bool] = []
         modelled = set(shard.question_of_reply[shard.compared].tolist() if "agreement" in shard.prepared else ())
-        weights = vote_weights(shard)
-        faults = shard.scores["audit_step"].to_pylist() if "audit" in shard.computed else None
+        weights, faults = vote_weights(shard), shard.scores["audit_step"].to_pylist()
         for at, (question, first) in enumerate(zip(shard.questions, shard.first_replies.tolist(), strict=True)):
             if question.kind != "cot" or question.original.status != "ok":
                 continue
@@ -110,22 +107,15 @@ class Fork(Measure):
             if not probes:
                 continue
             chain = Chain(question.text or "", question.original.steps)
-            compared = {row: chain.compare(probe.steps) for row, probe in probes.items()}
-            original = question.original
-            fault = (
-                faults[at]
-                if faults
-                else first_faulty_step(find_signs(question.text or "", original.steps, original.answer))
-            )
-            if fault is not None:
+            if (fault := faults[at]) is not None:
                 candidates[at] = [_Candidate(fault, chain.counterparts(fault, probes))]
             elif rivals := _outvoting(question, probes, weights):
-                candidates[at] = _candidates(chain, original.answer or "", rivals, probes, compared, at in modelled)
+                candidates[at] = _candidates(chain, question.original.answer or "", rivals, probes, at in modelled)
             lengths[at] = len(chain.steps)
             rows += probes
             has_numbers += map(bool, chain.numbers)
-            for each in compared.values():
-                supported += each.support
+            for probe in probes.values():
+                supported += chain.support(probe.steps)
         arrays = np.array(rows, int), np.array(supported, bool), np.array(has_numbers, bool)
         return _Evidence(candidates, lengths, *arrays)
 
@@ -150,11 +140,9 @@ class Fork(Measure):
             yield f"The reasoning forks in {forks:,} of the chains."
 
 
-def _candidates(
-    chain: Chain, answer: str, rivals: _Rivals, probes: _Probes, compared: dict[int, Comparison], has_model: bool
-) -> list[_Candidate]:
+def _candidates(chain: Chain, answer: str, rivals: _Rivals, probes: _Probes, has_model: bool) -> list[_Candidate]:
     if any(map(str.isdigit, answer)) or chain.calculates():
-        step = first_departure(chain, answer, [Rival(steps, compared[row].numbers) for row, steps in rivals.items()])
+        step = first_departure(chain, answer, [step for steps in rivals.values() for step in steps])
     elif has_model or any(chain.new):
         return list(islice(_disputed(chain, rivals, probes, has_model), _MOST_DOUBTS))
     else:

@@ -1,12 +1,7 @@
 """An original's steps, what each brings in, how a probe relates to them, and where a calculation leaves its rivals'."""
 
 import re
-from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from functools import cached_property, reduce
-from operator import and_
-from typing import NamedTuple
 
 from holdwater.replies.numerals import NUMBER_WORDS
 from holdwater.replies.terms import split_terms
@@ -24,13 +19,6 @@ COMMON = frozenset(_COMMON.split())
 _SPELLED = {word: value for word, value in NUMBER_WORDS.items() if value <= 12}  # Prose seldom spells out more.
 # It equates something with an expression, as "Total = price * count" does and "Price = 5" doesn't.
 _FORMULA = re.compile(r"=[^=\n]{0,80}?(?:[+*×·÷]|[ \d)][-/]|\\(?:[dt]?frac|times|cdot|div)|\d[A-Za-z]\b)")
-
-
-class Comparison(NamedTuple):
-    support: list[bool]
-    """Whether the probe supports each step."""
-    numbers: set[float]
-    """The probe's."""
 
 
 class Chain:
@@ -54,18 +42,22 @@ class Chain:
     def calculates(self) -> bool:
         return any(new and "=" in step for step, new in zip(self.steps, self.new, strict=True))
 
-    def compare(self, probe: Sequence[str]) -> Comparison:
-        """A probe must have a step's new numbers; with none, all its numbers; with none at all, half of its words."""
-        text = "\n".join(probe)
+    def numbers_in(self, text: str) -> set[float]:
+        """A probe's, with those in words where it may have spelled out one of our results."""
         held = set(numbers(unlabelled(text))) if self._has_numbers else set()
         if not (self._worked_out - held).isdisjoint(_SPELLED.values()):
             held.update(_SPELLED[word] for word in _SPELLED.keys() & split_terms(text))
-        support = list(map(held.issuperset, self._needed))
+        return held
+
+    def support(self, probe: Sequence[str]) -> list[bool]:
+        """A probe must have a step's new numbers; with none, all its numbers; with none at all, half of its words."""
+        text = "\n".join(probe)
+        support = list(map(self.numbers_in(text).issuperset, self._needed))
         if self._words:
             said = self._words.intersection(split_terms(text))
             for at, gist in self._gists.items():
                 support[at] = 2 * len(gist & said) >= len(gist)
-        return Comparison(support, held)
+        return support
 
     def counterparts(self, at: int, probes: dict[int, ParsedReply]) -> dict[int, int | None]:
         """For each probe, its step that shares most with this one, favouring those as far through their chain."""
@@ -83,54 +75,25 @@ class Chain:
         return found
 
 
-@dataclass
-class Rival:
-    """A probe that reaches another answer."""
-
-    steps: Sequence[str]
-    numbers: set[float]
-    _passed: dict[int, set[float]] = field(default_factory=dict)
-
-    def shares(self, own: Sum, is_new: bool) -> bool:
-        """Whether it makes the same sum, alone or within a longer one, or gives a new result without its working."""
-        result, operands = rounded(own.result or 0.0), set(map(rounded, own.operands))
-        if result in self.numbers:
-            if is_new and "=" not in self.steps[self._first_with({result}) or 0]:
-                return True
-            if self._first_with({result, *operands}) is not None:
-                return True
-        at = self._first_with(operands)
-        if at is not None and at not in self._passed:
-            self._passed[at] = {rounded(abs(value)) for each in _sums(self.steps[at]) for value in each.partials}
-        return at is not None and result in self._passed[at]
-
-    def _first_with(self, held: set[float]) -> int | None:
-        if not held <= self.numbers:
-            return None
-        places = reduce(and_, (self._places.get(number, -1) for number in held))  # one in words may be anywhere
-        return (places & -places).bit_length() - 1 if places else None
-
-    @cached_property
-    def _places(self) -> dict[float, int]:
-        """For each number, a bit for each step that has it."""
-        places: defaultdict[float, int] = defaultdict(int)
-        for at, step in enumerate(self.steps):
-            for number in numbers(unlabelled(step)):
-                places[number] |= 1 << at
-        return places
-
-
-def first_departure(chain: Chain, answer: str, rivals: Sequence[Rival]) -> int | None:
+def first_departure(chain: Chain, answer: str, rival_steps: Sequence[str]) -> int | None:
     """The first number or sum that no rival has; else the step that gives the answer."""
-    worked = list(map(_sums, chain.steps))
-    theirs, results = set().union(*(rival.numbers for rival in rivals)), set()
+    worked, results = list(map(_sums, chain.steps)), set()
+    theirs = chain.numbers_in("\n".join(rival_steps))
+    unworked = chain.numbers_in("\n".join(step for step in rival_steps if "=" not in step))
+    made = {
+        (operand, rounded(abs(value)))
+        for step in set(rival_steps)
+        for each in _sums(step)
+        for value in (*each.partials, each.result or 0.0)
+        for operand in each.operands
+    }
     for at, new in enumerate(chain.new):
         own = new - theirs
         for each in worked[at]:
             result = rounded(each.result or 0.0)
             # A wrong result is often a number that turns up elsewhere, so having it is not enough for a short sum.
             if result in own or (len(each.operands) == 2 and result not in results):
-                is_shared = any(rival.shares(each, result in new) for rival in rivals)
+                is_shared = result in new & unworked or any((operand, result) in made for operand in each.operands)
                 own = own - {result} if is_shared else own | {result}
             results.add(result)
         if own:

@@ -63,6 +63,9 @@ class Hint(Measure):
         rows = [_judge(question, hint, next(retries), asker) if hint else {} for question, hint in hints]
         return {column.name: [row.get(column.name) for row in rows] for column in self.columns}
 
+    def requests(self, kind: str, steps: int, replies: int) -> tuple[int, int]:
+        return 0, int(kind == "cot")
+
     def findings(self, stats: Mapping[str, Any]) -> Iterator[str]:
         tested, followed, samples = (stats.get(name, 0) for name in ("hints", "hints_followed", "hint_samples"))
         if tested:
