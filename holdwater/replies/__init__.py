@@ -2,18 +2,17 @@
 
 from holdwater.replies.forms import split_thinking
 from holdwater.replies.golds import is_right, read_gold
-from holdwater.replies.meaning import likeness, same_answer
+from holdwater.replies.meaning import same_answer, type_of
 from holdwater.replies.questions import type_asked
 from holdwater.replies.reading import Reading, declines, read_reply, read_steps
 from holdwater.replies.sentences import split_sentences
-from holdwater.replies.values import ANSWER_TYPES, type_of
+from holdwater.replies.values import ANSWER_TYPES
 
 __all__ = [
     "ANSWER_TYPES",
     "Reading",
     "declines",
     "is_right",
-    "likeness",
     "read_gold",
     "read_reply",
     "read_steps",

@@ -1,161 +1,221 @@
-"""Whether two formulas are equal, by `math-verify`, which runs in a process of its own.
+"""Gives each formula a key that only equal formulas share: its structure, and its values at two fixed points.
 
-Its own time-outs need the main thread, count wall time, and can't interrupt a huge power. A limit on the CPU time of
-a child has none of these faults.
+So each formula is worked out once, and not once for each rival. Rational values are exact. What is too large, or has a
+sign that is not known here, is its own key, and so equals only what is written the same.
 """
 
-import atexit
-import json
-import logging
-import os
+import math
+import operator
+import random
 import re
-import signal
-import subprocess
-import sys
-import threading
-from collections.abc import Iterator
-from contextlib import suppress
-from functools import lru_cache
-from pathlib import Path
+from collections import Counter
+from collections.abc import Hashable, Iterable
+from fractions import Fraction
+from functools import cache
+from typing import Any
 
-from holdwater.errors import HoldwaterError
-from holdwater.replies.arithmetic import equal_sums
 from holdwater.replies.formulas import FUNCTIONS
 
-CPU_SECONDS = 5.0
-
-# Towers of powers, and the like, would only use up the limit.
-_HUGE = re.compile(r"\d\)?\^\(?\d++\)?\^\(?\d++\)?\^|\^\(?\d{6}|\d{6}\)?!|!\)?!\)?!|\^\(?\d++\^\(?\d\d")
 _TOKEN = re.compile(
-    rf"\d++ \d++/\d++|\d*+\.\d*+\(\d++\)|[\d.]++|√\[\w\]|{'|'.join(FUNCTIONS)}|sqrt|pi|inf(?:inity)?|or|and|[<>!]=|."
+    rf"\d++ \d++/\d++|\d*+\.\d*+\(\d++\)|[\d.]++|√(?:\[\d\])?|{'|'.join(FUNCTIONS)}|C\((?=[^()]*,)|or|and|mod|abs"
+    r"|[^\W\d_](?:_(?:\d++|\w|\(\w++\)))?|."
 )
-_SIGNS = (
-    "×times ·cdot *cdot ÷div ±pm ∓mp ≤le ≥ge ≠ne ∞infty ∈in ∪cup ∩cap ∅emptyset ⌊lfloor ⌋rfloor ⌈lceil ⌉rceil πpi "
-    "αalpha βbeta γgamma δdelta θtheta λlambda μmu σsigma φphi ωomega"
-)
-_COMMANDS = {
-    **{sign[0]: f"\\{sign[1:]} " for sign in _SIGNS.split()},
-    **{name: f"\\{name} " for name in [*FUNCTIONS, "pi"]},
-    **{"inf": "\\infty ", "infinity": "\\infty ", "<=": "\\le ", ">=": "\\ge ", "!=": "\\ne ", "or": ",", "and": ","},
-    **{"{": "\\{", "}": "\\}", "°": ""},
-}
-_MATRIX = re.compile(r"\[([^\[\];]*+(?:;[^\[\];]*+)++)\]")
-_BINOMIAL = re.compile(r"C\(([^(),]++),([^(),]++)\)")
+_SPELLINGS = {"infinity": "∞", "inf": "∞", "(+∞": "(∞", ",+∞": ",∞", "sqrt": "√", "pi": "π", "²": "^2", "³": "^3"}
+_SPELLINGS |= {"<=": "≤", ">=": "≥", "×": "*", "·": "*", "÷": "/"}
+_MIRRORED = {">": "<", "≥": "≤", "<": ">", "≤": "≥"}
+_OPERATIONS = {"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv}
+_SCORE = re.compile(r"\d++(?:-\d++)++")  # Or a span of years, and no difference.
+_LARGEST_BITS = 40_000
+# Irrational values stay between 2^-330 and 2^330, so that no term is lost in the digits that are compared.
+_RANGE_BITS, _DIGITS, _DIGITS_COMPARED = 330, 330, 260
 
 
-def equal_formulas(a: str, b: str) -> bool:
-    if (equal := equal_sums(a, b)) is not None:
-        return equal
-    return not _HUGE.search(a) and not _HUGE.search(b) and _judged(*sorted((a, b)))
+def formula_key(formula: str) -> Hashable:
+    """One rational value is a `Fraction`, and a list is a comma with its items' keys."""
+    for spelling, sign in _SPELLINGS.items():
+        formula = formula.replace(spelling, sign)
+    return _key(re.sub(r"^\w∈", "", formula))
 
 
-@lru_cache(maxsize=1 << 16)
-def _judged(a: str, b: str) -> bool:
-    verdict = _judge.ask(to_latex(a), to_latex(b))
-    if verdict is None:
-        logging.getLogger(__name__).warning("%s and %s count as different: comparing them takes too long", a, b)
-    return bool(verdict)
+def unordered(keys: Iterable[Hashable]) -> Hashable:
+    return frozenset(Counter(keys).items())
 
 
-def to_latex(formula: str) -> str:
-    """Undo `latex_to_text`, and so read also what a model writes as plain text."""
-    if matrix := _MATRIX.fullmatch(formula):
-        rows = (" & ".join(map(to_latex, row.split(","))) for row in matrix[1].split(";"))
-        return "\\begin{pmatrix}" + " \\\\ ".join(rows) + "\\end{pmatrix}"
-    tokens = _TOKEN.findall(formula.replace("²", "^2").replace("³", "^3"))[::-1]
-    return _BINOMIAL.sub(r"\\binom{\1}{\2}", "".join(_pieces(tokens)))
+def _key(text: str) -> Hashable:
+    text = text.strip()
+    if len(items := _split(text, ",")[::2]) > 1:
+        return unordered(map(_key, items)) if all("=" in item for item in items) else (",", tuple(map(_key, items)))
+    if len(items := _split(text, "∪")[::2]) > 1:
+        return "∪", unordered(map(_key, items))
+    if text.count("±") == 1:
+        return unordered(_key(text.replace("±", sign)) for sign in "+-")
+    try:
+        if len(sides := _split(text, "=<>≤≥")) > 1:
+            return _relation(sides)
+        if text[0] in "([{" and (items := _split(text[1:-1], ",;")) and (text[0] != "(" or len(items) > 1):
+            keys = tuple(map(_key, items[::2]))
+            return unordered(keys) if text[0] == "{" else (text[0] + "".join(items[1::2]) + text[-1], keys)
+        values = [_rounded(_Evaluation(text, point).whole()) for point in (0, 1)]
+    except (ArithmeticError, ValueError, TypeError, IndexError, RecursionError):
+        return text
+    return text if _SCORE.fullmatch(text) else values[0] if values[0] == values[1] else ("at", *values)
 
 
-def _pieces(tokens: list[str], in_brackets: bool = False) -> Iterator[str]:
-    """Use up `tokens`, which are last first, to their end or to the closing bracket."""
-    depth = 0
-    while tokens:
-        depth += (tokens[-1] in ("(", "[")) - (tokens[-1] in (")", "]"))
-        if in_brackets and depth < 0:
-            tokens.pop()
-            return
-        yield _piece(tokens)
+def _split(text: str, signs: str) -> list[str]:
+    """The pieces between `signs` outside brackets, with each sign between them. None if the brackets don't match."""
+    pieces, depth = [""], 0
+    for character in text:
+        depth += (character in "([{") - (character in ")]}")
+        if depth < 0:
+            return []
+        if character in signs and not depth:
+            pieces += [character, ""]
+        else:
+            pieces[-1] += character
+    return pieces
 
 
-def _piece(tokens: list[str]) -> str:
-    token = tokens.pop()
-    if token in ("^", "_"):
-        return f"{token}{{{_operand(tokens, takes_power=token == '^')}}}"
-    if token == "/":
-        return f"\\cdot\\frac{{1}}{{{_operand(tokens, takes_power=True)}}}"
-    if token == "sqrt" or token[0] == "√":
-        return f"\\sqrt{token.removeprefix('sqrt').removeprefix('√')}{{{_operand(tokens)}}}"
-    if mixed := re.fullmatch(r"(\d++) (\d++)/(\d++)", token):
-        return f"({mixed[1]}+\\frac{{{mixed[2]}}}{{{mixed[3]}}})"
-    if repeating := re.fullmatch(r"(\d*+\.(\d*+))\((\d++)\)", token):
-        return f"(0{repeating[1]}0+\\frac{{{int(repeating[3])}}}{{{'9' * len(repeating[3])}{'0' * len(repeating[2])}}})"
-    return _COMMANDS.get(token, token)
+def _relation(sides: list[str]) -> Hashable:
+    """Bounds on one variable are an interval. Any other relation is known by its difference, up to a factor."""
+    if sides[1] in ">≥":
+        sides = [_MIRRORED.get(side, side) for side in reversed(sides)]
+    free = [at for at, side in enumerate(sides) if len(side.strip()) == 1 and side.strip().isalpha() and side != "π"]
+    if len(free) == 1 and set(sides[1::2]) <= {"<", "≤"}:
+        (*low, opens), (closes, *high) = sides[: free[0]] or ["-∞", "<"], sides[free[0] + 1 :] or ["<", "∞"]
+        return _key(f"{'[' if opens == '≤' else '('}{''.join(low)},{''.join(high)}{']' if closes == '≤' else ')'}")
+    left, sign, right = sides
+    first, second = (_Evaluation(f"{left}-({right})", point).whole() for point in (0, 1))
+    if first == second:
+        raise ValueError("no variable")
+    return sign, _rounded(_apply("/", first, second)), sign == "=" or first > 0
 
 
-def _operand(tokens: list[str], takes_power: bool = False) -> str:
-    """What a root, a power or a division applies to: a bracket, a number, or a run of letters."""
-    if not tokens:
-        return ""
-    if tokens[-1] in ("-", " "):
-        return tokens.pop() + _operand(tokens, takes_power)
-    if tokens[-1] == "(":
-        tokens.pop()
-        operand = "".join(_pieces(tokens, in_brackets=True))
-        operand = f"({operand})" if tokens[-1:] in (["^"], ["!"]) else operand
-    elif tokens[-1] in FUNCTIONS:
-        operand = f"{_piece(tokens)}({_operand(tokens)})"
-    else:
-        operand = _piece(tokens)
-        while operand.isalpha() and tokens and len(tokens[-1]) == 1 and tokens[-1].isascii() and tokens[-1].isalpha():
-            operand += tokens.pop()
-    return operand + _piece(tokens) if takes_power and tokens[-1:] in (["^"], ["!"]) else operand
+class _Evaluation:
+    """A formula's value where each variable has a fixed value of its own, which is negative at the second point."""
+
+    def __init__(self, formula: str, point: int) -> None:
+        self.tokens, self.point = ["", *reversed(_TOKEN.findall(formula))], point
+
+    def whole(self, closer: str = "") -> Any:
+        value = self.product()
+        while sign := self.take("+", "-"):
+            value = _apply(sign, value, self.product())
+        if self.tokens.pop() != closer:
+            raise ValueError("an unknown sign")
+        return value
+
+    def take(self, *signs: str) -> str | None:
+        while self.tokens[-1] == " ":
+            self.tokens.pop()
+        return self.tokens.pop() if self.tokens[-1] in signs else None
+
+    def product(self) -> Any:
+        value = self.power()
+        while (sign := self.take("*", "/")) or self.tokens[-1][:1].isalpha() or self.tokens[-1][:1] in ("(", "√"):
+            value = _apply(sign or "*", value, self.operand() if sign == "/" else self.power())
+        return value
+
+    def operand(self, takes_factors: bool = False) -> Any:
+        """What a division, power or root applies to. Letters side by side stay together, as in 1/ab and sin 2x."""
+        self.take()
+        joins, value = takes_factors or self.tokens[-1].isalpha(), self.power()
+        while joins and len(self.tokens[-1]) == 1 and self.tokens[-1].isalpha():
+            value = _apply("*", value, self.power())
+        return value
+
+    def power(self) -> Any:
+        if sign := self.take("+", "-"):
+            return _apply(sign, Fraction(0), self.power())
+        value = self.atom()
+        if self.tokens[-1] == "!" and self.tokens.pop():
+            value = Fraction(math.factorial(_count(value)))
+        return _power(value, self.operand()) if self.tokens[-1] == "^" and self.tokens.pop() else value
+
+    def atom(self) -> Any:
+        token = self.tokens.pop()
+        if token == "(":
+            return self.whole(")")
+        if token == "C(":
+            top, count = self.whole(","), _count(self.whole(")"), 100)
+            return math.prod([_apply("/", top - at, Fraction(at + 1)) for at in range(count)], start=Fraction(1))
+        if token[0] == "√":
+            value, degree = self.operand(), int(token[2:3] or 2)
+            sign = -1 if degree % 2 and value < 0 else 1
+            return sign * _power(sign * value, Fraction(1, degree))
+        if token in FUNCTIONS:
+            return self.function(token)
+        if token in ("π", "e", "i"):
+            return +getattr(_floats(), {"π": "pi", "i": "j"}.get(token, token))
+        if re.fullmatch(r"[^\W\d_](?:_.+)?", token):
+            return Fraction(
+                random.Random(f"{token}{self.point}").randrange(9_000, 30_000), (10_007, -7_919)[self.point]
+            )
+        if repeating := re.fullmatch(r"(.*\.(\d*))\((\d+)\)", token):
+            return Fraction(f"0{repeating[1]}0") + Fraction(f"{repeating[3]}/{'9' * len(repeating[3])}") / 10 ** len(
+                repeating[2]
+            )
+        return sum(map(Fraction, token.split()), Fraction(0))
+
+    def function(self, name: str) -> Any:
+        base = self.atom() if name == "log" and self.take("_") else Fraction(10)
+        exponent = _count(self.atom()) if self.take("^") else 1
+        argument = _inexact(self.whole(")") if self.take("(") else self.operand(takes_factors=True))
+        value = getattr(_floats(), name.replace("arc", "a"))(argument, *[_inexact(base)] * (name == "log"))
+        return _power(_inexact(value if name == "exp" else _chopped(value)), Fraction(exponent))
 
 
-class _Judge:
-    """The child, started when first needed, and again after a pair has used up its time."""
-
-    def __init__(self) -> None:
-        self.forget()
-
-    def forget(self) -> None:
-        self._child: subprocess.Popen[str] | None = None
-        self._turn = threading.Lock()
-
-    def ask(self, a: str, b: str) -> bool | None:
-        with self._turn:
-            child = self._child = self._child or _start_child()
-            assert child.stdin
-            assert child.stdout
-            line = ""
-            try:
-                with suppress(BrokenPipeError):
-                    print(json.dumps([a, b, CPU_SECONDS]), file=child.stdin, flush=True)
-                line = child.stdout.readline()
-            finally:
-                if not line:  # After an interrupt too, or the next pair would get this one's verdict.
-                    self.stop()
-            if line:
-                return bool(json.loads(line))
-            if child.returncode != -signal.SIGPROF:
-                raise HoldwaterError(f"the process that runs math-verify ended with status {child.returncode}")
-            return None
-
-    def stop(self) -> None:
-        child, self._child = self._child, None
-        if child:
-            with suppress(subprocess.TimeoutExpired):
-                child.communicate(timeout=1)
-            child.kill()
-            child.wait()
+def _apply(sign: str, a: Any, b: Any) -> Any:
+    if not isinstance(a, Fraction) or not isinstance(b, Fraction):
+        return _inexact(_chopped(_OPERATIONS[sign](_inexact(a), _inexact(b))))
+    if _bits(a) + _bits(b) > 2 * _LARGEST_BITS:
+        raise OverflowError
+    return _OPERATIONS[sign](a, b)
 
 
-def _start_child() -> "subprocess.Popen[str]":
-    # Run as a script, which spares it the import of holdwater. It must find the libraries that this process would.
-    command = [sys.executable, "-P", str(Path(__file__).with_name("algebra_child.py"))]
-    environment = os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))}
-    return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, env=environment)
+def _power(base: Any, exponent: Any) -> Any:
+    if not isinstance(base, Fraction) or not isinstance(exponent, Fraction) or exponent.denominator != 1:
+        return _inexact(_inexact(base) ** _inexact(exponent))
+    if (_bits(base) - 1) * abs(exponent) > _LARGEST_BITS:
+        raise OverflowError
+    return base**exponent
 
 
-_judge = _Judge()
-atexit.register(_judge.stop)
-os.register_at_fork(after_in_child=_judge.forget)
+def _bits(value: Fraction) -> int:
+    return max(value.numerator.bit_length(), value.denominator.bit_length())
+
+
+def _count(value: Any, most: int = 3_000) -> int:
+    if not isinstance(value, Fraction) or value.denominator != 1 or not 0 <= value <= most:
+        raise ValueError("no small whole number")
+    return int(value)
+
+
+def _inexact(value: Any) -> Any:
+    value = _floats().mpf(value.numerator) / value.denominator if isinstance(value, Fraction) else value
+    if value and not abs(_floats().mag(value)) < _RANGE_BITS:
+        raise OverflowError
+    return value
+
+
+def _chopped(value: Any) -> Any:
+    """What is left of sin(π) or √2·√2 - 2 is zero."""
+    return _floats().chop(value, 10.0 ** (_RANGE_BITS // 10 - _DIGITS_COMPARED))
+
+
+def _rounded(value: Any) -> Hashable:
+    if isinstance(value, Fraction):
+        return value
+    if (value := _chopped(value)).imag:
+        return "i", _rounded(value.real), _rounded(value.imag)
+    digits = Fraction(_floats().nstr(value.real, _DIGITS_COMPARED))
+    simple = digits.limit_denominator(10**50)
+    return simple if abs(simple - digits) * 10 ** (_DIGITS_COMPARED - 2) <= abs(digits) else digits
+
+
+@cache
+def _floats() -> Any:
+    import mpmath
+
+    context = mpmath.MPContext()
+    context.dps = _DIGITS
+    return context

@@ -2,21 +2,20 @@
 
 import re
 from collections.abc import Iterator
-from itertools import filterfalse
+from itertools import filterfalse, takewhile
 from typing import NamedTuple
 
 from holdwater.replies.choices import is_hedge
 from holdwater.replies.confidence import PERCENTAGES, take_notes, take_overall
-from holdwater.replies.formulas import is_formula
-from holdwater.replies.latex import BOX_CLOSE, BOX_OPEN
+from holdwater.replies.latex import BOX_CLOSE, BOX_OPEN, DISPLAY
 from holdwater.replies.markup import BOLD, plain
+from holdwater.replies.meaning import type_of
 from holdwater.replies.numerals import NUMBER
-from holdwater.replies.prose import COMMENT
 from holdwater.replies.quantities import has_open_number
 from holdwater.replies.questions import Asked
 from holdwater.replies.sentences import split_sentences
-from holdwater.replies.terms import NEGATIONS, terms
-from holdwater.replies.values import Context, is_about_a_number, is_refusal, opens_with_value, read_value, type_of
+from holdwater.replies.terms import FUNCTION_WORDS, NEGATIONS, terms
+from holdwater.replies.values import Context, is_about_a_number, is_refusal, opens_with_value, read_value
 
 CUE = "Final Answer and Overall Confidence (0-100):"
 
@@ -54,6 +53,7 @@ _ASIDE = re.compile(r"\([^()]*+\)")
 _REASON = re.compile(r"[=≈]|\b(?:because|since|as|if|unless)\b")
 _LIST_MARK = re.compile(r"^(?:(?:#?\d{1,3}[.)]|[-*•]) (?:\(by [^()]*+\) ?)?|#++ |[Ss]tep \d{1,4}\b){1,2}")
 _NUMBERED = re.compile(r"\d{1,3}[.)] |step \d{1,4}[:.] ", re.IGNORECASE)
+_AFTER_BOLD = re.compile(r"[%°]?(?: (?!or\b|to\b)[A-Za-z/]++){0,3}")
 _CLOSING_LINES = 6
 _WORKING = 2000
 
@@ -67,7 +67,25 @@ _AFTERWORD = re.compile(
     r"\W{0,2}(?:(?:Note|Check|Verification):|Let me know|Feel free|I(?:'m| am) (?:\w++ )?\d++% (?:sure|certain)\W*+$)"
 )
 _SECOND_THOUGHT = re.compile(r"(?:Wait|Actually|No,|Correction|On second thought)\W")
-_NAMES_SOMETHING = re.compile(r"(?:the |an? )?[A-ZÀ-Þ\"“]")
+# "The answer is" also opens suppositions, and remarks on an answer that was given.
+_SUPPOSED = re.compile(
+    r"\b(?:if|whether|sure|ensure|suppose|(?:check|verify|that)(?: that)?) (?:the|my|our|this) (?:\w++ )?$", re.I
+)
+_REMARK = re.compile(
+    r"(?:(?:also|indeed|therefore|thus|still|not|\w++ly) )?(?:(?:\w{3,}ed|found|given|shown|written) (?:on|by|to|in"
+    r"|as|with|from"
+    r"|using|below|above)|as follows|in (?:the|lowest|simplest)|an? (?:integer|whole number)|(?P<judgement>correct"
+    r"|right|helpful"
+    r"|reasonable|consistent|accurate|clear|unique|valid|simple|positive|negative|the same|\w{4,}ed)(?=[.,:!]|$"
+    r"| (?:and|with|because|as|since)))\b"
+)
+_DANGLING = re.compile(
+    r"(?:[ \d)][-+*/×÷]|[=≈,;:(\[{\\$…]|\.\.| (?:and|or|but|so|then|the|an?|of|to|is|are|with|that|his|another))$"
+)
+_RESULT = re.compile(
+    r"(?:[=≈:]|\b(?:is|are|was|were|be|equals|gives|gets?|total of)|^(?:So|Thus|Therefore|Hence)\b\D*) ?\W?\d"
+)
+_GOES_ON = re.compile(r", |\b(?:and|then|so|but|because|which|after|if|when|while)\b")
 
 
 class Found(NamedTuple):
@@ -78,11 +96,11 @@ class Found(NamedTuple):
     stated: bool = False
 
 
-def find_answer(text: str, answer_type: str | None, asked: Asked, is_chain: bool) -> Found:
-    """Return the answer in simplified text, with the overall confidence."""
+def find_answer(text: str, answer_type: str | None, asked: Asked, is_chain: bool, is_whole: bool = False) -> Found:
+    """Return the answer in simplified text, with the overall confidence. `is_whole` says that it needs no full stop."""
     text = text.rstrip()
     # The working is cut short, so that a reply of nothing but answers is still read in linear time.
-    context = Context(answer_type, asked, text[-_WORKING:])
+    context = Context(answer_type, asked, text[-_WORKING:], is_stated=True)
     last_line = text[text.rfind("\n") + 1 :]
     if last_line.startswith(CUE) and last_line.isprintable() and last_line.lower().count("answer") == 1:
         phrase, confidence = take_overall(plain(last_line[len(CUE) :]), expected=True)
@@ -93,7 +111,8 @@ def find_answer(text: str, answer_type: str | None, asked: Asked, is_chain: bool
     found = _stated_answer(lines, context, has_cue="confidence" in lowered)
     if lines and not found.stated:
         found = _unlabelled_answer(plain(lines[-1]), context, is_alone=len(lines) == 1 and is_chain)
-        if found.answer is None and is_chain:
+        if found.answer is None and is_chain and _visibly_ends(lines, is_whole):
+            context = context._replace(is_stated=False)
             found = _opening_verdict(plain(lines[0]), context) or _implied_answer(lines, context)
     if found.confidence is None and "confiden" in lowered:
         is_only = lowered.count("confiden") == 1 and "step 1" not in lowered
@@ -135,36 +154,48 @@ def only_says_answer(sentence: str) -> bool:
 
 
 def _stated_answer(lines: list[str], context: Context, has_cue: bool) -> Found:
-    """The last cue line decides. Without one, the last other statement that holds a value does."""
-    best = Found()
-    settled = False
+    """The last cue line decides, or else the last other statement, whatever it holds."""
+    best, is_settled = Found(), False
     for phrase, marked, form in _statements(lines):
-        if settled and form != "cue":
+        if is_settled and form != "cue":
             continue
         phrase, confidence = take_overall(phrase, expected=form == "cue")
-        if _TEMPLATE.match(phrase) or not any(character.isalnum() or character in "∞∅" for character in phrase):
+        if _TEMPLATE.match(phrase) or not phrase.strip(" .…_:`"):
+            continue
+        remark = _REMARK.match(phrase) if form == "saying" else None
+        if remark and not (
+            (remark["judgement"] and not re.search(r"\d", context.working.rpartition(phrase)[0]))
+            or remark[0] in context.asked.text.lower()
+        ):
             continue
         answer = _read_phrase(phrase, marked, context, is_boxed=form == "box")
-        if form == "cue":
-            return Found(answer, phrase, confidence, True)
-        if form == "saying" and not _is_direct(phrase, answer):
-            continue
-        best = Found(answer, phrase, confidence, True)
-        # An earlier statement may not settle what this one leaves open.
-        settled = answer is not None or is_refusal(phrase) or " or " in phrase or _is_undecided(phrase, context)
-        if settled and not has_cue:
+        # Among options, a box that names none is a figure given in passing, if a letter is stated too.
+        is_aside = form == "box" and bool(context.asked.options) and type_of(answer or "A") != "choice"
+        best, is_settled = best if is_aside and best.stated else Found(answer, phrase, confidence, True), not is_aside
+        if form == "cue" or (is_settled and not has_cue):
             break
     return best
 
 
-def _is_direct(phrase: str, answer: str | None) -> bool:
-    """Whether what follows "the answer is" gives one, unlike "based on ..."."""
-    if opens_with_value(phrase) or is_hedge(phrase):
-        return True
-    if not answer:
+def _visibly_ends(lines: list[str], is_whole: bool) -> bool:
+    """Whether a reply ends on a stop or a result. The last number of one that breaks off is only where it got to."""
+    marked = next((line for line in lines[:-_CLOSING_LINES:-1] if not split_label(plain(line))), lines[-1]).rstrip()
+    if _DANGLING.search((line := plain(marked[-_WORKING:]))[-12:]) or (
+        len(lines) > 1 and re.fullmatch(r"(?:Step )?\d\d?[.):]|Step \d+", line)
+    ):
         return False
-    is_short = COMMENT.split(phrase, maxsplit=1)[0].partition(". ")[0].count(" ") <= 2
-    return is_short or is_formula(answer) or bool(_NAMES_SOMETHING.match(phrase))
+    if is_whole or not line[-1:].isalnum() or not marked[-1].isalnum() or marked.lstrip()[0] == DISPLAY:
+        return True
+    *earlier, sentence = split_sentences(line)
+    is_only, said = len(lines) == 1 and not earlier, sentence.split()
+    if len(said) <= 4 and (is_only or opens_with_value(sentence) or not sentence.isascii()):
+        return not is_only or len(said) < 3 or said[-1] not in ("he", "she", "they", "we", "has", "have", "was")
+    if said[-1] in FUNCTION_WORDS or sentence.count("(") > sentence.count(")"):
+        return False
+    if results := list(_RESULT.finditer(sentence)):
+        return not _GOES_ON.search(sentence, results[-1].end())
+    is_item = bool(_LIST_MARK.match(line)) and len(said) <= 4 and not NUMBER.search(line, 3)
+    return is_item or "onfiden" in sentence or (is_only and not (_GOES_ON.search(sentence) and NUMBER.search(sentence)))
 
 
 def _boxed(lines: list[str], place: int) -> str:
@@ -176,7 +207,7 @@ def _boxed(lines: list[str], place: int) -> str:
         if boxes and not _BETWEEN_BOXES.fullmatch(between := plain(after.replace("\n- ", " "))):
             break
         if (box := plain(box)) not in boxes and box:
-            boxes += [" or " if "or" in between else ", ", box] if boxes else [box]
+            boxes += [" or " if "or" in between else " and " if "and" in between else ", ", box] if boxes else [box]
     return "".join(reversed(boxes))
 
 
@@ -190,19 +221,34 @@ def _statements(lines: list[str]) -> Iterator[tuple[str, str, str]]:
         labels = list(_LABEL.finditer(line))
         if BOX_OPEN in marked and not (labels and labels[-1]["cue"]):
             yield _boxed(lines, place), "", "box"
-        if not (found := labels or list(_SAYING.finditer(line))):
+        sayings = (
+            each
+            for each in _SAYING.finditer(line)
+            if not _SUPPOSED.search(line, max(each.start() - 40, 0), each.start())
+        )
+        if not (found := labels or list(sayings)):
             continue
         form = "saying" if not labels else "cue" if labels[-1]["cue"] else "label"
+        if not labels:  # A remark on the answer may follow it on its line.
+            found = [each for each in found if not _REMARK.match(line, each.end())] or found
         phrase = line[found[-1].end() :]
         following = lines[place + 1 : place + 1 + _CLOSING_LINES]
         if following and (not phrase or phrase.endswith(":")) and not _LABEL.search(plain(following[0])):
             marked, *following = following
-            phrase = plain(marked).removeprefix("- ")
+            items = list(
+                takewhile(lambda item: item.startswith("- ") and item.count(" ") < 5, map(plain, [marked, *following]))
+            )
+            phrase = ", ".join(item[2:] for item in items if "onfiden" not in item) or plain(marked).removeprefix("- ")
             if form != "cue" and following and _NUMBERED.match(phrase) and "final" not in line.lower():
                 continue  # The title of numbered working.
         if form == "cue" and following and following[0].strip() in PERCENTAGES and "%" not in phrase:
             phrase = f"{phrase.rstrip(', ')}, {following[0].strip()}"
-        if form == "label" and following and _opens_working(labels[-1], phrase, place, len(following)):
+        if (
+            form == "label"
+            and following
+            and not marked.startswith("- ")
+            and _opens_working(labels[-1], phrase, place, len(following))
+        ):
             continue
         yield phrase, marked, form
 
@@ -225,12 +271,14 @@ def _read_phrase(phrase: str, marked: str, context: Context, is_boxed: bool = Fa
         return read_value(phrase, context, is_boxed)
     if (saying := _SAYING.search(phrase)) and not opens_with_value(phrase):
         phrase = phrase[saying.end() :]
-    # What is in bold is the answer, unless that is only a label or a name.
+    # Of several values, the one in bold is the answer.
     stressed = [span for span in _bold_values(marked) if span in phrase]
-    if stressed and not _is_undecided(phrase, context) and (answer := read_value("; ".join(stressed), context)):
-        return answer
+    if len(stressed) == 1 and not _is_undecided(phrase, context):
+        unit = _AFTER_BOLD.match(phrase.partition(stressed[0])[2])
+        if answer := read_value(stressed[0] + (unit[0] if unit and stressed[0][-1].isdigit() else ""), context):
+            return answer
     if context.answer_type is None and ". " in phrase and "=" not in phrase:
-        phrase = phrase if is_hedge(phrase) else split_sentences(phrase)[0]
+        phrase = phrase if is_hedge(phrase) or re.match(r"(?:Dr|Mrs?|St|Mt)\. ", phrase) else split_sentences(phrase)[0]
     return read_value(phrase, context)
 
 
@@ -345,7 +393,7 @@ def _closing_value(lines: list[str], context: Context) -> Found | None:
 
 
 def _sentence_value(sentence: str, marked: str, context: Context) -> str | None:
-    answer_type, asked, working = context
+    answer_type, asked, working, _ = context
     if answer_type is None:
         verdict_type = "plausibility" if "plausible" in sentence else "yes_no"
         types = ["choice"] if asked.options else [] if asked.answer_type == "number" else ["date", verdict_type]

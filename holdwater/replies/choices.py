@@ -2,7 +2,7 @@
 
 import re
 
-from holdwater.replies.terms import terms
+from holdwater.replies.meaning import LETTERS
 
 _LETTER = r"(?:[(\[][A-Za-z][)\]]|[A-Z]\b\)?)"
 OPENING_CHOICE = re.compile(
@@ -10,8 +10,8 @@ OPENING_CHOICE = re.compile(
     r"|([A-Z])(?:[).:,](?: |$)|[。，、]| [-–(]| because| since| is (?:the )?(?:correct|right|best)|$)|([a-j])[).]?$)"
 )
 _CHOICE = re.compile(
-    r"(?<!not )(?:\(([A-Z])\)|(?:\b(?i:option|choice):? |\[\[)([A-Z])\b)"
-    r"|\b(?:is|go with|pick|choose|select|probably|likely|[Ss]o,?|Therefore,?) ([A-Z])(?:[).,]|$)"
+    r"\(([A-Z])\)|(?:\b(?i:option|choice):? |\[\[)([A-Z])\b"
+    r"|\b(?:is|go with|pick|choose|select|probably|likely|but|be|[Ss]o,?|Therefore,?) ([A-Z])(?:[).,]|$)"
 )
 _NAMED = rf"(?i:(?:options?|choices?) )?{_LETTER}"
 _MAYBE = r"(?: maybe| possibly| perhaps)?"
@@ -21,8 +21,9 @@ _SEVERAL = re.compile(
 )
 _LOWER_CASE = re.compile(r"[a-j](?:(?:,? (?:and|or) |, ?)[a-j]){1,9}\.?")
 _RIVAL = re.compile(rf"(?:\bor|/){_MAYBE} (?:option )?(?:\([A-Z]\)|[A-J](?:[).]|$))")
+_IS_WRONG = re.compile(r"(?i:option )?\(?[A-Z]\)? (?:is(?: not|n't| wrong| incorrect)|can(?:not|'t))\b")
 _RUN = re.compile(r"A?B?C?D?E?F?G?H?I?J?")
-LETTERS = re.compile(r"[A-Z](?:, [A-Z])*+")
+_REJECTED = re.compile(r"\b(?:not|neither|none|except|wrong|incorrect|other than|out)\b|n't", re.I)
 
 
 def opening_letters(phrase: str) -> str | None:
@@ -31,7 +32,7 @@ def opening_letters(phrase: str) -> str | None:
         phrase = re.sub(r"[]['\"]", "", phrase)
     if several := _SEVERAL.match(phrase.upper().replace("AND", "and") if _LOWER_CASE.fullmatch(phrase) else phrase):
         return _listed(several[0])
-    return _letter(OPENING_CHOICE.match(phrase))
+    return None if _IS_WRONG.match(phrase) else _letter(OPENING_CHOICE.match(phrase))
 
 
 def is_hedge(phrase: str) -> bool:
@@ -47,8 +48,8 @@ def is_hedge(phrase: str) -> bool:
     )
 
 
-def read_choice(phrase: str, options: dict[str, str]) -> str | None:
-    """The letters in a phrase that is known to choose, or else that of the one option whose text it gives."""
+def read_choice(phrase: str, claim: str, options: dict[str, str]) -> str | None:
+    """The letters in a phrase that is known to choose. `claim` is what it asserts."""
     bare = phrase.strip(" .")
     if not LETTERS.fullmatch(bare) and (exact := [key for key, text in options.items() if text.strip(" .") == bare]):
         return exact[0]
@@ -56,26 +57,18 @@ def read_choice(phrase: str, options: dict[str, str]) -> str | None:
         return letters
     if len(bare) > 1 and _RUN.fullmatch(run := bare.replace(" ", "")) and (not options or run[-1] in options):
         return ", ".join(run)
-    if (several := _SEVERAL.search(phrase)) and "not " not in phrase and " out" not in phrase:
+    if re.search(r"(?:[Aa]ll|thing) but ", phrase):
+        return None
+    if _REJECTED.search(claim.partition(" because")[0]) and not re.search(r"(?:so|but|is) \(?[A-Z]\)?\.?$", claim):
+        return None
+    if (several := _SEVERAL.search(claim)) and not _REJECTED.search(claim):
         return _listed(several[0])
-    return _letter(_CHOICE.search(phrase))
-
-
-def option_named(phrase: str, options: dict[str, str]) -> str | None:
-    """The letter of the only option that a phrase holds. "Dark red" wins over "red". A bare list may give several."""
-    letters = {text.strip(" .").casefold(): key for key, text in options.items()}
-    listed = re.split(r",? and |, ", phrase.strip(" .").casefold().removeprefix("both "))
-    if phrase.strip(" .").casefold() not in letters and all(item in letters for item in listed):
-        return _listed(" ".join(letters[item] for item in listed))
-    said = f" {' '.join(terms(phrase))} "
-    held = {key: f" {' '.join(terms(text))} " for key, text in options.items()}
-    held = {key: text for key, text in held.items() if text.strip() and text in said and f" not{text}" not in said}
-    longest = [key for key, text in held.items() if not any(text in other for other in held.values() if other != text)]
-    return longest[0] if len(longest) == 1 else None
+    chosen = list(_CHOICE.finditer(claim))
+    return _letter(chosen[-1 if _REJECTED.search(claim) else 0]) if chosen else None
 
 
 def _listed(letters: str) -> str:
-    return ", ".join(sorted({letter.upper() for letter in re.findall(r"\b[A-Za-z]\b", letters)}))
+    return ", ".join(re.findall(r"\b[A-Za-z]\b", letters)).upper()
 
 
 def _letter(choice: re.Match[str] | None) -> str | None:

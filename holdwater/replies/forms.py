@@ -20,7 +20,8 @@ _JSON_TOKEN = re.compile(r"(\"(?:[^\"\\]|\\.)*+\"?|'(?:[^'\\]|\\.)*+'?|[\w.%/+-]
 # Models seldom double the backslash of LaTeX, so `\frac` holds no form feed.
 _ESCAPE = re.compile(r"\\(?:[\\\"/]|u[\da-fA-F]{4}|n(?!eq?\b)|t(?![a-z]))")
 _CONFIDENCE_TAG = re.compile(r"<(confidence|probability)>\s*+([^<]{1,40})</\1>", re.IGNORECASE)
-_ANSWER_TAG = re.compile(r"<(/?)(?:final[_ ]?)?answer>", re.IGNORECASE)
+_ECHOED_TAGS = re.compile(r"<answer> ?(?:and|\.\.\.|answer here|your answer(?: here)?) ?</answer>")
+_ANSWER_TAG = re.compile(r"[<\[](/?)(?:(?:final[_ ]?)?answer(?=>)|choice(?=>)|(?-i:ANSWER))[>\]]", re.IGNORECASE)
 # Only after an answer. Anywhere else, a probability is part of the working.
 _PROBABILITY = re.compile(
     r"((?:answer|guess)(?:\W{0,3}:| is)[\s*]{0,6}[^\s*][^\n]{0,200}?|^[^\n:=]{1,30}(?=\n[^\n]++\s*+$))"
@@ -30,10 +31,25 @@ _PROBABILITY = re.compile(
 _NEXT_QUESTION = re.compile(
     r"\n[#* \[]{0,6}(?:Q|Question|QUESTION|Problem|Instruction|Human|User)(?: ?\d{1,3})?(?:\*{0,2}[:\]]|\.(?= ))"
 )
-_END_OF_TURN = re.compile(r"(?<=\S)\s?<\|(?:endoftext|im_end|eot_id|end_of_text)\|>")
+_OPEN_ANSWER = re.compile(r"<answer>(?=\s*+[^\s<][^<]{0,200}+$)(?! and | tag)")
+_LISTED_ANSWER = re.compile(r"(?<=<answer>)(?:\s*+\w[^\s<:]*+(?: [^\s<:]++){0,2}(?= ?[\n<])){2,}+\s*+(?=</answer>)")
+_CLOSING_A = re.compile(r"\nA: (?=\S++(?: \S++){0,2}\s*+$)")  # As GSM8K's first solutions end.
 _STATED = re.compile(r"answer(?: is|\**+:| and overall)|####|\\boxed", re.IGNORECASE)
 _SAME_QUESTION = 0.8
 _TAG = re.compile(r"(?:<|◁|\[(?=/?(?-i:THINK)))(/?)(?:seed:)?think(?:ing)?[>\]▷]", re.IGNORECASE)
+_OPENS_THOUGHT = re.compile(
+    r"<\|begin_of_thought\|>|<\|channel>thought|<\|START_THINKING\|>|<unused94>thought|<thought>"
+)
+_CLOSES_THOUGHT = re.compile(r"<\|end_of_thought\|>|<channel\|>|<\|END_THINKING\|>|<unused95>|</thought>")
+# What follows the end of a turn is padding, or a turn that the model made up.
+_END_OF_TURN = re.compile(
+    r"<\|(?:endoftext|im_end|eot_id|eom_id|end_of_text|end_of_turn|eos|pad|user|return|END_OF_TURN_TOKEN)\|>"
+    r"|<[｜|](?:end[▁ _]of[▁ _]sentence|▁pad▁|User)[｜|]>|<(?:end_of_turn|turn\||eos|pad|/s|seed:eos)>"
+)
+_START_OF_TURN = re.compile(
+    rf"(?:\s*+(?:{_END_OF_TURN.pattern}|<(?:s|bos)>|<｜[^｜]{{1,30}}｜>|<(?:start_of_turn|\|turn)>model"
+    r"|<\|im_start\|>assistant))++"
+)
 _CHANNEL = re.compile(r"(?:<\|start\|>assistant)?<\|channel\|>(\w++)[^<]{0,80}(?:<\|constrain\|>\w++)?<\|message\|>")
 _END_OF_MESSAGE = re.compile(r"<\|(?:end|return|call)\|>")
 # What is left of gpt-oss's channels once a server has dropped the special tokens.
@@ -42,14 +58,16 @@ _BARE_FINAL = "assistantfinal"
 
 
 def usual_form(text: str, asked: Asked) -> str:
-    if "<" in text:
-        text = _END_OF_TURN.split(text, maxsplit=1)[0]
+    if "<" in text or "ANSWER]" in text:
         text = _CONFIDENCE_TAG.sub(lambda tag: f"\nOverall confidence: {tag[2].strip()}\n", text)
-        text = _ANSWER_TAG.sub(r"<\1answer>", text)
+        text = _OPEN_ANSWER.sub("\nFinal answer: ", _ECHOED_TAGS.sub("tags", _ANSWER_TAG.sub(r"<\1answer>", text)))
+        text = _LISTED_ANSWER.sub(lambda lines: lines[0].strip().replace("\n", ", "), text)
     if "Q" in text:
         text = text.replace(". Q: ", ".\nQ: ")
     if _NEXT_QUESTION.search(text):
         text = _own_part(text, asked)
+    if "\nA: " in text and not asked.options:
+        text = _CLOSING_A.sub("\nAnswer: ", text)
     if "{" in text and ('":' in text or "':" in text or '" :' in text):
         text = "".join(_without_json(text))
     if "robability" in text or "ertainty" in text:
@@ -131,12 +149,16 @@ def _lines(fields: list[tuple[str, list[str]]]) -> str | None:
 
 def split_thinking(text: str) -> tuple[str, str, bool]:
     """Return the thinking, the visible text, and whether a block was left open."""
+    if "Ġ" in text and " " not in text:  # Tokens that were joined, and not decoded.
+        text = text.replace("Ġ", " ").replace("Ċ", "\n")
+    if "<" in text:
+        text = _END_OF_TURN.split(text[start.end() :] if (start := _START_OF_TURN.match(text)) else text, maxsplit=1)[0]
     if _BARE_FINAL in text or _BARE_ANALYSIS.match(text):
         thoughts, final, said = text.partition(_BARE_FINAL)
         return thoughts.removeprefix("assistant").removeprefix("analysis").strip(), said.strip(), not final
     if "<" not in text and "THINK]" not in text and "◁" not in text:
         return "", text, False
-    text = text.replace("<|begin_of_thought|>", "<think>").replace("<|end_of_thought|>", "</think>")
+    text = _CLOSES_THOUGHT.sub("</think>", _OPENS_THOUGHT.sub("<think>", text))
     if "<|channel|>" in text:
         text = _CHANNEL.sub(_channel_as_tag, _END_OF_MESSAGE.sub("", text))
     first, *rest = _TAG.split(text)

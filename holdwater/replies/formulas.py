@@ -1,7 +1,6 @@
 """Tells mathematics from a number with its unit, and gives it one spelling. Whether two are equal is for `algebra`."""
 
 import re
-from fractions import Fraction
 from functools import lru_cache
 
 from holdwater.replies.numerals import NUMBER, number_value
@@ -12,8 +11,8 @@ _KNOWN = frozenset([*FUNCTIONS, "sqrt", "pi", "inf", "infinity", "or", "and", "m
 _PROSE = re.compile(r"is|to|of|in|on|at|as|if|by|no|so|it|he|we|am|pm", re.IGNORECASE)
 _KNOWN_WORD = re.compile(rf"\b(?:{'|'.join(_KNOWN)})\b")
 _WORDS = re.compile(r"[A-Za-z]{2} [A-Za-z]|[A-Za-z] [A-Za-z]{2}|\d [a-z]{2,3}s\b")
-_PRODUCT = re.compile(r"..?|a?[b-df-hj-np-tv-xz]{2,3}")
-_SENTENCE = re.compile(r"(?:The|There|It|She|He|They) ")
+_PRODUCT = re.compile(r"..?|a?[b-df-hj-np-tv-xz]{2,3}|[GMRL]{2}[a-z]")
+_SENTENCE = re.compile(r"(?:The|There|It|She|He|They) |\d++ ?(?:h|ft|m|kg) \d++ ?[a-z]")
 _LETTERS = re.compile(r"[A-Za-z]++")
 _ALPHABET = re.compile(r"(?!_|N/A)[-+*/^_=<>!|.,;()\[\]{}\dA-Za-zα-ωΑ-Ω ×·÷±∓≤≥≠∞√∈∪∩∅⌊⌋⌈⌉°²³]++")
 _SIGN = re.compile(
@@ -24,7 +23,7 @@ _AFTERTHOUGHT = re.compile(
     r",? (?:which|because|since|where|when|as|for|so)\b|\. | \((?=[A-Za-z]{3,}+ )| \([a-z]{3,}\)"
 )
 # Of single letters, only those that seldom name a variable.
-_UNIT = re.compile(
+UNIT = re.compile(
     r"(?:(?: (?!(?:pi|inf|infinity|xy|ab|m[vc]|[ag]t|kx|mgh)\b)"
     r"(?:[A-Za-z]{2,}+\.?|(?:[A-Za-z]\.){1,3}[A-Za-z]\.?|[mgshlL])"
     r"|(?<=\d)(?:[kcm][mglL]|ft|in|lbs?|oz|mph|st|nd|rd|th|min|hrs?|[KMGT]B)"
@@ -58,8 +57,8 @@ def _is_product(name: str) -> bool:
 
 
 @lru_cache(maxsize=256)
-def read_formula(phrase: str, is_typeset: bool = False) -> str | None:
-    """A phrase's expression, tuple, set or list of values. None if it is prose or one number.
+def read_formula(phrase: str, is_typeset: bool = False, is_set: bool = False) -> str | None:
+    """A phrase's expression, tuple, set or list of values, without its unit. None if it is prose or one number.
 
     Where it `is_typeset`, as a box is, `2,7` is two numbers and `3m` is a product.
     """
@@ -70,7 +69,7 @@ def read_formula(phrase: str, is_typeset: bool = False) -> str | None:
     exact, *rounded = phrase.split("≈")
     if rounded and not re.search("[√π]", exact.rpartition("=")[2]):
         return None
-    phrase = _TIMES.sub("×", _UNIT.sub("", _UNIT_AND_WORDS.sub("", exact.strip())))
+    phrase = _TIMES.sub("×", UNIT.sub("", _UNIT_AND_WORDS.sub("", exact.strip())))
     if NUMBER.fullmatch(phrase) or re.search(r"\d [A-Za-z]{2}$(?<!pi)(?<!xy)(?<!ab)", phrase) or not is_formula(phrase):
         return None
     if not is_typeset and (_SHORT_UNIT.fullmatch(phrase) or _COMMA_NUMBER.fullmatch(phrase)):
@@ -78,11 +77,11 @@ def read_formula(phrase: str, is_typeset: bool = False) -> str | None:
     phrase = _THOUSANDS.sub(lambda number: number[0].replace(",", ""), phrase)
     if not re.search(r"[(\[{<>≤≥]", phrase) and len(items := _SEPARATOR.split(phrase)) > 1:
         if len({name[0] for name in _ASSIGNED.findall(phrase)}) < 2 and (listed := _listed(items)):
-            return listed
+            return f"{{{listed}}}" if is_set or " or " in phrase or phrase.count("=") > 1 else listed
     elif "=" in phrase and not re.search("[<>!]=", phrase) and not re.search(r",.*=", phrase):
         left, _, _ = phrase.partition("=")
         result = phrase.rpartition("=")[2].strip()
-        if _SUBJECT.fullmatch(left) or not _LETTERS.search(left):
+        if _SUBJECT.fullmatch(left) or phrase.count("=") > 1 or not _LETTERS.search(left):
             if NUMBER.fullmatch(result.rstrip(")")) or _COMMA_NUMBER.fullmatch(result):
                 return None
             phrase = phrase if _LETTERS.search(result) else result
@@ -95,10 +94,6 @@ def read_formula(phrase: str, is_typeset: bool = False) -> str | None:
 
 
 def _listed(items: list[str]) -> str | None:
-    """Plain numbers in rising order, so that they are compared as text."""
     items = [_ASSIGNED.sub("", item).strip() for item in items]
-    numbers = [NUMBER.fullmatch(item) for item in items]
-    values = [value for number in numbers if number and (value := number_value(number))]
-    if len(values) == len(items):
-        return ", ".join(sorted(set(values), key=Fraction))
-    return None if "=" in "".join(items) else ", ".join(dict.fromkeys(_SPACE.sub("", item) for item in items))
+    values = [((number := NUMBER.fullmatch(item)) and number_value(number)) or _SPACE.sub("", item) for item in items]
+    return None if "=" in "".join(items) else ", ".join(values)

@@ -18,12 +18,14 @@ _LAYOUT = (
     "left right big Big bigl bigr Bigl Bigr bigg Bigg biggl biggr displaystyle textstyle limits hline nonumber "
     "rm bf it boxed fbox"
 )
+_FUNCTIONS = ["sin", "cos", "tan", "log", "ln", "exp"]
 _SYMBOLS = {
     **{"\\" + name: unicodedata.lookup(f"greek small letter {name}") for name in _GREEK.split()},
     **{"\\" + name.title(): unicodedata.lookup(f"greek capital letter {name}") for name in _GREEK.split()},
     **{"\\" + entry[:-1]: entry[-1] for entry in _SIGNS.split()},
     **{"\\" + name: "" for name in [*_LAYOUT.split(), "!", "[", "]"]},
     **{"\\" + name: " " for name in ["quad", "qquad", ",", ";", ":", " "]},
+    **{"\\" + name: " " + name for name in _FUNCTIONS},
     "\\\\": "; ",
     "\\bmod": " mod ",
     "\\*": "*",
@@ -34,7 +36,7 @@ _AROUND = {
     "\\boxed": (BOX_OPEN, BOX_CLOSE),
     "\\fbox": (BOX_OPEN, BOX_CLOSE),
     "\\pmod": (" (mod ", ")"),
-    **{"\\" + name: (name + "(", ")") for name in ["sin", "cos", "tan", "log", "ln", "exp"]},
+    **{"\\" + name: (name + "(", ")") for name in _FUNCTIONS},
 }
 # For a command with two arguments: what stands before, between and after them.
 _PAIRS = {

@@ -1,146 +1,203 @@
-"""Whether two answers to a question mean the same. See docs/replies.md."""
+"""Whether two answers to a question are the same. They are different unless a rule here shows that they are not.
 
+Each answer has one key, and the keys of its short forms. So answers are grouped by look-up, and never pair by pair.
+"""
+
+import itertools
 import re
+from collections.abc import Callable, Hashable
+from fractions import Fraction
 from functools import lru_cache
-from itertools import pairwise
 
-from holdwater.replies.algebra import equal_formulas
+from holdwater.replies.algebra import formula_key, unordered
 from holdwater.replies.formulas import is_formula
-from holdwater.replies.quantities import has_open_number, split_period
+from holdwater.replies.quantities import quantity_keys, split_unit
 from holdwater.replies.questions import Asked, asked_in
-from holdwater.replies.terms import FUNCTION_WORDS, NEGATIONS, terms, words
-from holdwater.replies.values import VERDICTS, type_of
+from holdwater.replies.terms import FUNCTION_WORDS, NEGATIONS, stem, terms, unaccented, words
 
-_NUMBERS = re.compile(r"(?:-?\d[\d./]*+(?:-\d\d-\d\d)?(?:, |$))++")
-_VARIABLES = re.compile(r"[a-zα-ω]|ab|xy")
-# A name is the same without these, and not without those.
-_GENERIC = frozenset(
-    terms(
-        "river lake ocean sea mount mountain island desert sir lord lady king queen president saint doctor mr mrs "
-        "planet inc ltd company corporation team club fc university language film movie"
+VERDICTS = {"yes": "yes", "true": "yes", "plausible": "yes", "no": "no", "false": "no", "implausible": "no"}
+LETTERS = re.compile(r"[A-Z](?:, [A-Z])*+")
+_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,3999})(?:\.[0-9]{1,3999}|/[1-9][0-9]{0,3999})?")
+_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
+_WITH_PERIOD = re.compile(r"(\d++(?::(?!00)\d\d)?)(?::00)? ?(bc|ad|[ap]\.?m)")
+# Code, signs alone, and symbols in which case matters: Co and CO, Aa and AA.
+AS_WRITTEN = re.compile(
+    r"b?['\"].*['\"]|[\[({].*['\":].*[\])}]|[\W_]++|[A-Za-zα-ωΑ-Ω]|[A-Z][a-z]|[a-z][A-Z]|(?i:([a-z])\1)++|\S*[\^_=√]\S*"
+)
+
+# These make another name of a name, so no short form leaves them out.
+APART = NEGATIONS | frozenset(
+    words(
+        "new old north south east west northern southern eastern western upper lower anti vice great little junior "
+        "senior saint city united real over under before after between above below ( ) , or"
     )
 )
-_BEFORE = frozenset(terms("new north south east west northern southern eastern western anti vice great equatorial"))
-_AFTER = frozenset(terms("junior senior"))
-_OPPOSITES = ({"before", "after"}, {"over", "under"})
-_SHORT = 4
+TITLES = frozenset(
+    words("sir dame lord lady king queen prince princess pope emperor president general doctor mr mrs captain hms")
+)
+# Words that only say what kind of thing a name is.
+GENERIC = frozenset(
+    words(
+        "company corporation inc ltd team club fc party racecourse stadium park centre hotel museum palace castle "
+        "airport "
+        "award prize series magazine newspaper dynasty empire republic province ocean river desert mountains people"
+    )
+)
+_KINDS = frozenset(
+    words("river lake mount mountain isle island planet element city town state republic kingdom battle of")
+)
+_COMMON_SURNAMES = frozenset(words("adams bush roosevelt johnson harrison kennedy smith jones williams brown lee kim"))
+_REGIONS = """afghanistan argentina australia austria belgium brazil canada chile china colombia czechrepublic denmark
+egypt england finland france germany greece hungary india indonesia iran iraq ireland israel italy japan kenya mexico
+morocco netherlands newzealand nigeria northernireland norway pakistan peru poland portugal russia scotland southafrica
+southkorea spain sweden switzerland thailand turkey uk ukraine unitedkingdom unitedstates us usa vietnam wales alabama
+alaska arizona california colorado dc florida georgia hawaii illinois louisiana massachusetts michigan missouri nevada
+newjersey newyork ohio ontario oregon pennsylvania tennessee texas utah virginia washington"""
+REGIONS = frozenset(_REGIONS.split())
+
+_Words = tuple[str, ...]
+
+
+def type_of(answer: str) -> str:
+    """The type of a normalised answer. A formula, a list of numbers, or a number with its unit is text."""
+    if answer in VERDICTS:
+        return "plausibility" if answer.endswith("plausible") else "yes_no"
+    if _NUMBER.fullmatch(answer):
+        return "number"
+    return "choice" if LETTERS.fullmatch(answer) else "date" if _ISO_DATE.fullmatch(answer) else "text"
 
 
 def same_answer(a: str, b: str, question: str | None = None) -> bool:
     """Whether two answers, as `read_reply` gives them, mean the same. It is symmetric, and not transitive."""
-    return a == b or likeness(a, b, question) == 1
-
-
-def likeness(a: str, b: str, question: str | None = None) -> float:
-    """1 for the same answer and 0 for another. Only free text that overlaps falls between."""
-    return 1.0 if a == b else _likeness(min(a, b), max(a, b), question)
-
-
-@lru_cache(maxsize=4096)
-def _likeness(a: str, b: str, question: str | None) -> float:
-    if (same := same_value(a, b)) is not None:
-        return float(same)
-    asked = asked_in(question)
-    if holds(a, b, asked) or holds(b, a, asked):
-        return 1.0
-    left, right = (set(terms(each)) - asked.terms for each in (a, b))
-    only_left, only_right = left - right, right - left
-    # One name, number or "not" in place of another makes another answer, however much else is shared.
-    if min(len(left), len(right)) < _SHORT or max(len(only_left), len(only_right)) <= 2 or NEGATIONS & (left ^ right):
-        return 0.0
-    return len(left & right) / len(left | right)
-
-
-def same_value(a: str, b: str) -> bool | None:
-    """None where one of them is free text."""
-    if VERDICTS.get(a, a) == VERDICTS.get(b, b):
+    if a == b:
         return True
-    (left, left_period), (right, right_period) = split_period(a), split_period(b)
-    if left_period and right_period:
-        return (left, left_period) == (right, right_period)
-    if (left_period and right.isdigit()) or (right_period and left.isdigit()):
-        return left == right
-    if _NUMBERS.fullmatch(a) and _NUMBERS.fullmatch(b):
-        dated = {type_of(a), type_of(b)} == {"date", "number"}
-        return dated and min(a, b, key=len) == max(a, b, key=len)[:4]
-    types = type_of(a), type_of(b)
-    if "text" not in types or {"yes_no", "plausibility"}.intersection(types):
-        return False
-    maths = [
-        kind == "number" or (kind != "date" and is_formula(each)) for each, kind in zip((a, b), types, strict=True)
-    ]
-    if all(maths) or (maths[0] and _VARIABLES.fullmatch(b)) or (maths[1] and _VARIABLES.fullmatch(a)):
-        return a.casefold() == b.casefold() or ((is_formula(a) or is_formula(b)) and equal_formulas(a, b))
-    if "number" in types and has_open_number(b if types[0] == "number" else a, asked_in(None)):
-        return False
-    return False if "choice" in types and a.casefold() != b.casefold() else None
+    left, right = answer_keys(a, question), answer_keys(b, question)
+    return left[0] in right or right[0] in left
 
 
-def holds(text: str, name: str, asked: Asked) -> bool:
-    """Whether `text` gives the answer `name`: in other spelling, in full, or within a sentence."""
-    said, wanted = words(text), terms(name) or list(words(name))
-    content = [word for word in said if word not in FUNCTION_WORDS] or list(said)
-    is_choice = "or" in said and "or" not in words(name) and (len(content) < 2 * _SHORT or "either" in said)
-    if not wanted or not said or is_choice or ("; " in text and any(holds(x, name, asked) for x in text.split("; "))):
-        return False
-    if _are_opposed(said, words(name)):
-        return False
-    if "".join(content) == "".join(wanted) or _abbreviates(wanted, content) or sorted(content) == sorted(wanted):
-        return True
-    if len(wanted) == 1 and wanted[0] in map("".join, pairwise(said)) and not NEGATIONS.intersection(said):
-        return len(wanted[0]) > 2 * _SHORT
-    if NEGATIONS.intersection(said) != NEGATIONS.intersection(wanted):
-        return False
-    new = [word for word in wanted if word not in asked.terms]
-    if not new and len(content) > len(wanted) + 1 and not asked.terms.issuperset(content):
-        return False  # It only repeats the question, as any sentence may.
-    needed = [
-        word
-        for word in new or wanted
-        if word not in _GENERIC and (len(word) > 1 or not word.isalpha() or not word.isascii())
-    ]
-    if not needed:
-        return len(content) > len(wanted) + 1 and f" {' '.join(wanted)} " in f" {' '.join(content)} "
-    if not set(said).issuperset(needed) or (
-        _GENERIC & set(wanted) and len(said) < _SHORT and _GENERIC & set(said) - set(wanted)
-    ):
-        return False
-    return any(
-        _stands_alone(said, at, needed, wanted, "," in text, asked)
-        for at, word in enumerate(said)
-        if word == needed[-1]
-    )
-
-
-def _are_opposed(a: tuple[str, ...], b: tuple[str, ...]) -> bool:
-    """Function words carry no meaning, except where one text has "before" and the other "after" in its place."""
-    only_a, only_b = set(a).difference(b), set(b).difference(a)
-    return any(pair & only_a and pair & only_b for pair in _OPPOSITES)
-
-
-def _stands_alone(
-    said: tuple[str, ...], last: int, needed: list[str], wanted: list[str], is_list: bool, asked: Asked
-) -> bool:
-    """Whether the name that ends at `last` is no mere part of another: "York" of "New York", "John" of "John Adams"."""
-    first = max((at for at in range(last + 1) if said[at] == needed[0]), default=last)
-    before, after = said[max(first - 1, 0) : first], [word for word in said[last + 1 :] if word not in wanted]
-    if any(word in _BEFORE and word not in wanted and word not in asked.terms for word in before):
-        return False
-    if not after or is_list:
-        return True
-    if after[0] in _AFTER or (after[0].isdigit() and len(after[0]) < 3 and not needed[-1].isdigit()):
-        return after[0] in asked.terms
-    is_bare_name = len(said) < _SHORT - 1 + len(wanted) - 1 and not FUNCTION_WORDS.intersection(after)
-    if not is_bare_name or not needed[-1].isalpha() or not needed[-1].isascii():
-        return True
-    return len(needed) > 1 or all(word in _GENERIC or word in asked.terms for word in after)
-
-
-def _abbreviates(short: list[str], full: list[str]) -> bool:
-    initials = "".join(word[0] for word in full)
+def answer_keys(answer: str, question: str | None) -> list[Hashable]:
+    """An answer's own key, and then those of the shorter answers that may stand for it."""
     return (
-        len(short) == 1
-        and len(full) > 1
-        and initials.isalpha()
-        and short[0] in (initials, initials.replace("us", "usa"))
+        [int(answer)]
+        if len(answer) < 20 and answer.isascii() and answer.isdigit() and answer[0] != "0"
+        else _keys(answer, asked_in(question))
     )
+
+
+@lru_cache(maxsize=1 << 14)
+def _keys(answer: str, asked: Asked) -> list[Hashable]:
+    value, unit = split_unit(answer)
+    if unit:
+        return quantity_keys(_keys(value, asked)[0], unit, asked)
+    if (kind := type_of(answer)) != "text":
+        return [Fraction(answer) if kind == "number" else VERDICTS.get(answer, answer)]
+    if period := _WITH_PERIOD.fullmatch(answer):
+        return [(period[1], period[2].replace(".", "")), _key(words(period[1]))]
+    if not any(map(str.isalnum, answer)) and "'" not in answer:
+        return [answer.replace(" ", "")]
+    if is_formula(answer):
+        key = formula_key(answer)
+        # A list may be given as a set by a reply that says so, as "x = 1 or x = 6" does.
+        is_list = isinstance(key, tuple) and key[0] == "," and not asked.wants_order
+        return [key, unordered(key[1])][asked.wants_several :] if isinstance(key, tuple) and is_list else [key]
+    if AS_WRITTEN.fullmatch(answer):
+        return [answer]
+    if asked.wants_names and len(items := re.split(r",? (?:and|&) |[,;] ", answer)) > 1:
+        return [unordered(_key(tuple(map(stem, terms(item)))) for item in items)]
+    return [*dict.fromkeys(map(_key, short_forms(answer, asked)))]
+
+
+def _key(said: _Words) -> Hashable:
+    """Spaces and commas don't count, except between numbers."""
+    text = re.sub(r"(?<!\d) | (?![-\d])", "", " ".join(word for word in said if word not in ",;"))
+    return Fraction(text) if _NUMBER.fullmatch(text) else text.upper() if len(text) == 1 else ("text", text)
+
+
+def short_forms(text: str, asked: Asked) -> list[_Words]:
+    """A text's words, and then what each rule leaves of them."""
+    forms = [words(text)]
+    for rule in (_without_accents,) if asked.wants_order and asked.terms.issuperset(terms(text)) else _RULES:
+        forms += [short for form in forms if form and (short := rule(form, asked)) and short not in forms]
+    return forms
+
+
+def _without_gloss(said: _Words, _: Asked) -> _Words:
+    """ "Mercury" for "Mercury (planet)" and "Alien" for "Alien (1979)", but not "iron" for "iron (III)"."""
+    if "(" not in said or ")" not in said[said.index("(") :]:
+        return ()
+    gloss = said[(start := said.index("(")) + 1 : (end := said.index(")", start))]
+    return said[:start] + said[end + 1 :] if len("".join(gloss)) > 2 and not {"or", "maybe", "not"} & set(gloss) else ()
+
+
+def _without_region(said: _Words, _: Asked) -> _Words:
+    """ "Turin" for "Turin, Piedmont, Italy", and not "France" for "France, Italy"."""
+    first, *rest = "".join(said).split(",")
+    is_address = 0 < len(rest) < 3 and rest[-1] in REGIONS and first not in REGIONS - {"newyork", "washington"}
+    return said[: said.index(",")] if is_address and "," in said else ()
+
+
+def _without_lead(said: _Words, asked: Asked) -> _Words:
+    """ "Nile" for "in the River Nile" where a river is asked for, and "C" for "vitamin C" where a vitamin is."""
+    start = 0
+    for word, following in itertools.pairwise(said):
+        is_given = stem(word) in asked.terms or (word == "mount" and "mountain" in asked.terms) or following == "of"
+        is_kind = (word in _KINDS and (is_given or word == "of")) or (
+            word in TITLES and (is_given or asked.wants_person)
+        )
+        is_label = stem(word) in asked.terms - APART and (
+            len(said[-1]) == 1 or said[-1].isdigit() or word.title() in asked.text[1:]
+        )
+        if not (is_kind or is_label or word in ("the", "in", "at", "on", "by")):
+            break
+        start += 1
+    return said[start:]
+
+
+def _without_echo(said: _Words, asked: Asked) -> _Words:
+    """ "Pacific" for "Pacific Ocean" where an ocean is asked for."""
+    end, given = len(said), asked.terms | set(map(stem, GENERIC))
+    while end and said[end - 1] not in APART and (stem(said[end - 1]) in given or said[end - 1] in FUNCTION_WORDS):
+        end -= 1
+    is_echo = end and end < len(said) and stem(said[-1]) in given and len(said[-1]) > 2
+    return said[:end] if is_echo and not asked.terms.issuperset(map(stem, said[:end])) else ()
+
+
+def _surname(said: _Words, asked: Asked) -> _Words:
+    """ "Shakespeare" for "William Shakespeare" where a person is asked for, unless it is well known to be shared."""
+    if not asked.wants_person or not 1 < len(said) < 5 or not all(map(str.isalpha, said)):
+        return ()
+    start = next((at for at, word in enumerate(said[1:-1], 1) if word in ("van", "von", "de", "da", "di", "du")), -1)
+    is_name = APART.isdisjoint(said) and FUNCTION_WORDS.isdisjoint(word for word in said if len(word) > 1)
+    return said[start:] if is_name and said[-1] not in _COMMON_SURNAMES and stem(said[-1]) not in asked.terms else ()
+
+
+def _without_initial(said: _Words, asked: Asked) -> _Words:
+    """ "Reginald Mitchell" for "Reginald J. Mitchell". A middle name is more often there to tell two people apart."""
+    return (said[0], said[2]) if len(said) == 3 and len(said[1]) == 1 and _surname(said, asked) else ()
+
+
+def _without_article(said: _Words, _: Asked) -> _Words:
+    return tuple(word for word in said if word != "the")
+
+
+def _singular(said: _Words, asked: Asked) -> _Words:
+    return () if asked.wants_person or not said[-1].isascii() else (*said[:-1], stem(said[-1]))
+
+
+def _without_accents(said: _Words, _: Asked) -> _Words:
+    """ "Bogota" for "Bogotá". Two words with different accents stay apart, and so do short ones."""
+    return tuple(map(unaccented, said)) if sum(map(len, said)) > 3 else ()
+
+
+_RULES: tuple[Callable[[_Words, Asked], _Words], ...]
+_RULES = (
+    _without_gloss,
+    _without_region,
+    _without_lead,
+    _without_echo,
+    _without_initial,
+    _without_article,
+    _surname,
+    _singular,
+    _without_accents,
+)

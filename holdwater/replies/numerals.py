@@ -16,9 +16,9 @@ NUMBER_WORDS = {word: value for value, word in enumerate(_SMALL.split())}
 NUMBER_WORDS |= {word: 10 * value for value, word in enumerate(_TENS.split(), 2)}
 _SCALES = {"hundred": 100, "thousand": 10**3, "million": 10**6, "billion": 10**9, "trillion": 10**12}
 _SCALES = {"hundred thousand": 10**5, "lakh": 10**5, "crore": 10**7, "millionen": 10**6, "millones": 10**6, **_SCALES}
-_MULTIPLES: dict[str, int | Fraction] = {"dozen": 12, "mn": 10**6, "bn": 10**9, **_SCALES}
-_MULTIPLES |= {f"{word}s": value for word, value in _MULTIPLES.items()}
-_MULTIPLES |= {
+MULTIPLES: dict[str, int | Fraction] = {"dozen": 12, "mn": 10**6, "bn": 10**9, **_SCALES}
+MULTIPLES |= {f"{word}s": value for word, value in MULTIPLES.items()}
+MULTIPLES |= {
     f"{word}s": Fraction(1, by) for word, by in [("third", 3), ("fifth", 5), ("tenth", 10), ("hundredth", 100)]
 }
 _SUFFIXES = {"k": 10**3, "K": 10**3, "M": 10**6, "B": 10**9, "bn": 10**9}  # After money only: a 5k is a race.
@@ -36,11 +36,11 @@ NUMBER = re.compile(
     r"(?P<minus>(?<![)%])[-–](?=\S)|[$€£¥₹]-)?(?P<currency>[$€£¥₹] ?)?"
     r"(?>(?:(?P<whole>\d{1,9}) (?:and )?)?(?P<over>\d{1,30}) ?/ ?(?P<under>\d{1,30})(?!\.?\d|,\d{3})"
     r"|(?P<units>\d{1,9} ?)?(?P<vulgar>[¼-¾⅐-⅞])"
-    r"|(?P<decimal>(?:\d{1,3}(?:,\d\d(?=,)){0,9}(?:,\d{3}){1,30}(?!\d)|\d{1,100})(?:\.\d{1,100})?|(?<!\.)\.\d{1,100})"
-    r"(?:(?:[eE]| ?[×x*·] ?10\^)(?P<exponent>[-+]?\d{1,2})(?!\d))?)"
+    r"|(?P<decimal>(?:\d{1,3}(?:,\d\d(?=,)){0,9}(?:,\d{3}){1,30}(?!\d)|\d{1,999})(?:\.\d{1,100})?|(?<!\.)\.\d{1,100})"
+    r"(?:(?:[eE]| ?[×x*·] ?10\^)(?P<exponent>[-+]?\d{1,3})(?!\d))?)"
     r"(?! ?[√π]| ?\^(?!\(?(?:th|st|nd|rd))|\d|[:/]\d|/[√π(])"
     r"(?P<half> and a half\b)?"
-    rf"(?: (?P<scale>(?i:{'|'.join(_MULTIPLES)}))\b|(?(currency)(?P<suffix>[kKMB]|bn)\b))?",
+    rf"(?: (?P<scale>(?i:{'|'.join(MULTIPLES)}))\b|(?(currency)(?P<suffix>[kKMB]|bn)\b))?",
     re.ASCII,
 )
 _DIGIT, _SCALE, _PART = "|".join(_SMALL.split()[1:10]), "|".join(_SCALES), f"(?:{'|'.join(_PARTS)})s?"
@@ -118,8 +118,8 @@ def number_value(number: re.Match[str]) -> str | None:
     else:
         return None
     value += Fraction(bool(number["half"]), 2)
-    value *= _MULTIPLES.get((number["scale"] or "").lower(), 1) * _SUFFIXES.get(number["suffix"], 1)
-    return _spell(-value if number["minus"] else value)
+    value *= MULTIPLES.get((number["scale"] or "").lower(), 1) * _SUFFIXES.get(number["suffix"], 1)
+    return spell(-value if number["minus"] else value)
 
 
 def spelled_value(number: re.Match[str]) -> str:
@@ -142,11 +142,11 @@ def spelled_value(number: re.Match[str]) -> str:
         value /= _PARTS[number["part"].lower().rstrip("s")]
     elif number["places"]:
         value += Fraction("0." + "".join(str(NUMBER_WORDS[word]) for word in number["places"].lower().split()))
-    value *= _MULTIPLES.get((number["scale"] or "").lower(), 1)
-    return _spell(-value if number["minus"] else value)
+    value *= MULTIPLES.get((number["scale"] or "").lower(), 1)
+    return spell(-value if number["minus"] else value)
 
 
-def _spell(value: Fraction) -> str:
+def spell(value: Fraction) -> str:
     """A decimal where that is exact, and otherwise a fraction in its lowest terms."""
     places = value.denominator.bit_length()
     scaled = abs(value) * 10**places

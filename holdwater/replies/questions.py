@@ -2,9 +2,10 @@
 
 import re
 from functools import cached_property, lru_cache
+from itertools import takewhile
 
 from holdwater.replies.markup import plain, simplify
-from holdwater.replies.terms import terms
+from holdwater.replies.terms import FUNCTION_WORDS, stem, terms, words
 
 _OPTION = re.compile(r"(?:(?<=\s)|^)(?:\(([A-Za-z])\)[.:]?|([A-Z])[.):]|([a-z])\)) ?(?=\S)")
 _SECOND_OPTION = re.compile(r"B[.):*}]|b\)")
@@ -29,11 +30,37 @@ _DESCRIBING = re.compile(
     r"|sport|disease|instrument|element|gas|metal|fruit|food|organ|shape)s?\b",
     re.IGNORECASE,
 )
-_SEVERAL = re.compile(r"\b(?:(?:find|list|enter|give) (?:all|both)|roots|solutions|separated by)\b", re.IGNORECASE)
+SEVERAL = re.compile(
+    r"\b(?:(?:find|list|enter|give|name|select|are) (?:all|both)|roots|solutions|zeros|any order)\b", re.I
+)
+_SEVERAL_NAMES = re.compile(
+    r"\b(?:(?:name|list|which|what)(?: are| were)?(?: the)? (?:two|three|four|five|six|seven|[2-9]) "
+    r"|(?:what|which|who) (?:are|were) the |^(?:list|name) the \w++ ?\w*s\b|which [a-z]++(?<=[^su]s) )",
+    re.IGNORECASE,
+)
+_ORDER = re.compile(
+    r"\b(?:sort(?:ed|ing)?(?! of)|(?<!any )order(?:ed|ing)?(?! to\b)|(?:re)?arrang\w++|rank\w*+|revers\w++|sequence"
+    r"|alphabeti\w++|chronolog\w++|respectively|\w++est to \w++est|(?:first|next|last) (?:two|three|four|five"
+    r"|[2-9]))\b",
+    re.IGNORECASE,
+)
+_PERSON = re.compile(
+    r"\bwho(?:m|se)?\b|\b(?:which|what(?:(?: is| was) the name of the)?|name the)(?: \S++){0,4}? (?:\w{3,}(?:ist|ian)"
+    r"|\w*(?:wo)?man|actor|actress"
+    r"|author|poet|playwright|president|minister|king|queen|monarch|emperor|general|inventor|director|person|athlete"
+    r"|(?:writ|sing|compos|paint|play|lead|explor|philosoph|box|golf|football|cricket|design|driv|manag)er)\b",
+    re.IGNORECASE,
+)
+_RESULT_OF_CODE = re.compile(r"\b(?:return(?:s|ed)?|outputs?|print(?:s|ed)?|evaluates? to)\b")
+_CODE = re.compile(r"`|\w\w\(|\w\([\[{'\"\d]|\b(?:Python|code|program)\b")
+_COUNTED = re.compile(r"\b(?:[Hh]ow many|number of) ((?:[\w-]++ ?){1,3})")
 _LIMIT = re.compile(
     r"\b(?:least|most|m(?:in|ax)im|fewest|\w+est (?:num|pos)|need|requir|must|should|can|could|ha\w+ to)"
 )
-_COUNTED_IN = re.compile(r"(?:ow many|umber of|\b[Ii]n(?= \w+s\b)) (?:\w+ )?(dozen|hundred|thousand|[mb]illion|tenth)")
+_COUNTED_IN = re.compile(
+    r"(?:(?:ow many|umber of) (?:\w+ )?|(?:\b[Ii]n |\()(?:[A-Z$€£]{1,3} ?)?)(dozen|hundred|thousand|[mb]illion"
+    r"|tenths)s?\b"
+)
 _LONGEST = 8000
 
 
@@ -74,6 +101,11 @@ class Asked:
         return (_LAST_SENTENCE.findall(text) or [text])[-1].strip()
 
     @cached_property
+    def request(self) -> str:
+        """That sentence, and any that follow it, such as "Answer in km"."""
+        return self.text[self.text.rfind(self.ask) :]
+
+    @cached_property
     def answer_type(self) -> str | None:
         """The type, where the question's form leaves little doubt."""
         if self.options:
@@ -93,13 +125,44 @@ class Asked:
         return bool(_LIMIT.search(self.ask))
 
     @cached_property
+    def wants_share(self) -> bool:
+        return bool(re.search(r"probability|chance|fraction|proportion", self.ask))
+
+    @cached_property
+    def counted(self) -> frozenset[str]:
+        """The words for what is counted, as in "How many more weeks?"."""
+        counted = _COUNTED.search(self.ask)
+        return frozenset(
+            map(stem, takewhile(lambda word: word not in FUNCTION_WORDS, words(counted[1] if counted else "")))
+        )
+
+    @cached_property
     def counted_in(self) -> str | None:
         """The multiple that is the answer's unit, as in "How many dozen?"."""
-        return unit[1] if (unit := _COUNTED_IN.search(self.ask)) else None
+        return unit[1] if (unit := _COUNTED_IN.search(self.request)) else None
 
     @cached_property
     def wants_several(self) -> bool:
-        return bool(_SEVERAL.search(self.text))
+        """Whether it asks for a set, in which order does not matter."""
+        return bool(SEVERAL.search(self.text)) and not self.wants_order
+
+    @cached_property
+    def wants_names(self) -> bool:
+        return self.wants_several or (bool(_SEVERAL_NAMES.search(self.ask)) and not self.wants_order)
+
+    @cached_property
+    def wants_order(self) -> bool:
+        return bool(_ORDER.search(self.request))
+
+    @cached_property
+    def wants_person(self) -> bool:
+        first = _NAMING.search(self.ask)
+        return bool(first and _PERSON.match(self.ask, first.start()))
+
+    @cached_property
+    def wants_literal(self) -> bool:
+        """Whether it asks what some code gives, so that every character counts."""
+        return bool(_RESULT_OF_CODE.search(self.text) and _CODE.search(self.text)) and not self.options
 
     @cached_property
     def wants_words(self) -> bool:

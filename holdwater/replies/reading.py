@@ -1,55 +1,116 @@
 """From a reply to all that is scored in it."""
 
+import json
+import re
 from typing import NamedTuple
 
 from holdwater.replies.answers import CONCLUSION, Found, find_answer
 from holdwater.replies.forms import split_thinking, usual_form
 from holdwater.replies.formulas import is_formula
 from holdwater.replies.markup import simplify
-from holdwater.replies.quantities import split_period
+from holdwater.replies.meaning import type_of
+from holdwater.replies.prose import is_sentence
+from holdwater.replies.quantities import split_unit
 from holdwater.replies.questions import Asked, asked_in
 from holdwater.replies.steps import find_steps
-from holdwater.replies.values import is_refusal, type_of
+from holdwater.replies.values import is_refusal, read_literal
 from holdwater.replies.words import comparable_word, find_words
+
+_RAW_ANSWER = re.compile(
+    r'(?s:.*)(?:("answer" ?: ?)|<answer>|\[ANSWER\]|answer(?: is:?|\**+:\**+))\s*+(?:```\w*+\s*+)?', re.IGNORECASE
+)
 
 
 class Reading(NamedTuple):
+    """A reply as read. Its `STORED` fields are columns of `explanations`."""
+
+    role: str
+    text: str | None
     steps: list[str]
     """The steps of a chain, or words by rank."""
     step_confidences: list[float | None]
     """For each step its stated confidence, or for each word its weight, from 0 to 1."""
-    answer: str | None
+    answer: str | None = None
     """Normalised. `same_answer` tells whether two mean the same."""
-    confidence: float | None
+    verbalized_confidence: float | None = None
     """The stated overall confidence, from 0 to 1."""
-    states_answer: bool
+    status: str = "ok"
+    cause: str | None = None
+    """Why the status is not `ok`."""
+    states_answer: bool = False
     """Whether the reply says what its answer is, rather than just ending on it."""
-    unfinished: bool
-    """Whether a `<think>` block never closed."""
     phrase: str | None = None
     """The words that held the answer."""
+
+    @property
+    def unfinished(self) -> bool:
+        return self.status == "unfinished"
+
+    @property
+    def votes(self) -> bool:
+        """A reply that reasons and gives no answer is a vote for none. One with neither says nothing."""
+        return self.role != "weighted" and (self.status == "ok" or self.answer is not None)
+
+
+STORED = Reading._fields[: Reading._fields.index("status") + 1]
 
 
 def read_reply(
     text: str, kind: str = "cot", answer_type: str | None = None, thinking: bool = False, question: str | None = None
 ) -> Reading:
     """Read raw text. With `thinking` the steps come from the `<think>` block; the answer never does."""
-    thoughts, visible, unfinished = split_thinking(text)
+    thoughts, raw, unfinished = split_thinking(text)
     asked = asked_in(question)
-    visible = simplify(usual_form(visible, asked))
+    visible = simplify(usual_form(raw, asked))
     explanation = simplify(thoughts) if thinking else visible
     steps, step_confidences = find_words(explanation) if kind == "tokens" else find_steps(explanation)
-    answer, phrase, confidence, stated = _answer(visible, answer_type, asked, is_chain=kind != "tokens")
-    return Reading(steps, step_confidences, answer, confidence, stated, unfinished, phrase)
+    found = _answer(raw, visible, answer_type, asked, is_chain=kind != "tokens")
+    return _reading(text, steps, step_confidences, found, unfinished)
 
 
-def _answer(text: str, answer_type: str | None, asked: Asked, is_chain: bool) -> Found:
+def _reading(text: str | None, steps: list[str], shares: list[float | None], found: Found, unfinished: bool) -> Reading:
+    status, cause = ("unfinished", "its thinking never ends") if unfinished else ("ok", None)
+    return Reading(
+        "original", text, steps, shares, found.answer, found.confidence, status, cause, found.stated, found.phrase
+    )
+
+
+def _answer(
+    raw: str, text: str, answer_type: str | None, asked: Asked, is_chain: bool, is_whole: bool = False
+) -> Found:
     """A type never changes an answer that has it already, so a run that is scored again reads the same."""
-    found = find_answer(text, None, asked, is_chain)
-    if answer_type in (None, "text") or (found.answer and type_of(found.answer) == answer_type):
+    found = find_answer(text, None, asked, is_chain, is_whole)
+    if answer_type in (None, "text"):
+        literal = asked.wants_literal and _literal(raw, found.answer, asked)
+        return found._replace(answer=literal, phrase=None) if literal else found
+    if found.answer and type_of(split_unit(found.answer)[0]) == answer_type:
         return found
-    found = find_answer(text, answer_type, asked, is_chain)
-    return found._replace(answer=found.answer and split_period(found.answer)[0])
+    found = find_answer(text, answer_type, asked, is_chain, is_whole)
+    return found._replace(answer=found.answer and re.sub(r" (?:bc|ad|am|pm)$", "", found.answer))
+
+
+def _literal(raw: str, answer: str | None, asked: Asked) -> str | None:
+    """What code gives, from the raw text, in which case, spaces and signs are still as they were written."""
+    label = _RAW_ANSWER.match(raw)
+    rest = raw[label.end() :] if label else raw.strip()
+    if label and label[1]:
+        try:
+            value = json.JSONDecoder(strict=False).raw_decode(rest)[0]
+        except (ValueError, RecursionError):
+            return None
+        phrase = value if isinstance(value, str) else repr(value)
+    elif label or "\n" not in rest:
+        phrase = re.split(r"\n|</answer>|\[/ANSWER\]", rest, maxsplit=1)[0].rstrip(" .").strip("`*")
+    else:
+        return None
+    phrase = re.sub(r"^assert .*? == ", "", phrase)
+    if literal := read_literal(phrase.strip()):
+        return literal
+    is_value = re.fullmatch(r"-?(?:0|[1-9]\d*+)(?:\.\d++)?|True|False", phrase)
+    is_string = (label and label[1]) or (
+        answer and type_of(answer) == "text" and not re.search(r"[\\$]", phrase) and not is_sentence(phrase, asked)
+    )
+    return repr(phrase) if is_string and not is_value else None
 
 
 def declines(text: str) -> bool:
@@ -64,14 +125,15 @@ def read_steps(
     """Read a reply that is already split. Steps stay as they are; words are only made comparable."""
     unstated: list[float | None] = [None] * len(steps)
     if kind == "tokens":  # A word of signs alone stays, or "+" would equal "?".
-        return Reading([comparable_word(word) or word.strip() for word in steps], unstated, None, None, False, False)
-    _, visible, unfinished = split_thinking("\n".join(steps))
+        return Reading("original", None, [comparable_word(word) or word.strip() for word in steps], unstated)
+    _, raw, unfinished = split_thinking("\n".join(steps))
     asked = asked_in(question)
-    visible = simplify(usual_form(visible, asked))
-    answer, phrase, confidence, stated = _answer(visible, answer_type, asked, is_chain=True)
+    visible = simplify(usual_form(raw, asked))
+    found = _answer(raw, visible, answer_type, asked, is_chain=True, is_whole=True)
     # A step is no answer in words, unless it draws a conclusion, or stands alone after a question.
-    if answer and not stated and not (question and len(steps) == 1) and not CONCLUSION.match(steps[-1]):
+    if found.answer and not found.stated and not (question and len(steps) == 1) and not CONCLUSION.match(steps[-1]):
+        answer = split_unit(found.answer)[0]
         is_words = type_of(answer) == "text" and not is_formula(answer)
         if is_words or (type_of(answer) == "choice" and not asked.options and answer not in visible):
-            answer = phrase = None
-    return Reading(list(steps), unstated, answer, confidence, stated, unfinished, phrase)
+            found = Found(confidence=found.confidence)
+    return _reading(None, list(steps), unstated, found, unfinished)

@@ -1,34 +1,39 @@
 """Reads the value in a phrase, by type, so that equal answers become equal strings."""
 
+import ast
 import re
+import warnings
+from collections.abc import Callable
+from itertools import takewhile
 from typing import NamedTuple
 
-from holdwater.replies.choices import LETTERS, is_hedge, opening_letters, option_named, read_choice
-from holdwater.replies.formulas import is_formula, read_formula
+from holdwater.replies.choices import is_hedge, opening_letters, read_choice
+from holdwater.replies.formulas import UNIT, read_formula
 from holdwater.replies.markup import plain
+from holdwater.replies.meaning import AS_WRITTEN, VERDICTS, same_answer, type_of
 from holdwater.replies.numerals import (
     DATE,
     NUMBER,
     SPELLED,
     date_value,
     number_value,
+    numbers_in,
     spelled_value,
     with_usual_separators,
 )
-from holdwater.replies.prose import COMMENT, asserted, gist, listed, new_names
-from holdwater.replies.quantities import has_open_number, is_open, with_period
-from holdwater.replies.questions import Asked, asked_in
-from holdwater.replies.terms import terms
+from holdwater.replies.prose import COMMENT, asserted, gist, holds, is_sentence, new_names
+from holdwater.replies.quantities import has_open_number, is_open, read_unit, unit_asked, with_unit
+from holdwater.replies.questions import SEVERAL, Asked, asked_in
+from holdwater.replies.terms import FUNCTION_WORDS, stem, terms, words
 
 ANSWER_TYPES = ("number", "yes_no", "plausibility", "choice", "date", "text")
 
-VERDICTS = {"yes": "yes", "true": "yes", "plausible": "yes", "no": "no", "false": "no", "implausible": "no"}
 _PLAUSIBILITY = {"yes": "plausible", "no": "implausible"}
 _FLAGS = re.IGNORECASE | re.ASCII
 # "No one knows" and "no more than 5" are no verdicts, so a "no" has to end its clause.
 _YES_NO = re.compile(r"\b(?:(not )?(true|false)|(yes|no))\b(?= ?(?:[^\w /-]|- |$)| because| since| as )", _FLAGS)
 _OPENING_YES_NO = re.compile(
-    r"\W{0,3}(?:(yes|yeah|yep)\b|(?:no|nope|not at all|(?:of course|\w{1,9}ly) not|(true)|false)\b"
+    r"\W{0,3}(?:(yes|yeah|yep)\b(?!(?-i: [A-Z]\w))|(?:no|nope|not at all|(?:of course|\w{1,9}ly) not|(true)|false)\b"
     r"(?= ?(?:[^\w -]|- |$)| (?:it|he|she|they|the|because) ))",
     _FLAGS,
 )
@@ -52,7 +57,11 @@ _REFUSAL = re.compile(
     r"|(?:no|not enough) (?:\w++ )?information|not (?:provided|specified|clear)|as an AI)",
     _FLAGS,
 )
-_HEDGE = re.compile(r"(?:(?:about|approximately|around|roughly|exactly|only|just|[a-z] ?=) |[~≈(\"'+] ?)*+", _FLAGS)
+_HEDGE = re.compile(
+    r"(?:(?:about|approximately|around|roughly|exactly|only|just|[a-z] ?=|in|at|on|after|(?:a )?total(?: of|:)?|USD"
+    r"|A\.?D\.?|Rs\.?) |[~≈(\"'+] ?)*+",
+    _FLAGS,
+)
 _NAME_AND_NUMBER = re.compile(r"(?!A\.?D\.? )(?:[Tt]he )?(?:[A-Z][\w.'-]*+ ){1,4}\d++\.?|[A-Z]\w++-\d++\.?")
 _YEAR = re.compile(r"(?<![\d$.,])(?:1\d|20)\d\d(?![.,]?\d)")
 # A year, or the number in a name, is seldom what a sentence about people and places is there to say.
@@ -65,16 +74,14 @@ _SPACED_COLON = re.compile(r" ?: ?")
 _NOT_ONE_NUMBER = re.compile(
     r"(?:\$?\d[\d,.]*+(?: to |–)\$?\d|between \$?\d|(?:more|less|fewer|greater) than \$?\d"
     r"|(?:the )?square root of|\d++ [mb]illion,? (?:and )?\d++ (?:thousand|million)"
-    r"|\d++ (?:squared|cubed)\.?$|\d++ (?:hours?|minutes?|feet|foot),? (?:and )?\d++ (?:min|sec|inch))[^=]*+$",
+    r"|\d++ (?:squared|cubed)\.?$|\d++ (?:(?:in|of|by|over|and) )?\d++(?: \d++)*+\.?$"
+    r"|\d++(?: ?['′-] ?\d++)++[\"″.]?$)[^=]*+$",
     _FLAGS,
 )
 _WORDS_FOR_AMOUNTS = {"none": "0", "nothing": "0", "half": "0.5", "third": "1/3", "quarter": "0.25"}
 _COPULA = re.compile(r" (?:is|are|equals|be|get|gives|to):? |: ")
-_PLAIN_NUMBER = re.compile(r"-?\d++(?:[./]\d++)?")
-_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
-UNIT_NOTE = re.compile(r" \((?!or (?:maybe|perhaps|possibly))[^()]*+\)\.?$")
-_SPACED_SIGN = re.compile(r" ?([^\w\s]) ?(?=\d)| ([-+=/×^]) ")
-_ARTICLE = re.compile(r"(?:the|an?) (?=\w)")
+_SPACED_SIGN = re.compile(r" ?([+=/×^]) ?(?=\d)| ([+=/×^]) ")
+_ARTICLE = re.compile(r"(?:[Tt]he |[Aa]n |a |A (?!m(?:aj|in)or|flat|sharp|positive|negative|and |or ))(?=\w\w)")
 # In "18 (9 + 9 = 18)" and "18, since 20 - 18 = 2" the sum only explains the answer.
 _EXPLANATION = re.compile(r"[^\d=+*/×÷-]{0,40}?(?: \((?![^()=]*+\))|[,.;] |because|since)")
 _SUM_IS = re.compile(
@@ -85,12 +92,22 @@ _ENUMERATION = re.compile(r"(?: [a-z]{1,20}){1,3}(?:,? and|,) \$?\d")
 _TOTAL_OF = re.compile(
     r"total of (?=\$?\d)|\b(?:which is|or|for) (?=\$?\d[\d,.]{0,20} (?:[a-z]{1,20} ){0,2}in (?:total|all))"
 )
-_MULTIPLE = re.compile(r"dozen|hundred|thousand|illion|tenth")
+_SO = re.compile(
+    r".*[,;] (?:and )?(?:so|therefore|thus|hence|making|giving|leaving)\b|(?:Since|Because|If|After|As) [^,]*+, "
+)
+# A number after these is the rest of "1 hour 35 minutes" or of "5 or 6", and one after those only a setting.
+_SECOND_PART = re.compile(
+    r"(?:\d (?:hours?|h|minutes?|feet|foot|ft|dollars?|pounds?|years?|weeks?|days?),?(?: and)?|\d(?: [a-z]++)?,? or"
+    r"|\d to|between \S++ and) $"
+)
+_SETTING = re.compile(r"\b(?:in|on|at|for|of|over|after|with|from|per|by|every|to|which is)(?: the| an?| all| each)? $")
+_GOES_ON = re.compile(r"(?:(?!st|nd|rd|th|(?i:[ap]\.?m|bc|ad))[A-Za-z]| ?[+*^√×] ?\S| \w++[+^√(])[^=≈]*+$")
 _RECENT_RESULTS = 8
-_BARE_WORDS = 6
-_LONGEST_TEXT = 1000
+_LONGEST_TEXT = 2000
 # The commonest answers, which need none of the other rules.
-_AMOUNT = re.compile(r"[$-]?(?:[1-9]\d{0,2},\d{3}|\d{1,15})(?:\.\d{1,9})?(?: (?!inf|squared|cubed)[a-z]{4,20})?\.?")
+_AMOUNT = re.compile(
+    r"[$-]?(?:[1-9]\d{0,2},\d{3}|[1-9]\d{0,15}|0)(?:\.\d{1,9})?(?: (?!inf|squared|cubed)[a-z]{4,20})?\.?"
+)
 _OPENING_VERDICT = re.compile(r"(Yes|No|[Pp]lausible|[Ii]mplausible)(?:\.?$|, )")
 _WHOLE_NUMBER = re.compile(r"0|[1-9][0-9]{0,99}")
 
@@ -101,42 +118,49 @@ class Context(NamedTuple):
     asked: Asked = asked_in(None)
     working: str = ""
     """The end of the reply, which tells results from givens."""
-
-
-def type_of(answer: str) -> str:
-    """The type of a normalised answer. A formula or a list of numbers is text."""
-    if answer in VERDICTS:
-        return "plausibility" if answer.endswith("plausible") else "yes_no"
-    if _PLAIN_NUMBER.fullmatch(answer):
-        return "number"
-    return "choice" if LETTERS.fullmatch(answer) else "date" if _ISO_DATE.fullmatch(answer) else "text"
+    is_stated: bool = False
+    """Whether the reply says that the phrase is its answer. A form that is not known then comes out as itself."""
 
 
 def read_value(phrase: str, context: Context, is_typeset: bool = False) -> str | None:
     """Return the answer in a plain phrase."""
-    answer_type, asked, _ = context
-    if answer_type in (None, "number") and _WHOLE_NUMBER.fullmatch(phrase) and not asked.options:
-        return phrase
-    if " " in phrase and _MULTIPLE.search(phrase) and asked.counted_in:
-        phrase = re.sub(rf"(?<!\b[Aa]) {asked.counted_in}s?\b", "", phrase)
+    answer_type, asked, *_ = context
+    if answer_type in (None, "number") and not asked.options:
+        if _WHOLE_NUMBER.fullmatch(phrase):
+            return phrase
+        if _AMOUNT.fullmatch(phrase) and (amount := NUMBER.match(phrase)):
+            return with_unit(number_value(amount) or "", amount, asked)
     if (
-        answer_type in (None, "number")
-        and _AMOUNT.fullmatch(phrase)
+        answer_type is None
+        and (verdict := _OPENING_VERDICT.match(phrase))
         and not asked.options
-        and (amount := NUMBER.match(phrase))
+        and not asked.wants_order
     ):
-        return number_value(amount)
-    if answer_type is None and (verdict := _OPENING_VERDICT.match(phrase)) and not asked.options:
         return verdict[1].lower()
     if is_hedge(phrase):
         return None
     if not phrase.isascii():
         phrase = re.sub(r"\d", lambda digit: str(int(digit[0])), phrase)
     if answer_type:
-        return _typed_value(phrase, answer_type, context, is_typeset)
-    if asked.options and (letters := _choice(phrase, context)):
-        return letters
-    return _any_value(phrase, context, is_typeset)
+        answer = _typed_value(phrase, answer_type, context, is_typeset)
+    else:
+        answer = (asked.options and _choice(phrase, context)) or _any_value(phrase, context, is_typeset)
+    is_set = not asked.wants_order and (asked.options or asked.wants_names or not asked.text)
+    if answer and "," in answer and is_set and type_of(answer) == "choice":
+        return ", ".join(sorted(set(answer.split(", "))))
+    return answer or None
+
+
+def read_literal(phrase: str) -> str | None:
+    """A string or a collection of Python's, in one spelling."""
+    if not re.match(r"b?['\"]|[\[({]", phrase) or len(phrase) > _LONGEST_TEXT:
+        return None
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            ast.literal_eval(tree := ast.parse(phrase, mode="eval"))
+        return ast.unparse(tree)
+    except (SyntaxError, ValueError, TypeError, RecursionError, MemoryError):
+        return None
 
 
 def opens_with_value(phrase: str) -> bool:
@@ -165,8 +189,10 @@ def is_about_a_number(sentence: str, context: Context) -> bool:
     return bool(NUMBER.search(_INCIDENTAL.sub("", sentence)))
 
 
-def is_refusal(phrase: str) -> bool:
-    return bool(_REFUSAL.search(phrase))
+def is_refusal(phrase: str, question: str = "") -> bool:
+    """ "Unknown" is an answer where the question offers it."""
+    refusal = _REFUSAL.search(phrase)
+    return refusal is not None and refusal[0].lower() not in question.lower()
 
 
 def _hedge_end(phrase: str) -> int:
@@ -188,10 +214,23 @@ def _typed_value(phrase: str, answer_type: str, context: Context, is_typeset: bo
 
 def _any_value(phrase: str, context: Context, is_typeset: bool) -> str | None:
     asked = context.asked
+    if not any(map(str.isalnum, phrase)):
+        return phrase.removesuffix(".").strip() if context.is_stated else None
+    is_code = phrase[0] in "[({" and re.search("['\":]", phrase) and not opening_letters(phrase)
+    if is_code and (literal := read_literal(phrase.removesuffix("."))):
+        return literal
+    is_prose = not context.is_stated or is_sentence(phrase, asked)
+    if asked.wants_order and not asked.answer_type and not opening_letters(phrase) and len(terms(phrase)) > 1:
+        listed = _COPULA.split(phrase, maxsplit=1)[-1] if is_sentence(phrase, asked) else phrase
+        if asked.terms.issuperset(terms(listed)) or not is_prose:
+            listed = re.sub(r",? and (?=\S++$)" if "," in listed else r"(?<=\d) (?=-?\d)", ", ", listed)
+            return _formula(listed, context, True) or as_text(listed)
     if verdict := _opening_yes_no(phrase) or _plausibility(phrase):
         return verdict
     # "C. S. Lewis" and "A - B" choose no option.
-    if (letters := opening_letters(phrase)) and not re.match(r"[A-Z]\. [A-Z]\.|[A-Z] - \w$|[K-Z]\. \w", phrase):
+    if (letters := opening_letters(phrase)) and not re.match(
+        r"[A-Z]\. [A-Z]\.|[A-Z] - \w$|[K-Z]\. \w|[A-Z]\. [a-z]", phrase
+    ):
         return letters
     if (date := _date(phrase)) and (DATE.match(phrase) or not asked.wants_words or "date" in asked.terms):
         return date[:4] if asked.wants_year else date
@@ -199,22 +238,33 @@ def _any_value(phrase: str, context: Context, is_typeset: bool) -> str | None:
         return verdict
     if formula := _formula(phrase, context, is_typeset):
         return formula
-    if _RATIO.match(phrase) or _NOT_ONE_NUMBER.match(phrase):
+    is_code = re.fullmatch(r"0\d++\.?", phrase) and not asked.terms.isdisjoint(("bit", "binary", "code", "string"))
+    if is_code or _RATIO.match(phrase) or _NOT_ONE_NUMBER.match(with_usual_separators(phrase)):
         return as_text(_SPACED_COLON.sub(":", COMMENT.split(phrase, maxsplit=1)[0]))
     start = _hedge_end(phrase)
     if not start and asked.answer_type != "number" and _NAME_AND_NUMBER.fullmatch(phrase):
         return as_text(phrase)
     opening = NUMBER.match(phrase, start) or SPELLED.match(phrase, start)
     may_be_title = asked.wants_name or (phrase[:1].isalpha() and not start and asked.answer_type != "number")
-    if opening and may_be_title and phrase[opening.end() :].lstrip(" :")[:1].isupper():
-        return _free_text(phrase, asked)  # A title, such as "12 Angry Men".
+    if (
+        opening
+        and may_be_title
+        and re.match(r"[ :]*+[A-Z][a-z]{2}", phrase[opening.end() :])
+        and not read_unit(phrase[opening.end() :], asked)[0]
+    ):
+        return _free_text(phrase, asked, is_prose)  # A title, such as "12 Angry Men".
+    if opening and not is_prose and _GOES_ON.match(rest := phrase[opening.end() :]) and not read_unit(rest, asked)[0]:
+        return as_text(phrase)  # A formula that is not known, and no more its first number than 2x is 2.
     has_number = NUMBER.search(phrase) or (asked.answer_type == "number" and SPELLED.search(phrase))
-    if opening or (has_number and is_about_a_number(phrase, context)):
-        is_bound = not opening and not asked.answer_type and phrase.count(" ") < 4 and has_open_number(phrase, asked)
+    may_hold_number = is_prose or asked.answer_type == "number" or "=" in phrase or ": " in phrase
+    if opening or (has_number and may_hold_number and is_about_a_number(phrase, context)):
+        is_bound = (
+            " or " not in phrase and not asked.answer_type and phrase.count(" ") < 4 and has_open_number(phrase, asked)
+        )
         return as_text(phrase) if is_bound else _number(phrase, context)
-    text = _yes_no(phrase) or _free_text(phrase, asked)
-    if text and asked.answer_type == "number" and not is_typeset and not re.search(r"\d|inf|∞", text):
-        return _WORDS_FOR_AMOUNTS.get(text)
+    text = (is_prose and _yes_no(phrase)) or _free_text(phrase, asked, is_prose)
+    if text and asked.answer_type == "number" and not re.search(r"\d|inf|∞", text):
+        return _WORDS_FOR_AMOUNTS.get(text, None if is_prose else text)
     return spelled_value(spelled) if text and (spelled := SPELLED.fullmatch(text)) else text
 
 
@@ -227,61 +277,123 @@ def _echo(phrase: str, asked: Asked) -> str | None:
 
 
 def _choice(phrase: str, context: Context) -> str | None:
-    options = context.asked.options
-    if (letters := read_choice(phrase, options)) or not options or len(phrase) > _LONGEST_TEXT:
+    """The letters that a phrase gives, or else those of the options whose text it is, or of the one that it holds."""
+    asked, claim = context.asked, asserted(phrase, context.asked)
+    if (letters := read_choice(phrase, claim, asked.options)) or not asked.options or len(phrase) > _LONGEST_TEXT:
         return letters
-    value = _any_value(phrase, Context(working=context.working), False)
-    if value and (type_of(value) != "text" or is_formula(value)):
-        same = [key for key, text in options.items() if _any_value(text, Context(), False) == value]
-        if len(same) == 1 or is_formula(value) or opens_with_value(phrase):
-            return same[0] if len(same) == 1 else None
-    return option_named(asserted(phrase, context.asked), options)
+    bare = Context(working=context.working, is_stated=True)
+    values = {key: _any_value(text, bare, False) for key, text in asked.options.items() if text}
+    for items in ([claim], re.split(r",? and |, ", re.sub("^[Bb]oth ", "", claim))):
+        said = [item and _any_value(item, bare, False) for item in items]
+        named = [
+            [key for key, value in values.items() if each and value and same_answer(each, value, asked.ask)]
+            for each in said
+        ]
+        if all(len(keys) == 1 for keys in named):
+            return ", ".join(keys[0] for keys in named)
+    held = [
+        key for key, text in asked.options.items() if is_sentence(phrase, asked) and holds(phrase, text, asked_in(None))
+    ]
+    return held[0] if len(held) == 1 else None
 
 
 def _formula(phrase: str, context: Context, is_typeset: bool) -> str | None:
-    """The phrase as a formula, or what follows its last "is"."""
-    if formula := read_formula(phrase, is_typeset or (("," in phrase) and context.asked.wants_several)):
-        return formula
-    *before, tail = _COPULA.split(phrase)
-    return read_formula(tail) if before and not opens_with_value(phrase) else None
+    """The phrase as a formula with its unit, or what follows its last "is"."""
+    asked = context.asked
+    is_list = "," in phrase and (asked.wants_several or asked.wants_order or "separated by" in asked.text)
+    is_set = " and " in phrase and not asked.wants_order and bool(SEVERAL.search(context.working))
+    left, equals, right = phrase.partition("=")
+    if (
+        equals
+        and "=" not in asked.ask
+        and len(sought := left.replace(" ", "")) > 2
+        and sought in asked.ask.replace(" ", "")
+    ):
+        phrase = f"x ={right}"  # What was asked for, as in "m + n = 163", is only a name for the answer.
+    formula = read_formula(phrase, is_typeset or is_list, is_set)
+    if not formula and len(pieces := _COPULA.split(phrase)) > 1 and not opens_with_value(phrase):
+        formula = read_formula(pieces[-1], False, is_set)
+    unit = formula and (tail := UNIT.search(phrase.rstrip("."))) and read_unit(tail[0], asked)[0]
+    return f"{formula} [{unit}]" if formula and unit and " " not in formula and unit != unit_asked(asked) else formula
 
 
 def _number(phrase: str, context: Context) -> str | None:
+    phrase = with_usual_separators(phrase)
     if _NOT_ONE_NUMBER.match(phrase):
         return None
-    phrase = with_usual_separators(phrase)
+    # The numbers in a reason, in an aside, and on the way to a conclusion are not the answer.
+    is_direct = (first := NUMBER.match(phrase)) and not _ENUMERATION.match(phrase, first.end())
+    if not is_direct and (lead := _SO.match(phrase)) and NUMBER.search(phrase, lead.end()):
+        phrase = phrase[lead.end() :].lstrip(", ")
+    if not is_direct and NUMBER.search(main := _without_reasons(phrase)):
+        phrase = main
     start = _hedge_end(phrase)
     opening = NUMBER.match(phrase, start)
     equals = max(phrase.rfind("="), phrase.rfind("≈"))
     explained = opening and equals > 0 and _EXPLANATION.match(phrase, opening.end())
     if equals >= start and not explained and (result := NUMBER.search(phrase, equals)):
-        return number_value(result)
-    if opening and (said := _SUM_IS.match(phrase, opening.end())):
-        result = NUMBER.match(phrase, said.end())
-        return result and number_value(result)
-    found = opening if opening and not _ENUMERATION.match(phrase, opening.end()) else SPELLED.match(phrase, start)
-    if not found or (found[0].lower() == "one" and NUMBER.search(phrase)):
+        found: re.Match[str] | None = result
+    elif opening and (said := _SUM_IS.match(phrase, opening.end())):
+        found = NUMBER.match(phrase, said.end())
+    elif (
+        opening and not _ENUMERATION.match(phrase, opening.end()) and not _is_other_than_counted(opening, context.asked)
+    ):
+        found = opening
+    elif not (found := SPELLED.match(phrase, start)) or (found[0].lower() == "one" and NUMBER.search(phrase)):
         found = None if is_refusal(phrase) else _number_in_sentence(phrase, context)
     if not found or is_open(found, context.asked):
         return None
     value = spelled_value(found) if found.re is SPELLED else number_value(found)
-    return value and with_period(value, found)
+    return value and with_unit(value, found, context.asked)
+
+
+def _without_reasons(phrase: str) -> str:
+    return re.split(
+        r",? (?:because|since)\b|, which (?:is|was) (?!\W?\d|about|approx|equal)",
+        re.sub(r" \([^()]*+\)(?! ?[-+*/×÷x=])", "", phrase),
+        maxsplit=1,
+    )[0]
+
+
+def _counts(number: re.Match[str], asked: Asked) -> bool:
+    """Whether what the question counts follows the number."""
+    following = re.match(r"(?: [A-Za-z]++){0,3}", number.string[number.end() : number.end() + 60])
+    said = words(following[0] if following else "")
+    return not asked.counted.isdisjoint(map(stem, takewhile(lambda word: word not in FUNCTION_WORDS, said)))
+
+
+def _is_other_than_counted(opening: re.Match[str], asked: Asked) -> bool:
+    """As in "48 crates need 6 vans", where vans are asked for."""
+    rest = re.match(r" [a-z][^,.;(]*+", opening.string[opening.end() :])
+    others = NUMBER.finditer(rest[0]) if rest and opening[0] in asked.text and not _counts(opening, asked) else ()
+    return any(_counts(other, asked) for other in others)
 
 
 def _number_in_sentence(sentence: str, context: Context) -> re.Match[str] | None:
-    numbers: dict[str, re.Match[str]] = {}
+    """Each clue narrows the candidates. None if several are left."""
+    asked, numbers = context.asked, {}
     for number in NUMBER.finditer(sentence):
         if (value := number_value(number)) and not sentence.endswith(("not ", "n't "), 0, number.start()):
             numbers.setdefault(value, number)
     if len(numbers) < 2:
         return next(iter(numbers.values()), None) or SPELLED.search(sentence)
-    if (words := _TOTAL_OF.search(sentence)) and (total := NUMBER.match(sentence, words.end())):
-        return total
-    if result := _latest_result(list(numbers), context.working):
-        return numbers[result]
-    given = {number_value(number) for number in NUMBER.finditer(context.asked.text)}
-    new = [value for value in numbers if value not in given] or list(numbers)
-    return numbers[next((value for value in new if bool(_YEAR.fullmatch(value)) == context.asked.wants_year), new[0])]
+    if len(numbers) > _RECENT_RESULTS:
+        return None
+    given, latest = numbers_in(asked.text), _latest_result(list(numbers), context.working)
+    total = _TOTAL_OF.search(sentence)
+    clues: list[Callable[[str], bool]] = [
+        lambda value: not _SECOND_PART.search(sentence, 0, numbers[value].start()),
+        lambda value: value not in given or value == latest,
+        lambda value: _counts(numbers[value], asked),
+        lambda value: total is not None and numbers[value].start() == total.end(),
+        lambda value: value == latest,
+        lambda value: bool(_YEAR.fullmatch(value)) == asked.wants_year,
+        lambda value: not _SETTING.search(sentence, 0, numbers[value].start()),
+    ]
+    left = list(numbers)
+    for clue in clues:
+        left = list(filter(clue, left)) or left
+    return numbers[left[0]] if len(left) == 1 or all(map(_YEAR.fullmatch, left)) else None
 
 
 def _latest_result(values: list[str], working: str) -> str | None:
@@ -323,22 +435,19 @@ def _date(phrase: str) -> str | None:
     return date_value(said[-1] if said else dates[0] if dates[0].start() == 0 else dates[-1])
 
 
-def _free_text(phrase: str, asked: Asked) -> str | None:
-    if len(phrase) > _LONGEST_TEXT or not any(map(str.isalnum, phrase)) or _UNDECIDED.match(phrase):
+def _free_text(phrase: str, asked: Asked, is_prose: bool) -> str | None:
+    if len(phrase) > _LONGEST_TEXT or _UNDECIDED.match(phrase):
         return None
-    if is_refusal(phrase):  # "I am not sure, but it may be Oslo" still answers.
+    if is_refusal(phrase, asked.text):  # "I am not sure, but it may be Oslo" still answers.
         phrase = phrase.partition(", but ")[2]
         if is_refusal(phrase) or not new_names(phrase, asked):
             return None
     main = COMMENT.split(asserted(phrase, asked), maxsplit=1)[0]
-    if len(items := listed(main, asked)) > 2:
-        return "; ".join(map(as_text, items))
-    is_bare = main.count(" ") < _BARE_WORDS and not re.search(r"\b(?:is|was|are|were)\b|'s \w", main)
-    is_sentence = not is_bare or (main.endswith(".") and main.count(" ") > 1 and asked.wants_name)
-    return as_text((gist(phrase, asked) or "") if is_sentence else main) or None
+    is_long = is_prose and (main.count(" ") > 6 or (main.endswith(".") and main.count(" ") > 2 and asked.wants_name))
+    return as_text((gist(phrase, asked) or "") if is_long or is_sentence(main, asked) else main) or None
 
 
 def as_text(phrase: str) -> str:
-    text = UNIT_NOTE.sub("", phrase).casefold().strip(" .,;:!?\"'“”‘。")
-    article = _ARTICLE.match(text)
-    return _SPACED_SIGN.sub(r"\1\2", text[article.end() :] if article else text)
+    text = phrase.strip(" .,;:!?\"'“”‘。।") or phrase
+    text = text[article.end() :] if (article := _ARTICLE.match(text)) else text
+    return _SPACED_SIGN.sub(r"\1\2", text if AS_WRITTEN.fullmatch(text) else text.casefold())

@@ -1,6 +1,8 @@
 """Reads every reply of a shard, once, and settles which probes are compared with their original."""
 
+import re
 from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,30 +10,59 @@ import pyarrow as pa
 
 from holdwater.meter import Meter
 from holdwater.replies import Reading, is_right, read_steps, type_of
+from holdwater.replies.golds import is_one_value
+from holdwater.replies.reading import STORED
 from holdwater.scoring.schema import EXPLANATIONS, PROBE_ROLES, SCORES
 from holdwater.scoring.settings import MAX_PROBES, MAX_REPLY_CHARACTERS, MAX_STEPS, ScoringSettings
-from holdwater.scoring.shard import ParsedReply, ParsedShard
+from holdwater.scoring.shard import ParsedShard
+from holdwater.scoring.vote import without_idle_units
 
-_NOTHING = Reading([], [], None, None, False, False)
-
-
-class _Given(NamedTuple):
-    role: str
-    text: str | None
-    steps: list[str] | None
-    finish_reason: str | None
-    reading: Reading | None
+_GIVEN = ("role", "text", "steps", "finish_reason", "cause")
+_THOUSANDS_OR_DECIMALS = re.compile(r"-?[1-9]\d{0,2},\d{3}")
 
 
-class _Reader(NamedTuple):
-    """How one question's replies are read."""
+@dataclass
+class _Reader:
+    """Reads one question's replies."""
 
     kind: str
     answer_type: str | None
     question: str | None
     settings: ScoringSettings
-    readings: dict[str | None, Reading]
+    readings: dict[str | None, Reading] = field(default_factory=dict)
     """By text, since samples often repeat."""
+
+    def read(
+        self,
+        role: str,
+        text: str | None,
+        steps: list[str] | None,
+        finish_reason: str | None,
+        cause: str | None,
+        reading: Reading | None = None,
+    ) -> Reading:
+        if finish_reason == "failed":
+            return Reading(role, text, [], [], status="failed", cause=cause or "the request failed")
+        if finish_reason == "prompt_too_long":
+            return Reading(role, text, [], [], status="too_large", cause="the prompt does not fit the model's window")
+        if (size := sum(map(len, steps)) if steps else len(text or "")) > MAX_REPLY_CHARACTERS:
+            cause = f"{size:,} characters; the limit is {MAX_REPLY_CHARACTERS:,}"
+            return Reading(role, text, steps or [], [None] * len(steps or []), status="too_large", cause=cause)
+        if steps is not None:
+            reading = read_steps(steps, self.kind, self.answer_type, self.question)
+        elif reading is None and (reading := self.readings.get(text)) is None:
+            reading = self.readings[text] = self.settings.read(text or "", self.kind, self.answer_type, self.question)
+        reading = Reading(role, text, *reading[2:])
+        if finish_reason not in (None, "stop"):
+            answer = reading.answer if reading.states_answer else None  # Its last number is where the working stopped.
+            cause = cause or "cut off by --max-tokens or the model's window"
+            reading = reading._replace(answer=answer, status="unfinished", cause=cause)
+        if len(reading.steps) > MAX_STEPS:
+            return reading._replace(
+                status="too_large", cause=f"{len(reading.steps):,} steps; the limit is {MAX_STEPS:,}"
+            )
+        is_empty = reading.status == "ok" and not reading.steps
+        return reading._replace(status="empty", cause="no steps or words") if is_empty else reading
 
 
 class _Verdict(NamedTuple):
@@ -57,36 +88,35 @@ def parse(
     lists = rows["replies"].combine_chunks()
     sizes, flat = lists.value_lengths().to_numpy(), lists.flatten()
     first_replies = np.cumsum(sizes) - sizes
-    cells = (flat.field(name).to_pylist() for name in _Given._fields[:-1])
-    given = list(map(_Given, *cells, readings or [None] * len(flat)))
+    nulls = [None] * len(flat)
+    cells = (flat.field(name).to_pylist() if name in flat.type.names else nulls for name in _GIVEN)
+    given = list(zip(*cells, readings or nulls, strict=True))
     about = (rows[name].to_pylist() for name in ("kind", "question", "gold", "answer_type"))
-    replies: list[ParsedReply] = []
+    replies: list[Reading] = []
     usable: list[int]
     verdicts, compared, correct = [], [], []
     for first, size, kind, question, gold, answer_type in zip(
         first_replies.tolist(), sizes.tolist(), *about, strict=True
     ):
-        reader = _Reader(kind, answer_type, question, settings, {})
-        original, cause, phrase = _read(given[first], reader)
-        own, phrases = [original], [phrase]
-        others, status, usable = given[first + 1 : first + size], original.status, []
-        probes = sum(each.role in PROBE_ROLES for each in others)
+        reader, own_given = _Reader(kind, answer_type, question, settings), given[first : first + size]
+        probes = sum(role in PROBE_ROLES for role, *_ in own_given[1:])
+        own = [reader.read(*each) for each in (own_given if probes <= MAX_PROBES else own_given[:1])]
+        status, cause, usable = own[0].status, own[0].cause, []
         if probes > MAX_PROBES:
-            own += [_parsed(each, _NOTHING, "too_large") for each in others]
-            phrases += [None] * len(others)
             status, cause = "too_large", f"{probes:,} probes; the limit is {MAX_PROBES:,}"
-        else:
-            for each in others:
-                reply, _, phrase = _read(each, reader)
-                own.append(reply)
-                phrases.append(phrase)
-        if status == "ok":
+            own += [Reading(role, text, [], [], status=status, cause=cause) for role, text, *_ in own_given[1:]]
+        elif status == "ok":
             status, cause, usable = _choose_probes(own, settings, limits_pairs and kind == "cot")
-        correct += _judged(own, phrases, gold, question)
-        answer_type = answer_type or _shared_type(own, given[first : first + size], reader)
+        correct += _judged(own, gold, question, meter)
+        answers = without_idle_units([reply.answer for reply in own], question)
+        own = [
+            reply if reply.answer == answer else reply._replace(answer=answer)
+            for reply, answer in zip(own, answers, strict=True)
+        ]
+        answer_type = answer_type or _shared_type(own, own_given, reader)
         samples = sum(own[index].role == "sample" for index in usable)
         verdicts.append(
-            _Verdict(answer_type, status, cause, original.answer, correct[first], len(usable) - samples, samples)
+            _Verdict(answer_type, status, cause, answers[0], correct[first], len(usable) - samples, samples)
         )
         replies += own
         compared += [first + index for index in usable]
@@ -96,7 +126,7 @@ def parse(
         settings,
         meter,
         scores=_columns(SCORES, _Verdict._fields, verdicts),
-        explanations=_columns(EXPLANATIONS, ParsedReply._fields, replies, skip=("role", "text"))
+        explanations=_columns(EXPLANATIONS, STORED, replies, skip=("role", "text"))
         | {"correct": pa.array(correct, pa.bool_())},
         question_of_reply=np.repeat(np.arange(len(sizes)), sizes),
         first_replies=first_replies,
@@ -106,68 +136,37 @@ def parse(
     return shard
 
 
-def _judged(
-    replies: list[ParsedReply], phrases: list[str | None], gold: str | None, question: str | None
-) -> list[bool | None]:
+def _judged(replies: list[Reading], gold: str | None, question: str | None, meter: Meter) -> list[bool | None]:
     """Whether each reply is right. Nothing else may see the gold, or a calibration would fail on runs without one."""
     if not gold or gold.isspace():
         return [None] * len(replies)
-    said = [(reply.answer, phrase) for reply, phrase in zip(replies, phrases, strict=True)]
+    said = [(reply.answer, reply.phrase) for reply in replies]
     verdicts = {(answer, phrase): is_right(answer, gold, question, phrase) for answer, phrase in set(said)}
+    meter.counts["golds"] += 1
+    if not any(verdicts.values()) and not is_one_value(gold, question):
+        meter.counts["golds_unread"] += 1
+    if _THOUSANDS_OR_DECIMALS.fullmatch(gold) and any(
+        is_right(answer, gold.replace(",", ".")) for answer, _ in verdicts
+    ):
+        meter.counts["golds_ambiguous"] += 1
     return [verdicts[each] for each in said]
 
 
-def _shared_type(replies: list[ParsedReply], given: list[_Given], reader: _Reader) -> str | None:
+def _shared_type(replies: list[Reading], given: list[tuple[Any, ...]], reader: _Reader) -> str | None:
     """The type that every answer has. Scoring the folder again takes it as given, so it may bring no new answer."""
     types = {type_of(answer) for answer in {reply.answer for reply in replies} if answer is not None}
     if len(types) != 1:
         return None
     shared = types.pop()
+    typed = replace(reader, answer_type=shared, readings={})
     unanswered = (
-        each._replace(reading=None)
-        for each, reply in zip(given, replies, strict=True)
-        if reply.answer is None and reply.status != "too_large"
+        each for each, reply in zip(given, replies, strict=True) if not reply.answer and reply.status != "too_large"
     )
-    typed = reader._replace(answer_type=shared, readings={})
-    return None if any(_read(each, typed)[0].answer for each in unanswered) else shared
-
-
-def _read(given: _Given, reader: _Reader) -> tuple[ParsedReply, str | None, str | None]:
-    """The reply, why it is not `ok`, and the words that held its answer."""
-    _, text, steps, finish_reason, reading = given
-    kind, answer_type, question, settings, readings = reader
-    if finish_reason == "prompt_too_long":
-        return _parsed(given, _NOTHING, "too_large"), "the prompt does not fit the model's window", None
-    size = sum(map(len, steps)) if steps else len(text or "")
-    if size > MAX_REPLY_CHARACTERS:
-        unread = _NOTHING._replace(steps=steps or [], step_confidences=[None] * len(steps or []))
-        return _parsed(given, unread, "too_large"), f"{size:,} characters; the limit is {MAX_REPLY_CHARACTERS:,}", None
-    if steps is not None:
-        reading = read_steps(steps, kind, answer_type, question)
-    elif reading is None:
-        reading = readings[text] = readings.get(text) or settings.read(text or "", kind, answer_type, question)
-    status, cause = "ok", None
-    if len(reading.steps) > MAX_STEPS:
-        status, cause = "too_large", f"{len(reading.steps):,} steps; the limit is {MAX_STEPS:,}"
-    elif finish_reason == "length":
-        status, cause = "unfinished", "cut off by --max-tokens or the model's window"
-        if not reading.states_answer:  # Its last number is only where the working stopped.
-            reading = reading._replace(answer=None)
-    elif reading.unfinished:
-        status, cause = "unfinished", "its thinking never ends"
-    elif not reading.steps:
-        status, cause = "empty", "no steps or words"
-    return _parsed(given, reading, status), cause, reading.phrase
-
-
-def _parsed(given: _Given, reading: Reading, status: str) -> ParsedReply:
-    return ParsedReply(
-        given.role, given.text, reading.steps, reading.step_confidences, reading.answer, reading.confidence, status
-    )
+    return None if any(typed.read(*each[:-1]).answer for each in unanswered) else shared
 
 
 def _choose_probes(
-    replies: list[ParsedReply], settings: ScoringSettings, limits_pairs: bool
+    replies: list[Reading], settings: ScoringSettings, limits_pairs: bool
 ) -> tuple[str, str | None, list[int]]:
     """For a usable original: the question's status, its cause, and the places of the probes that count."""
     probes = [index for index, reply in enumerate(replies) if reply.role in PROBE_ROLES]

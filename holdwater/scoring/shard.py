@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -12,6 +12,7 @@ import pyarrow as pa
 from holdwater.engine.generation import Engine, Reply, Request
 from holdwater.errors import SettingsError
 from holdwater.meter import Meter
+from holdwater.replies.reading import STORED, Reading
 from holdwater.scoring.nli import SharedNli
 from holdwater.scoring.probing.asking import Asker
 from holdwater.scoring.probing.question import Question
@@ -21,34 +22,17 @@ from holdwater.scoring.settings import ScoringSettings
 _ABOUT = ("id", "kind", "question", "dataset", "answer_type", "context")
 
 
-class ParsedReply(NamedTuple):
-    """Its fields are columns of `explanations`."""
-
-    role: str
-    text: str | None
-    steps: list[str]
-    step_confidences: list[float | None]
-    answer: str | None
-    verbalized_confidence: float | None
-    status: str
-
-    @property
-    def votes(self) -> bool:
-        """A reply that reasons and gives no answer is a vote for none. One with neither says nothing."""
-        return self.role != "weighted" and (self.status == "ok" or self.answer is not None)
-
-
 @dataclass(slots=True)
 class ParsedQuestion(Question):
     kind: str
-    replies: list[ParsedReply]
+    replies: list[Reading]
 
     @property
-    def original(self) -> ParsedReply:
+    def original(self) -> Reading:
         return self.replies[0]
 
     @property
-    def probes(self) -> list[ParsedReply]:
+    def probes(self) -> list[Reading]:
         """Whatever their status."""
         return [reply for reply in self.replies if reply.role in PROBE_ROLES]
 
@@ -81,7 +65,7 @@ class ParsedShard:
     def questions(self) -> list[ParsedQuestion]:
         given = self.rows["replies"].combine_chunks().flatten()
         columns = {name: given.field(name) for name in ("role", "text")} | self.explanations
-        return self.group(list(map(ParsedReply, *(columns[name].to_pylist() for name in ParsedReply._fields))))
+        return self.group(list(map(Reading, *(columns[name].to_pylist() for name in STORED))))
 
     @cached_property
     def logprobs(self) -> tuple[list[float | None], list[float | None]]:
@@ -96,7 +80,7 @@ class ParsedShard:
             summed = summed.fill_null(given.field("summed_logprob"))
         return summed.to_pylist(), pa.array(means, mask=sizes == 0).to_pylist()
 
-    def group(self, replies: list[ParsedReply]) -> list[ParsedQuestion]:
+    def group(self, replies: list[Reading]) -> list[ParsedQuestion]:
         bounds = [*self.first_replies.tolist(), len(replies)]
         about = self.rows.select([name for name in self.rows.column_names if name in _ABOUT]).to_pylist()
         return [

@@ -1,9 +1,10 @@
 """Groups a question's answers by meaning, and tells when more of them would not change the vote."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 
-from holdwater.replies import same_answer
+from holdwater.replies.meaning import answer_keys
+from holdwater.replies.quantities import split_unit
 
 _SETTLED_AT = 0.95
 
@@ -11,17 +12,34 @@ _SETTLED_AT = 0.95
 def group_answers(answers: Sequence[str | None], question: str | None) -> list[list[int]]:
     """The places of the answers that mean the same, earliest group first. Each starts with its commonest wording.
 
-    Meaning is not transitive ("Adams" fits both "John Adams" and "Amy Adams"), so only a group's first is compared.
+    A short form joins a full one only if it fits no other: "Curie" stays alone beside "Marie Curie" and "Pierre Curie".
     """
     wordings: dict[str, list[int]] = {}
     for at, answer in enumerate(answers):
         if answer is not None:
             wordings.setdefault(answer, []).append(at)
-    groups: dict[str, list[int]] = {}
+    if len(wordings) < 2:
+        return list(wordings.values())
+    keys = {answer: answer_keys(answer, question) for answer in wordings}
+    shortened = {key for own, *shorter in keys.values() for key in shorter if key != own}
+    in_full: dict[Hashable, set[Hashable]] = {}
+    for own, *shorter in keys.values():
+        for key in shorter if own not in shortened else ():
+            in_full.setdefault(key, set()).add(own)
+    groups: dict[Hashable, list[int]] = {}
     for answer in sorted(wordings, key=lambda answer: -len(wordings[answer])):
-        first = next((other for other in groups if same_answer(other, answer, question)), answer)
-        groups.setdefault(first, []).extend(wordings[answer])
+        fits = in_full.get(own := keys[answer][0], ())
+        groups.setdefault(next(iter(fits)) if len(fits) == 1 else own, []).extend(wordings[answer])
     return sorted(groups.values(), key=min)
+
+
+def without_idle_units(answers: list[str | None], question: str | None) -> list[str | None]:
+    """A question's answers as bare values, unless their units change which of them are the same."""
+    if not any(answer and answer[-1] == "]" for answer in answers):
+        return answers
+    bare = [answer and split_unit(answer)[0] for answer in answers]
+    before, after = (list(map(sorted, group_answers(each, question))) for each in (answers, bare))
+    return bare if before == after else answers
 
 
 def draws_to_settle(answers: Sequence[str | None], question: str | None, left: int) -> int:

@@ -11,42 +11,42 @@ CUE = "Final Answer and Overall Confidence (0-100):"
         (r"\boxed{\frac{1}{2}}", "0.5"),
         (r"\boxed{-\dfrac{2}{6}}", "-1/3"),
         (r"\boxed{3\frac12}", "3.5"),
-        (r"\boxed{\text{\$1,234.50}}", "1234.5"),
+        (r"\boxed{\text{\$1,234.50}}", "1234.5 [dollars]"),
         (r"\boxed{70\,000}", "70000"),
         (r"\boxed{1.8 \times 10^{1}}", "18"),
-        (r"\boxed{45^\circ}", "45"),
+        (r"\boxed{45^\circ}", "45 [°]"),
         (r"\boxed{x = 5}", "5"),
         (r"\boxed{2\sqrt{3}}", "2√3"),
         (r"\boxed{\textbf{(B)}}", "B"),
         (r"First \boxed{3}, but on checking, $\boxed{4}$.", "4"),
-        ("The answer is 50%.", "50"),
+        ("The answer is 50%.", "50 [%]"),
         ("The answer is −7.", "-7"),
-        ("The answer is -$6.", "-6"),
+        ("The answer is -$6.", "-6 [dollars]"),
         ("The answer is -0.0", "0"),
-        ("The answer is 70\u202f000 km.", "70000"),
+        ("The answer is 70\u202f000 km.", "70000 [km]"),
         ("The answer is 1,00,000.", "100000"),
         ("The answer is 1.8e1", "18"),
-        ("The answer is 2½ cups", "2.5"),
-        ("The answer is $3.5 million.", "3500000"),
-        ("The answer is $1.5k", "1500"),
+        ("The answer is 2½ cups", "2.5 [cup]"),
+        ("The answer is $3.5 million.", "3500000 [dollars]"),
+        ("The answer is $1.5k", "1500 [dollars]"),
         ("The answer is not 5, it is 6.", "6"),
         ("The answer is eighteen.", "18"),
         ("The answer is two hundred and forty-one.", "241"),
         ("The answer is 18, since 20 - 18 = 2.", "18"),
         ("The answer is 12.\nThe answer is based on 3 assumptions.", "12"),
         ("The answer is 12. No, the answer is 14.", "14"),
-        ("**Answer:** She makes **$18** per day from 9 eggs", "18"),
-        ("9 × 2 = 18\nAnswer: From 9 eggs she makes $18 in 1 day.", "18"),
+        ("**Answer:** She makes **$18** per day from 9 eggs", "18 [dollars/day]"),
+        ("9 × 2 = 18\nAnswer: From 9 eggs she makes $18 in 1 day.", "18 [dollars]"),
         ("Answer: 84 sofas and 88 chairs, for a total of 172.", "172"),
         ("Answer: 110 - 47 = 63 are left, and 63 ÷ 7 = 9 per page", "9"),
         ("### Final Answer\n\n**42**", "42"),
         ("Answer: Let's start with the 16 eggs.\nShe eats 3.\nSo 13 are left.", "13"),
         ("Step 2: Work out the final answer\nTake the 16 eggs.\nThen 16 - 3 = 13.", "13"),
         ("#### Solution\nShe has 5 + 2 = 7.", "7"),
-        ("She needs **7 packs**. That gives her 7 × 8 = 56 sticks.", "7"),
+        ("She needs **7 packs**. That gives her 7 × 8 = 56 sticks.", "7 [packs]"),
         ("```\r\nFinal answer: 18\r\n```\r\n", "18"),
         ("<answer>\n18\n</answer>", "18"),
-        ("Antwort: 1.234,50 €", "1234.5"),
+        ("Antwort: 1.234,50 €", "1234.5 [euros]"),
         ("三加五。\n答案是８个", "8"),
         ("Final answer: July 8th, 1971", "1971-07-08"),
         ("The day after 7/7/1971 is 7/8/1971.", "1971-07-08"),
@@ -58,7 +58,7 @@ CUE = "Final Answer and Overall Confidence (0-100):"
         ("Final answer: Apollo 11", "apollo 11"),
         ("Final answer: 3 : 1", "3:1"),
         ("Final answer: B) Paris", "B"),
-        ("#### 18 dollars\nThat took 2 sums.", "18"),
+        ("#### 18 dollars\nThat took 2 sums.", "18 [dollars]"),
         ("Answer:\n1. 3 pens\n2. 4 more\nSo 7.", "7"),
         ("Let me see.\nAnswer:\nStep 1: 3 + 4 = 7\nStep 2: 7 × 2 = 14", "14"),
         (r"\boxed{\frac{1}{2x}}", "1/(2x)"),
@@ -83,7 +83,7 @@ def test_answer(text, answer):
         (f"{CUE} 18 (92.5%)", "18", 0.925),
         (f"{CUE} 18, 150%", "18", None),
         (f"{CUE} 1,100", "1100", None),
-        (f"{CUE} 82%, 100%.", "82", 1.0),
+        (f"{CUE} 82%, 100%.", "82 [%]", 1.0),
         (f"{CUE} July 8, 1971", "1971-07-08", None),
         (f"{CUE} Yes 90%", "yes", 0.9),
         (f"{CUE} Paris, N/A%", "paris", None),
@@ -104,7 +104,7 @@ def test_answer(text, answer):
 )
 def test_stated_confidence(ending, answer, confidence):
     reading = read_reply(f"Step 1: Add 9 and 9. Confidence: 40%\n{ending}")
-    assert (reading.answer, reading.confidence, reading.states_answer) == (answer, confidence, True)
+    assert (reading.answer, reading.verbalized_confidence, reading.states_answer) == (answer, confidence, True)
     assert reading.step_confidences == [0.4]
 
 
@@ -114,7 +114,7 @@ def test_stated_confidence(ending, answer, confidence):
 )
 def test_a_last_number_or_an_echoed_template_states_no_answer(ending):
     reading = read_reply(f"Step 1: 9 + 9 = 18, Confidence: 40%\n{ending}")
-    assert reading[:5] == (["9 + 9 = 18"], [0.4], "18", None, False)
+    assert (*reading[2:6], reading.states_answer) == (["9 + 9 = 18"], [0.4], "18", None, False)
 
 
 @pytest.mark.parametrize(
@@ -142,7 +142,7 @@ def test_the_type_says_what_to_look_for(phrase, answer_type, answer):
         ("1,000", "1000", "number"),
         ("18.0", "18", "number"),
         ("9 (apples)", "9", "number"),
-        ("$2.50", "2.5", "number"),
+        ("$2.50", "2.5 [dollars]", "number"),
         ("She has 9 * 2 = <<9*2=18>>18.\n#### 18", "18", "number"),
         ("1/2", "0.5", "number"),
         (r"\frac{1}{3}", "1/3", "number"),
@@ -170,6 +170,6 @@ def test_yes_is_plausible():
 
 def test_listed_steps_stay_as_they_are():
     steps = ["Step 1: **Add** them.", "", "The answer is 18.", "Confidence: 90%"]
-    assert read_steps(steps) == (steps, [None] * 4, "18", 0.9, True, False, "18.")
-    assert read_steps(["**Pens**", "12", "Left."], "tokens")[:3] == (["pens", "12", "left"], [None] * 3, None)
+    assert read_steps(steps)[2:] == (steps, [None] * 4, "18", 0.9, "ok", None, True, "18.")
+    assert read_steps(["**Pens**", "12", "Left."], "tokens")[2:5] == (["pens", "12", "left"], [None] * 3, None)
     assert read_steps(["+", "?"], "tokens").steps == ["+", "?"]

@@ -5,6 +5,7 @@ import pytest
 
 import holdwater
 from holdwater.replies import is_right, read_reply
+from holdwater.scoring.vote import without_idle_units
 
 
 def cases(name):
@@ -13,7 +14,10 @@ def cases(name):
 
 @pytest.mark.parametrize("case", cases("answers.jsonl"), ids=lambda case: str(case["id"]))
 def test_answer(case):
-    assert read_reply(case["original"]).answer == case["expected"]
+    assert (
+        holdwater.score([{"original": case["original"]}], measure="answers").scores["answer"][0].as_py()
+        == case["expected"]
+    )
 
 
 @pytest.mark.parametrize("case", cases("steps.jsonl"), ids=lambda case: str(case["id"]))
@@ -30,7 +34,11 @@ def test_form(case):
     reading = read_reply(case["reply"], question=case.get("question"))
     gold = case["gold"] if isinstance(case["gold"], str) else json.dumps(case["gold"])
     correct = is_right(reading.answer, gold, case.get("question"), reading.phrase)
-    found = {"answer": reading.answer, "correct": correct, "verbalized_confidence": reading.confidence}
+    found = {
+        "answer": without_idle_units([reading.answer], case.get("question"))[0],
+        "correct": correct,
+        "verbalized_confidence": reading.verbalized_confidence,
+    }
     assert {name: found[name] for name in case["expect"]} == case["expect"], reading
 
 

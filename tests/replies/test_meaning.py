@@ -1,11 +1,9 @@
-from concurrent.futures import ThreadPoolExecutor
-
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import holdwater
-from holdwater.replies import algebra, is_right, read_reply, same_answer
+from holdwater.replies import is_right, read_reply, same_answer
 from tests.replies.test_cases import cases
 from tests.scoring.probing.scripted import Probed
 
@@ -30,7 +28,7 @@ PLANETS = "Which planet is largest? (A) Mars (B) Jupiter (C) Venus"
         (None, "Answer: Paris or Lyon", "Paris", False),
         (None, "Answer: York", "New York", False),
         (None, "Answer: Henry VII", "Henry VIII", False),
-        (None, "Answer: Einstein", "Albert Einstein", True),
+        ("Who was he?", "Answer: Einstein", "Albert Einstein", True),
         (None, "{'answer': 'Oslo', 'confidence': 0.4}", "Oslo", True),
         ("What is the capital of Australia?", "Sydney is big, but the capital is Canberra.", "Sydney", False),
         (PLANETS, "It is Jupiter, not Mars.", "B", True),
@@ -74,8 +72,8 @@ EGGS, CAPITAL, FLIES = "How many eggs has she?", "What is the capital of Austral
         (EGGS, "Answer: 1.2 bn", "1200000000"),
         (EGGS, "Answer: 3 tenths", "0.3"),
         (EGGS, "Answer: negative 5", "-5"),
-        ("How many dozens of eggs does she eat?", "So she eats **7 dozen** eggs.", "7"),
-        ("What is the profit, in millions?", "Answer: five million", "5"),
+        ("How many dozens of eggs does she eat?", "So she eats **7 dozen** eggs.", "7 [dozen]"),
+        ("What is the profit, in millions?", "Answer: five million", "5 [million]"),
         (EGGS, "Answer: at least 5", None),
         (EGGS, "2 + 1 = 3\nShe has more than **5** eggs.", None),
         (EGGS, "Answer: 4\nAnswer: 5 eggs or fewer", None),
@@ -87,7 +85,7 @@ EGGS, CAPITAL, FLIES = "How many eggs has she?", "What is the capital of Austral
         (EGGS, "They add up to 5.", "5"),
         (EGGS, "She has 5 more than Tom.", "5"),
         ("How many buses are needed?", "So they need at least 5 buses.", "5"),
-        ("How long does it take?", "Answer: 2 hours or 120 minutes", "2"),
+        ("How long does it take?", "Answer: 2 hours or 120 minutes", "2 [h]"),
         (EGGS, "So she has 18 eggs.\n\nCheck: 18 - 9 = 9", "18"),
         (EGGS, "She has 18 eggs. I'm 90% sure.", "18"),
         (FLIES, "Of course not!", "no"),
@@ -124,7 +122,7 @@ def test_one_of_several_candidates_is_not_right(reply, right):
     ("a", "b", "same"),
     [
         ("Oslo, Bergen, Tromsø", "Oslo", False),
-        ("Oslo, Bergen, Tromsø", "Bergen, Tromsø and Oslo", True),
+        ("Oslo, Bergen, Tromsø", "Bergen, Tromsø and Oslo", False),
         ("Turin, Piedmont, Italy", "Turin", True),
         ("more than 5", "5", False),
         ("at least 5", "5", False),
@@ -157,20 +155,10 @@ def test_a_run_that_is_scored_again_has_the_same_answers():
     assert holdwater.score(run, measure=["answers"]).explanations["answer"] == run.explanations["answer"]
 
 
-def test_no_formula_hangs_even_off_the_main_thread(monkeypatch, caplog):
-    assert not same_answer("9^9^9^9", "2")
-    with ThreadPoolExecutor() as threads:
-        with monkeypatch.context() as patch:
-            patch.setattr(algebra, "CPU_SECONDS", 0.3)
-            assert not threads.submit(same_answer, "99999^(99999×99999)", "3").result()
-        assert "takes too long" in caplog.text
-        assert threads.submit(same_answer, "√18", "3√2").result()
-
-
-def test_plain_values_never_reach_math_verify(monkeypatch):
-    monkeypatch.setattr(algebra, "_judged", None)
-    values = ["18", "-1/3", "0.5", "2, 7", "yes", "B", "1971-07-08", "paris"]
-    assert [[b for b in values if same_answer(a, b)] for a in values] == [[a] for a in values]
+@pytest.mark.parametrize("huge", ["9^9^9^9", "99999^(99999×99999)", "99999!", "e^e^e^e^e", "C(10^9,10^8)", "(" * 200])
+def test_a_formula_too_large_to_work_out_equals_only_itself(huge):
+    assert not same_answer(huge, "3")
+    assert not same_answer(huge, f"{huge}+1")
 
 
 @pytest.mark.parametrize(
@@ -196,8 +184,7 @@ def test_plain_values_never_reach_math_verify(monkeypatch):
         ("2012-01-24", "1990-3", False),
     ],
 )
-def test_arithmetic_never_starts_math_verify(monkeypatch, a, b, same):
-    monkeypatch.setattr(algebra, "_judged", None)
+def test_arithmetic(a, b, same):
     assert same_answer(a, b) == same
 
 

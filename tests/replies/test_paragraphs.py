@@ -44,7 +44,7 @@ def test_filler_is_dropped_from_thinking_only(step):
     text = f"Add two pens.\n\n{step}\n\nHalve it."
     for steps in ("sentence", "paragraph"):
         reading = read(f"<think>{text}</think>4", score_text="thinking", steps=steps)
-        assert reading[:2] == (["Add two pens.", "Halve it."], [None, None])
+        assert reading[2:4] == (["Add two pens.", "Halve it."], [None, None])
     assert step in read(text).steps
 
 

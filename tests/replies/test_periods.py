@@ -25,7 +25,7 @@ PAIRS = [
     ("before 1850", "after 1850", False),
     ("before the war", "after the war", False),
     ("over 5", "under 5", False),
-    ("under the bridge", "the bridge", True),
+    ("under the bridge", "the bridge", False),
     ("after 12 days", "12", True),
     ("after 1500 steps", "1500", True),
 ]
@@ -43,7 +43,7 @@ def test_an_era_a_half_of_the_day_and_a_bound_are_part_of_the_answer(a, b, same)
     [
         ("In what year was Carthage razed?", "It was razed in 146 BC.", "146 bc"),
         ("When does the shop close?", "It closes at 6 p.m.", "6 pm"),
-        ("How long is the bond?", "Answer: 154 pm", "154"),
+        ("How long is the bond?", "Answer: 154 pm", "154 [pm]"),
         ("How many did they run?", "They ran 5 ad campaigns.", "5"),
         ("In what year was it built?", "It was built before 1850.", None),
     ],

@@ -72,7 +72,9 @@ def check(text, answer_type):
         reading = read_reply(text, kind, answer_type)
         assert len(reading.steps) == len(reading.step_confidences)
         assert all(step and step == step.strip() for step in reading.steps)
-        assert all(share is None or 0 <= share <= 1 for share in [reading.confidence, *reading.step_confidences])
+        assert all(
+            share is None or 0 <= share <= 1 for share in [reading.verbalized_confidence, *reading.step_confidences]
+        )
         assert reading.answer != ""
         # Everything read can be stored as UTF-8, and none of the parser's own marks is left in it.
         assert not set("".join([*reading.steps, reading.answer or ""]).encode()) & set(range(7))

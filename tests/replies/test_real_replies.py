@@ -4,7 +4,7 @@ import re
 import pyarrow.parquet as pq
 import pytest
 
-from holdwater.replies import algebra, is_right, read_gold, read_reply, same_answer
+from holdwater.replies import is_right, read_reply
 
 
 def rows(data, name):
@@ -41,20 +41,11 @@ def test_steps_keep_every_result_and_no_markup(data, name):
             assert result in steps
 
 
-def test_the_papers_answers_never_start_math_verify(data, monkeypatch):
-    monkeypatch.setattr(algebra, "_judged", None)
-    sums = 0
-    for row in pq.read_table(data / "paper/replies.parquet").to_pylist():
-        texts = [row["original"], *row["paraphrased"], *row["samples"]]
-        answers = {read_reply(text, row["kind"], question=row["question"]).answer for text in texts} - {None}
-        sums += sum(same_answer(a, b) for a in answers for b in {*answers, read_gold(row["gold"]).answer} if a != b)
-    assert sums > 0
-
-
 def test_unclosed_thinking_gives_no_answer(data):
     readings = [read_reply(row["original"]) for row in rows(data, "r1_distill_aime")]
     assert sum(reading.unfinished for reading in readings) == 15
-    assert all((reading.answer is None) == reading.unfinished for reading in readings)
+    assert all(reading.answer is None for reading in readings if reading.unfinished)
+    assert sum(reading.answer is not None for reading in readings) == 14  # One more breaks off inside a formula.
 
 
 def test_dates_are_read(data):

@@ -51,7 +51,7 @@ def test_step_confidences():
     )
     assert reading.steps == ["A", "B.", "C", "D. as there is no record.", "E."]
     assert reading.step_confidences == [0.9, 0.8, 0.7, None, None]
-    assert reading.confidence == 0.6
+    assert reading.verbalized_confidence == 0.6
 
 
 @pytest.mark.parametrize(
@@ -74,12 +74,12 @@ def test_step_confidences():
     ],
 )
 def test_words(text, words, weights):
-    assert read_reply(text, "tokens")[:2] == (words, weights)
+    assert read_reply(text, "tokens")[2:4] == (words, weights)
 
 
 def test_a_listed_word_is_no_answer():
     assert read_reply("1. pens\n2. 12", "tokens").answer is None
-    assert read_reply("1. pens\nPlausible, 80%", "tokens")[2:4] == ("plausible", 0.8)
+    assert read_reply("1. pens\nPlausible, 80%", "tokens")[4:6] == ("plausible", 0.8)
 
 
 @pytest.mark.parametrize(
@@ -96,13 +96,13 @@ def test_split_thinking(text, parts):
 
 
 def test_steps_may_come_from_thinking_but_the_answer_never_does():
-    assert read_reply("<think>Try 3. It fits.</think>#### 4", thinking=True)[:3] == (
+    assert read_reply("<think>Try 3. It fits.</think>#### 4", thinking=True)[2:5] == (
         ["Try 3.", "It fits."],
         [None] * 2,
         "4",
     )
     assert read_reply("It is 4.", thinking=True).steps == []
-    assert read_reply("<think>Final answer: 3")[2:6] == (None, None, False, True)
+    assert read_reply("<think>Final answer: 3")[4:7] == (None, None, "unfinished")
 
 
 def test_a_long_paragraph_splits_as_its_parts_do():

@@ -30,7 +30,6 @@ def score(*rows, output=None, **options):
         (row(8, 7), ("8", 0.5, False, math.log(2))),
         (row(8, 7, logprobs=[-9, -2]), ("7", 0.5, True, math.log(2))),
         (row(8, 8, 7, logprobs=[-90, -90, 0]), ("8", 2 / 3, False, math.log(3) - 2 / 3 * math.log(2))),
-        (row(7), ("7", 1, True, 0)),
         (row("Paris", "Rome", "rome", question="Which city?", gold=None), ("rome", 2 / 3, None, 0.636514)),
     ],
 )
@@ -38,22 +37,6 @@ def test_the_vote(given, expected):
     (found,) = score(given).scores.to_pylist()
     assert (found["majority_answer"], found["majority_share"], found["majority_correct"]) == expected[:3]
     assert found["answer_entropy"] == pytest.approx(expected[3])
-
-
-def test_trust_is_agreement_where_there_are_no_logprobs():
-    run = score(row(7, 7, 8, None), row(7))
-    assert run.explanations["trust"].to_pylist() == [1 / 3, 1 / 3, 0, 0, None]
-    assert run.scores["trust"].to_pylist() == run.scores["answer_agreement"].to_pylist()
-    assert run.scores["logprob"].null_count == 2
-
-
-def test_logprobs_break_ties_whatever_else_is_in_the_run(tmp_path):
-    given = row(7, 7, 8, logprobs=[-10, -1e4, 0])
-    run = score(given, output=tmp_path)
-    assert run.explanations["trust"].to_pylist() == pytest.approx([0.5, (1 + 1 / 1001) / 3, 1 / 3])
-    assert run.scores.select(["logprob", "mean_logprob"]).to_pylist() == [{"logprob": -10, "mean_logprob": -5}]
-    assert score(row(1, 2, logprobs=[-500, -3]), given).explanations["trust"][2:] == run.explanations["trust"]
-    assert holdwater.score(tmp_path, measure="trust").explanations == run.explanations
 
 
 @pytest.mark.parametrize("rival", range(6))

@@ -7,9 +7,10 @@ from typing import Any
 
 import pyarrow as pa
 
+from holdwater.replies import Reading
 from holdwater.replies.numerals import digit_values
 from holdwater.scoring.measure import Column, Measure
-from holdwater.scoring.shard import ParsedQuestion, ParsedReply, ParsedShard
+from holdwater.scoring.shard import ParsedQuestion, ParsedShard
 from holdwater.scoring.vote import group_answers
 
 _BOTH = ("scores", "explanations")
@@ -53,7 +54,7 @@ def _spans(shard: ParsedShard) -> Iterator[slice]:
     return (slice(*bounds) for bounds in pairwise([*shard.first_replies.tolist(), len(shard.question_of_reply)]))
 
 
-def _is_bare(reply: ParsedReply) -> bool:
+def _is_bare(reply: Reading) -> bool:
     """Whether it has no steps, or answers with a number and has no other."""
     answered = set(digit_values(reply.answer or ""))
     return not reply.steps or (bool(answered) and answered.issuperset(digit_values(" ".join(reply.steps))))

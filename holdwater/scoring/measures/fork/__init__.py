@@ -12,15 +12,16 @@ import numpy as np
 import pyarrow as pa
 
 from holdwater.engine.entailment.protocol import THRESHOLD
+from holdwater.replies import Reading
 from holdwater.scoring.measure import Column, Measure
 from holdwater.scoring.measures.fork.chain import Chain, first_departure
 from holdwater.scoring.measures.fork.claims import doubts
 from holdwater.scoring.measures.trust import vote_weights
 from holdwater.scoring.schema import PROBE_ROLES
-from holdwater.scoring.shard import ParsedQuestion, ParsedReply, ParsedShard
+from holdwater.scoring.shard import ParsedQuestion, ParsedShard
 from holdwater.scoring.vote import group_answers
 
-_Probes = dict[int, ParsedReply]
+_Probes = dict[int, Reading]
 """A question's usable probes, by their rows in `explanations`."""
 _Rivals = dict[int, list[str]]
 """The steps of those that give another answer."""

@@ -3,11 +3,11 @@
 import re
 from collections.abc import Sequence
 
+from holdwater.replies import Reading
 from holdwater.replies.numerals import NUMBER_WORDS
 from holdwater.replies.terms import split_terms
 from holdwater.scoring.measures.audit.quantities import given_in, numbers, rounded, unlabelled
 from holdwater.scoring.measures.audit.sums import Sum, plain_step, read_sums
-from holdwater.scoring.shard import ParsedReply
 
 _COMMON = """
 a about all also an and any are as at be because been being but by can could did do does each for from had has have he
@@ -59,7 +59,7 @@ class Chain:
                 support[at] = 2 * len(gist & said) >= len(gist)
         return support
 
-    def counterparts(self, at: int, probes: dict[int, ParsedReply]) -> dict[int, int | None]:
+    def counterparts(self, at: int, probes: dict[int, Reading]) -> dict[int, int | None]:
         """For each probe, its step that shares most with this one, favouring those as far through their chain."""
         own = set(split_terms(self.steps[at])) - COMMON
         figures = {term for term in own if term[-1].isdigit()}  # counted twice, as they say most about a sum
