@@ -77,7 +77,7 @@ def test_waves_skip_cells_that_cannot_change_the_score():
 
 @pytest.mark.gpu
 @pytest.mark.parametrize("mode", MODES)
-def test_values_on_a_device_give_the_same_scores(device, mode, monkeypatch):
+def test_values_on_a_device_give_the_same_scores(device, mode):
     pytest.importorskip("triton")
 
     class OnDevice(UserEntailment):
@@ -97,7 +97,21 @@ def test_values_on_a_device_give_the_same_scores(device, mode, monkeypatch):
         return agreement.tolist(), matches.to_pylist()
 
     assert scored(OnDevice) == scored(UserEntailment)
-    # With no C compiler, Triton can't launch anything.
-    monkeypatch.setattr("holdwater.scoring.measures.agreement.entail.triton_works", lambda device: False)
-    monkeypatch.setattr("holdwater.kernels.ragged_max_triton.ragged_max", None)
-    assert scored(OnDevice) == scored(UserEntailment)
+
+
+def test_steps_with_no_word_in_common_match_only_when_let():
+    """The paper's model takes the first steps of these chains to entail each other."""
+    rows = [
+        {
+            "original": ["Mountains are obstacles", "Two dogs run."],
+            "samples": [["A penguin is a bird", "2 dogs are running."]],
+        }
+    ]
+    guarded, unguarded = (
+        holdwater.score(rows, nli="cross-encoder/nli-deberta-v3-base", measure="agreement", match_unrelated=let)
+        for let in (False, True)
+    )
+    assert guarded.explanations["matches"][1].as_py() == [None, 1]
+    assert unguarded.explanations["matches"][1].as_py() == [0, 1]
+    savings = sum(count for name, count in guarded.stats.items() if name.startswith("saved_"))
+    assert (guarded.stats["nli_pairs"], savings) == (2, 6)

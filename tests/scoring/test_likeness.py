@@ -2,7 +2,7 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from holdwater.scoring.measures.agreement.likeness import likeness, terms_of
+from holdwater.scoring.measures.agreement.likeness import keywords_of, likeness, terms_of, unrelated
 
 
 @pytest.mark.parametrize(
@@ -24,3 +24,16 @@ from holdwater.scoring.measures.agreement.likeness import likeness, terms_of
 def test_likeness_is_the_share_of_terms_in_common(premise, hypothesis, mutual, forward):
     pair = terms_of(pa.array([premise, hypothesis])), np.array([0]), np.array([1])
     assert [likeness(*pair, True)[0], likeness(*pair, False)[0]] == pytest.approx([mutual, forward])
+
+
+def test_texts_are_unrelated_if_they_share_no_keyword():
+    topics = [
+        ["The hens lay eggs.", "An egg is in it."],
+        ["It is twelve.", "So 12"],
+        ["So, yes.", "The answer is yes."],
+        ["苹果"],
+    ]
+    texts = [(number, text) for number, topic in enumerate(topics) for text in topic]
+    left, right = np.indices((len(texts), len(texts))).reshape(2, -1)
+    apart = unrelated(keywords_of(pa.array([text for _, text in texts])), left, right)
+    assert apart.tolist() == [texts[a][0] != texts[b][0] for a, b in zip(left, right, strict=True)]

@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 
 from holdwater.scoring.measure import NLI, Column, Measure
 from holdwater.scoring.measures.agreement.intern import Interned, intern
+from holdwater.scoring.measures.agreement.likeness import keywords_of
 from holdwater.scoring.measures.agreement.plan import LinkPlan, plan
 from holdwater.scoring.measures.agreement.self_check import Sample, check, describe_loss, draw_sample
 from holdwater.scoring.shard import ParsedShard
@@ -34,14 +35,21 @@ class Comparisons(NamedTuple):
 class Agreement(Measure):
     name = "agreement"
     needs = (NLI,)
-    options = ("entailment", "top_k", "max_pairs", "screen")
+    options = ("entailment", "top_k", "max_pairs", "screen", "match_unrelated")
     columns = (
         Column("paraphrase_agreement", _REAL, "paraphrase agreement", "how alike the explanation is when reworded"),
         Column("temperature_agreement", _REAL, "sample agreement", "how alike the explanation is when sampled again"),
         Column("paraphrase_overlap", _REAL, "paraphrase overlap", "top words kept when reworded, in any order"),
         Column("temperature_overlap", _REAL, "sample overlap", "top words kept when sampled again, in any order"),
         Column("agreement", _REAL, "agreement", "how alike this probe and the original are", _BY_REPLY),
-        Column("matches", pa.list_(pa.int32()), "matches", "where each step of the original is here", _BY_REPLY),
+        Column(
+            "matches",
+            pa.list_(pa.int32()),
+            "match",
+            "the step or word of this probe that matches each of the original's",
+            _BY_REPLY,
+            on_steps="evidence",
+        ),
     )
 
     def prepare(self, shard: ParsedShard) -> Comparisons:
@@ -55,8 +63,12 @@ class Agreement(Measure):
             steps = shard.encode(chains.texts.to_pylist())
         with shard.meter.stage("plan"):
             mutual, screen = shard.settings.entailment == "mutual", shard.settings.screen
-            planned = plan(chains, mutual, screen)
-            sample = draw_sample(chains, planned, mutual) if screen else None
+            # NLI checkpoints say yes to some pairs that have nothing to do with each other. A user's own
+            # `Entailment`, whose texts are not tokenised, has the last word.
+            guards = mutual and not shard.settings.match_unrelated and shard.encode is not list
+            keywords = keywords_of(chains.texts) if guards else None
+            planned = plan(chains, mutual, screen, keywords)
+            sample = draw_sample(chains, planned, mutual, keywords, shard.settings.seed) if screen else None
         return Comparisons(probes[~is_chain], words, probes[is_chain], steps, planned, sample)
 
     def compute(self, shard: ParsedShard) -> dict[str, Any]:

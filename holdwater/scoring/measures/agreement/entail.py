@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from holdwater.engine.devices import triton_works
 from holdwater.engine.entailment.protocol import THRESHOLD, Array
 from holdwater.kernels.ragged_max import ragged_max
 from holdwater.meter import Meter
@@ -32,7 +31,7 @@ def entail(plan: LinkPlan, steps: Any, mode: str, nli: SharedNli | None, meter: 
 
 def waves(plan: LinkPlan, matched: np.ndarray) -> Iterator[np.ndarray]:
     """Yields the links to ask next. Before taking another wave, the caller sets `matched` to 1 for those that are."""
-    unasked = ~plan.identical
+    unasked = ~plan.identical & ~plan.unrelated
     for guesses_left in range(_GUESSES, -1, -1):
         open_lines = ragged_max(matched, plan.cells, plan.lines)[0] == 0
         wanted = np.zeros_like(unasked)
@@ -67,14 +66,7 @@ def ask_links(
 
 def reduce(plan: LinkPlan, values: Array) -> tuple[np.ndarray, pa.ListArray, np.ndarray]:
     """CoTA, the mean of the row and column maxima; for each row a column that matched, or null; and which lines did."""
-    if not isinstance(values, np.ndarray) and not triton_works(values.device):
-        values = values.cpu().numpy()
-    if isinstance(values, np.ndarray):
-        maxima, places = ragged_max(values, plan.cells, plan.lines)
-    else:
-        from holdwater.kernels import ragged_max_triton
-
-        maxima, places = ragged_max_triton.ragged_max(values, plan.cells, plan.lines)
+    maxima, places = ragged_max(values, plan.cells, plan.lines)
     totals = np.bincount(plan.lines.matrices, weights=maxima, minlength=len(plan.heights))
     offsets = np.concatenate([[0], np.cumsum(plan.heights)])
     matched = maxima >= THRESHOLD
@@ -96,5 +88,6 @@ def _count_savings(plan: LinkPlan, directions: int, asked: int, pairs: int, mete
     meter.count("every_cell_pairs", directions * plan.heights @ plan.widths)
     meter.count("saved_identical", directions * identical_cells)
     meter.count("saved_repeated", directions * (plan.size - identical_cells - links))
-    meter.count("saved_matched", directions * (links - asked))
+    meter.count("saved_unrelated", directions * plan.unrelated.sum())
+    meter.count("saved_matched", directions * (links - plan.unrelated.sum() - asked))
     meter.count("saved_reverse", directions * asked - pairs)

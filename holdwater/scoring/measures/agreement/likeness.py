@@ -15,6 +15,7 @@ from holdwater.replies.terms import FUNCTION_WORDS, split_terms
 
 _BITS, _NUMBER_BITS = 1024, 256  # numbers have the first bits to themselves
 _STEM = 5
+LOW_BITS = 0xFFFFFFFF
 _OTHER_NUMBERS = 0.6  # a step seldom entails one with a number that it lacks
 
 
@@ -51,6 +52,24 @@ def keywords_of(texts: pa.Array) -> np.ndarray:
     """`text << 32 | hash` for each distinct term of each text, function words aside. Sorted."""
     hashes, offsets = _hashed(texts, _hashed_keywords)
     return distinct(number_within(np.diff(offsets))[0] << 32 | hashes)
+
+
+def unrelated(keywords: np.ndarray, left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """Whether each two texts have no keyword in common, unless neither has any, as in "So, yes."."""
+    places, ends = (np.searchsorted(keywords, texts << 32) for texts in (left, left + 1))
+    apart = (places < ends) | np.isin(right, keywords >> 32)
+    looking = np.flatnonzero(places < ends)
+    while len(looking):  # a keyword of each at a time, so that memory follows the pairs
+        apart[looking] = ~find(keywords, right[looking] << 32 | keywords[places[looking]] & LOW_BITS)[1]
+        places[looking] += 1
+        looking = looking[apart[looking] & (places[looking] < ends[looking])]
+    return apart
+
+
+def find(keys: np.ndarray, wanted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each one's place among the sorted keys, and whether it is there."""
+    places = np.minimum(np.searchsorted(keys, wanted), len(keys) - 1)
+    return places, keys[places] == wanted
 
 
 def distinct(numbers: np.ndarray) -> np.ndarray:

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from holdwater.kernels.lines import Lines, lines_of, number_within
 from holdwater.scoring.measures.agreement.intern import Cells, Interned, every_cell, steps_at
-from holdwater.scoring.measures.agreement.likeness import Terms, distinct, likeness, terms_of
+from holdwater.scoring.measures.agreement.likeness import Terms, distinct, likeness, terms_of, unrelated
 
 # docs/scores.md says what these were fitted on, and what they lose.
 CANDIDATES, LEAST_MUTUAL, LEAST_FORWARD = 2, 0.21, 0.18
@@ -40,13 +40,16 @@ class LinkPlan:
     hypotheses: np.ndarray
     likeness: np.ndarray
     """For each link, above 0."""
+    unrelated: np.ndarray
+    """The links that are 0 whatever the model would say."""
 
     @property
     def identical(self) -> np.ndarray:
         return self.premises == self.hypotheses
 
 
-def plan(chains: Interned, mutual: bool, screen: bool = False) -> LinkPlan:
+def plan(chains: Interned, mutual: bool, screen: bool = False, keywords: np.ndarray | None = None) -> LinkPlan:
+    """With the steps' `keywords`, two that share none can't match."""
     heights, widths, terms = chains.heights, chains.widths, terms_of(chains.texts)
     kept = screened_cells(chains, terms, mutual) if screen else every_cell(heights, widths)
     premises, hypotheses, cells = links_of(kept, chains, mutual)
@@ -58,7 +61,8 @@ def plan(chains: Interned, mutual: bool, screen: bool = False) -> LinkPlan:
         lines = Lines(np.cumsum(lengths) - lengths, np.ones_like(lengths), lengths, lines.matrices)
         cells = np.concatenate([cells, cells[np.argsort(columns, kind="stable")]])
     alike = likeness(terms, premises, hypotheses, mutual) + np.float32(1)
-    return LinkPlan(heights, widths, lines, len(rows), cells, (rows, columns), premises, hypotheses, alike)
+    apart = np.zeros(len(alike), bool) if keywords is None else unrelated(keywords, premises, hypotheses)
+    return LinkPlan(heights, widths, lines, len(rows), cells, (rows, columns), premises, hypotheses, alike, apart)
 
 
 def links_of(cells: Cells, chains: Interned, mutual: bool) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

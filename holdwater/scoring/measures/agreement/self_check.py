@@ -14,7 +14,8 @@ import numpy as np
 from holdwater.engine.entailment.protocol import THRESHOLD
 from holdwater.kernels.lines import number_within
 from holdwater.meter import Meter
-from holdwater.scoring.measures.agreement.intern import Cells, Interned
+from holdwater.scoring.measures.agreement.intern import Cells, Interned, steps_at
+from holdwater.scoring.measures.agreement.likeness import unrelated
 from holdwater.scoring.measures.agreement.plan import LinkPlan, links_of
 
 _SHARE, _FEWEST = 0.02, 24  # of a shard's lines
@@ -33,13 +34,15 @@ class Sample(NamedTuple):
     skipped_pairs: int
 
 
-def draw_sample(chains: Interned, plan: LinkPlan, mutual: bool) -> Sample | None:
-    """Seeded by the shard's steps, so a run repeats."""
+def draw_sample(
+    chains: Interned, plan: LinkPlan, mutual: bool, keywords: np.ndarray | None, seed: int
+) -> Sample | None:
+    """Seeded by the shard's steps too, so that shards draw differently."""
     count, cell_count = len(plan.lines.starts), int(plan.heights @ plan.widths)
     if not count:
         return None
     affordable = math.ceil(_MOST_CELLS_PER_LINE * count * count / (2 * cell_count))
-    random = np.random.default_rng(zlib.crc32(chains.texts.buffers()[2] or b""))
+    random = np.random.default_rng(zlib.crc32(chains.texts.buffers()[2] or b"", seed))
     lines = random.choice(count, min(max(round(_SHARE * count), _FEWEST), affordable), replace=False)
 
     sizes = np.concatenate([plan.heights, plan.widths])
@@ -50,8 +53,10 @@ def draw_sample(chains: Interned, plan: LinkPlan, mutual: bool) -> Sample | None
     first_rows, first_columns = first_lines[:, matrices]
     rows, columns = np.where(is_row, own, first_rows + across), np.where(is_row, first_columns + across, own)
     skipped = ~np.isin(rows * count + columns, plan.cell_lines[0] * count + plan.cell_lines[1])
-    cells = Cells(matrices, rows - first_rows, columns - first_columns).take(skipped)
-    premises, hypotheses, links = links_of(cells, chains, mutual)
+    cells = Cells(matrices, rows - first_rows, columns - first_columns)
+    if keywords is not None:
+        skipped &= ~unrelated(keywords, *steps_at(cells, chains))
+    premises, hypotheses, links = links_of(cells.take(skipped), chains, mutual)
     return Sample(lines, own[skipped], links, premises, hypotheses, (1 + mutual) * (cell_count - plan.size))
 
 

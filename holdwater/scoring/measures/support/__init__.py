@@ -36,6 +36,21 @@ class Sentence(NamedTuple):
     passage: int | None = None
 
 
+class Rule(NamedTuple):
+    """How a source is held against a claim. docs/grounding.md says what these were chosen on."""
+
+    sentences: int
+    """The most that a premise has."""
+    least_shared: float
+    """A premise with a smaller share of the claim's keywords is about something else, and the model is not asked."""
+    strictness: float
+    """The weight of e beside e / (e + c). The ratio can be high where a source says nothing either way."""
+
+
+# A probe may well be silent on a true step. Where the context is silent, the step is not grounded.
+_PROBES, _CONTEXT = Rule(1, 0.34, 0), Rule(3, 0.25, 0.5)
+
+
 class Checks(NamedTuple):
     """Step by step, and for each step source by source."""
 
@@ -57,8 +72,23 @@ def _columns(name: str, sources: str, tables: tuple[str, ...]) -> tuple[Column, 
     step, about = f"step_{name}", f"the verdict on each step, and the sentences of {sources} that it rests on"
     return (
         Column(name, pa.float64(), name, f"how well the steps are borne out by {sources}, on average", tables),
-        Column(step, pa.list_(pa.float64()), f"step {name}", f"how well it is borne out by {sources}", tables),
-        Column(f"{name}_evidence", pa.list_(_EVIDENCE), f"{name} evidence", about, tables),
+        Column(
+            step,
+            pa.list_(pa.float64()),
+            f"step {name}",
+            f"how well the step is borne out by {sources}",
+            tables,
+            on_steps="scores",
+        ),
+        Column(
+            f"{name}_evidence",
+            pa.list_(_EVIDENCE),
+            f"{name} evidence",
+            about,
+            tables,
+            on_steps="evidence",
+            explains=step,
+        ),
     )
 
 
@@ -79,10 +109,10 @@ class Consistency(Measure):
                 places = []
             judged.append((question.original.steps, range(len(sources), len(sources) + len(places))))
             sources += [list(_sentences_of_probe(question.replies[place].steps, place)) for place in places]
-        return plan_checks(shard, judged, sources, most=1)
+        return _plan_checks(shard, judged, sources, _PROBES)
 
     def compute(self, shard: ParsedShard) -> dict[str, Any]:
-        return _judge(self, shard)
+        return _judge(self, shard, _PROBES)
 
 
 class Grounding(Measure):
@@ -104,10 +134,10 @@ class Grounding(Measure):
                 place = known.setdefault(passages, len(known))
                 against = range(place, place + 1)
             judged += [([] if reply.status == "too_large" else reply.steps, against) for reply in question.replies]
-        return plan_checks(shard, judged, [list(_sentences_of_context(passages)) for passages in known], most=3)
+        return _plan_checks(shard, judged, [list(_sentences_of_context(passages)) for passages in known], _CONTEXT)
 
     def compute(self, shard: ParsedShard) -> dict[str, Any]:
-        return _judge(self, shard)
+        return _judge(self, shard, _CONTEXT)
 
 
 def _sentences_of_probe(steps: list[str], place: int) -> Iterator[Sentence]:
@@ -122,28 +152,32 @@ def _sentences_of_context(passages: tuple[str, ...]) -> Iterator[Sentence]:
         yield from (Sentence(*both, passage=place) for both in zip(pieces, resolved(pieces), strict=True))
 
 
-def plan_checks(
-    shard: ParsedShard, judged: list[tuple[list[str], range]], sources: list[list[Sentence]], most: int
+def _plan_checks(
+    shard: ParsedShard, judged: list[tuple[list[str], range]], sources: list[list[Sentence]], rule: Rule
 ) -> Checks:
-    """`judged` has each reply's steps and the places of its sources. A premise has at most `most` sentences."""
+    """`judged` has each reply's steps and the places of its sources."""
     sizes = np.array([len(steps) if against else 0 for steps, against in judged], np.int64)
     claims = [claim for steps, against in judged if against for claim in claims_of(steps)]
     first_sources, counts = np.repeat([(against.start, len(against)) for _, against in judged], sizes, axis=0).T
     steps, within = number_within(counts * np.array([claim is not None for claim in claims], bool))
     hypotheses = pa.array([claim.whole if claim else "" for claim in claims], pa.large_string())
     # A claim that takes in the one before it needs that one's sentence too.
-    allowed = most + np.array([bool(claim and claim.before) for claim in claims], bool)
+    allowed = rule.sentences + np.array([bool(claim and claim.before) for claim in claims], bool)
 
     sentences = pa.array(
         chain.from_iterable(sources),
         pa.struct({"text": pa.string(), "read_as": pa.large_string(), "reply": pa.int32(), "passage": pa.int32()}),
     )
     read_as, source_sizes = sentences.field("read_as"), np.array([len(source) for source in sources], np.int64)
-    chosen = choose_sentences(read_as, source_sizes, hypotheses, steps, first_sources[steps] + within, allowed[steps])
+    chosen, shared = choose_sentences(
+        read_as, source_sizes, hypotheses, steps, first_sources[steps] + within, allowed[steps]
+    )
     quote_checks, quoted = np.nonzero(chosen >= 0)[0], chosen[chosen >= 0]
-    found, starts = np.unique(quote_checks, return_index=True)
-    lists = pa.LargeListArray.from_arrays(np.append(starts, len(quoted)), read_as.take(quoted))
-    premises = pc.binary_join(lists, pa.scalar(" ", pa.large_string()))
+    lists = pa.LargeListArray.from_arrays(
+        np.searchsorted(quote_checks, np.arange(len(steps) + 1)), read_as.take(quoted)
+    )
+    found = np.flatnonzero(shared >= rule.least_shared)
+    premises = pc.binary_join(lists.take(found), pa.scalar(" ", pa.large_string()))
 
     texts = pa.concat_arrays([premises, hypotheses.take(steps[found])]).dictionary_encode()
     left, right = texts.indices.to_numpy().astype(np.int64).reshape(2, -1)
@@ -153,13 +187,13 @@ def plan_checks(
     return Checks(sizes, steps, pairs, encoded, *np.divmod(distinct, 1 << 32), sentences.take(quoted), quote_checks)
 
 
-def support(entailment: np.ndarray, contradiction: np.ndarray) -> np.ndarray:
-    """The mean of e and e / (e + c). The ratio ranks what the model is unsure of, and alone would pass much of it."""
+def support(entailment: np.ndarray, contradiction: np.ndarray, rule: Rule) -> np.ndarray:
+    """A check's score, which is the entailment alone from a model that knows no contradiction."""
     ratio = entailment / np.maximum(entailment + contradiction, 1e-12)
-    return np.where(np.isnan(contradiction), entailment, (entailment + ratio) / 2)
+    return np.where(np.isnan(contradiction), entailment, rule.strictness * entailment + (1 - rule.strictness) * ratio)
 
 
-def _judge(measure: Measure, shard: ParsedShard) -> dict[str, Any]:
+def _judge(measure: Measure, shard: ParsedShard, rule: Rule) -> dict[str, Any]:
     """The measure's three columns."""
     checks: Checks = shard.prepared[measure.name]
     # The last row, of zeros, is for the checks with no pair.
@@ -172,7 +206,7 @@ def _judge(measure: Measure, shard: ParsedShard) -> dict[str, Any]:
     verdicts = np.select([entailment >= THRESHOLD, contradiction >= THRESHOLD], [_SUPPORTED, _CONTRADICTED], _NOT_FOUND)
 
     replies = number_within(checks.sizes)[0]
-    of_steps = _means(checks.steps, support(entailment, contradiction), len(replies))
+    of_steps = _means(checks.steps, support(entailment, contradiction, rule), len(replies))
     judged = ~np.isnan(of_steps)
     of_replies = _means(replies[judged], of_steps[judged], len(checks.sizes))
     offsets, unjudged = pa.array(np.append(0, np.cumsum(checks.sizes)), pa.int32()), pa.array(checks.sizes == 0)
