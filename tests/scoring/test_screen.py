@@ -132,7 +132,7 @@ def test_ranked_words_have_nothing_to_screen():
 
 def test_too_large_names_the_ways_out():
     rows = [{"original": long_chain(150), "samples": [long_chain(150, 1)]}]
-    (cause,) = holdwater.score(rows, nli=SameLength()).scores["cause"].to_pylist()
+    (cause,) = holdwater.score(rows, nli=SameLength(), max_pairs=20_000).scores["cause"].to_pylist()
     assert cause == "22,500 pairs of steps; --max-pairs is 20,000. Raise it, or use --screen or --measure answers"
     assert ScoringSettings(screen=True).too_many_pairs(500, [500] * 15) is None
     assert ScoringSettings(screen=True, max_pairs=299).too_many_pairs(150, [150]).endswith("use --measure answers")

@@ -1,5 +1,6 @@
 """A rough likeness between steps, from the terms that they share. It depends on the two texts alone."""
 
+import re
 import zlib
 from collections.abc import Callable
 from functools import lru_cache
@@ -15,6 +16,7 @@ from holdwater.replies.terms import FUNCTION_WORDS, split_terms
 
 _BITS, _NUMBER_BITS = 1024, 256  # numbers have the first bits to themselves
 _STEM = 5
+_ENDING = re.compile(r"(?<=...)(?:(?<=([bgmnpt]))\1)?(?:ing|ed|es?)$")  # so that "run" meets "running"
 LOW_BITS = 0xFFFFFFFF
 _OTHER_NUMBERS = 0.6  # a step seldom entails one with a number that it lacks
 
@@ -97,7 +99,7 @@ def _hashed_terms(word: str) -> list[int]:
 @lru_cache(1 << 13)
 def _hashed_keywords(word: str) -> list[int]:
     terms = (str(NUMBER_WORDS.get(term, term)) for term in split_terms(word) if term not in FUNCTION_WORDS)
-    return [zlib.crc32((term if term[-1].isdigit() else _stem(term)).encode()) for term in terms]
+    return [zlib.crc32((term if term[-1].isdigit() else _stem(_ENDING.sub("", term))).encode()) for term in terms]
 
 
 def _stem(word: str) -> str:
