@@ -6,17 +6,18 @@ from collections import deque
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
+from functools import partial
 from typing import Any, Self, TypedDict
 
 import pyarrow as pa
 
 from holdwater.errors import InputError, SettingsError
-from holdwater.inputs.cells import BrokenRow, FailedRow, RawRow, RawRows, as_filled_text, as_text
+from holdwater.inputs.cells import BrokenRow, FailedRow, RawRow, as_filled_text, as_text
 from holdwater.inputs.columns import OTHER_NAMES, UNBOUND_NAMES, Carried, Columns, carried_arrays, picked
 from holdwater.inputs.finding import find_tables
-from holdwater.inputs.scratch import SeenIds, Spill, bounded_lists, scratch_errors
+from holdwater.inputs.scratch import Shelf, Spill, bounded_lists, scratch_errors
 from holdwater.inputs.source import Source, batch_schema
-from holdwater.inputs.tables import TABLE_FORMATS, FileTable, MemoryTable, Table
+from holdwater.inputs.tables import TABLE_FORMATS, FileTable, Table
 from holdwater.paths import FilePath
 
 
@@ -47,8 +48,10 @@ class Intake:
         shapes: Sequence[Collection[str]] = (),
     ) -> None:
         self.columns = Columns(names, column, shapes, OTHER_NAMES if shapes else ())
-        self.tables = find_tables(source, formats, output)
-        if per_file and isinstance(self.tables[0], MemoryTable):
+        self._found = find_tables(source, formats, output)
+        self.tables = [Table(each.name, each.is_csv, partial(each.rows, self.columns.wants)) for each in self._found]
+        self._files = [each for each in self._found if isinstance(each, FileTable)]
+        if per_file and not self._files:
             raise SettingsError("--per-file needs files, and the input is in memory")
         self._per_file = per_file
         binding = sorted(name for name in names if name not in UNBOUND_NAMES)
@@ -62,10 +65,10 @@ class Intake:
     def __enter__(self) -> Self:
         with scratch_errors():
             self.spill = Spill()
-            self._seen = SeenIds()
+            self._seen = Shelf()
         # Hashing a file releases the GIL, so on a second core it is free.
         self._hasher = ThreadPoolExecutor(1)
-        self._digests = [self._hasher.submit(table.digest) for table in self.tables if isinstance(table, FileTable)]
+        self._digests = [self._hasher.submit(file.digest) for file in self._files]
         return self
 
     def __exit__(self, *error: object) -> None:
@@ -73,17 +76,11 @@ class Intake:
         self._seen.close()
         self.spill.close()
 
-    def read(
-        self,
-        check: Check,
-        needs: Collection[Collection[str]],
-        rewrite: Callable[[RawRows], RawRows] = iter,
-        tables: Sequence[Table] = (),
-    ) -> Iterator[tuple[int, Any]]:
+    def read(self, check: Check, needs: Collection[Collection[str]]) -> Iterator[tuple[int, Any]]:
         """Keep every row, and yield it with its offset. A table must have all the columns in one of `needs`."""
         with scratch_errors():
-            for table in tables or self.tables:
-                yield from self._read_table(table, rewrite(table.rows(self.columns.wants)), check, needs)
+            for table in self.tables:
+                yield from self._read_table(table, check, needs)
             self.spill.flush()
         if not self.count:
             raise InputError(f"{self.tables[0].name if len(self.tables) == 1 else 'the input'} has no rows")
@@ -96,7 +93,7 @@ class Intake:
     def new_id(self, cells: RawRow, kind: str = "") -> str:
         """The row's id, or else its number. No earlier row of its kind may have it."""
         row_id = self.given_id(cells) or f"{self._prefix}{self.count}"
-        if earlier := self._seen.earlier_place(f"{kind} {row_id}", self.place):
+        if earlier := self._seen.add(f"{kind} {row_id}", self.place):
             raise BrokenRow(f"repeats the id of {earlier}{self.per_file_hint}")
         return row_id
 
@@ -106,19 +103,18 @@ class Intake:
 
     def source(self, schema: pa.Schema, rows: int, batches: Batches, *options: object) -> Source:
         """`options` are the reader's own that change its rows."""
-        digests = [digest.result() for digest in self._digests] or [self.tables[0].digest()]
+        digests = [digest.result() for digest in self._digests] or [self._found[0].digest()]
         fingerprint = hashlib.sha256(json.dumps([digests, self._options, options], sort_keys=True).encode()).hexdigest()
-        files = [str(table.path.resolve()) for table in self.tables if isinstance(table, FileTable)]
-        return Source(schema, rows, fingerprint, batches, files=files)
+        return Source(schema, rows, fingerprint, batches, files=[str(file.path.resolve()) for file in self._files])
 
     def _read_table(
-        self, table: Table, rows: RawRows, check: Check, needs: Collection[Collection[str]]
+        self, table: Table, check: Check, needs: Collection[Collection[str]]
     ) -> Iterator[tuple[int, CheckedRow]]:
         self.columns.start_table()
         self._prefix = f"{table.name}:" if self._per_file else ""
         self.from_csv = table.is_csv
         name, first_broken, has_rows = table.name, None, False
-        for where, raw in rows:
+        for where, raw in table.rows():
             self.place = f"{name}, {where}"
             if isinstance(raw, FailedRow):
                 row = self._reject(raw, {"id": raw.row_id})

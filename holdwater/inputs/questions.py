@@ -44,12 +44,11 @@ def open_questions(
     ours = questions_schema()
     with Intake(source, [*ours.names, "context"], column, per_file, QUESTION_FORMATS, output) as intake:
         # A user who maps these columns wants the table read as it is, even if it looks like a benchmark.
-        rewrite: Any = iter if {"question", "gold"} & set(column or ()) else rewrite_benchmarks
-        rows = intake.read(
-            lambda cells: _checked(intake, cells), [["question"]], lambda rows: unwrapped(rewrite(rows), column or {})
-        )
+        if not {"question", "gold"} & set(column or ()):
+            intake.tables = [table.rewritten(rewrite_benchmarks) for table in intake.tables]
+        intake.tables = [table.rewritten(lambda rows: unwrapped(rows, column or {})) for table in intake.tables]
         readable, has_context = 0, False
-        for _, row in rows:
+        for _, row in intake.read(lambda cells: _checked(intake, cells), [["question"]]):
             readable += "cause" not in row
             has_context |= "context" in row
         drawn = None

@@ -9,7 +9,15 @@ from typing import Any
 
 import pyarrow as pa
 
-from holdwater.engine.generation.reply_objects import GivenReply, is_readable, is_texts, is_turns, read_reply, role_of
+from holdwater.engine.generation.reply_objects import (
+    GivenReply,
+    as_dict,
+    is_readable,
+    is_texts,
+    is_turns,
+    read_reply,
+    role_of,
+)
 from holdwater.errors import InputError, SettingsError
 from holdwater.inputs.cells import (
     BrokenRow,
@@ -81,8 +89,8 @@ def open_replies(
     with intake, closing(Groups()) as groups:
         checker = _Checker(intake, names, mapped)
         needs = [need for need in (["original"], ["samples"], ["text", "id"]) if need[0] in names]
-        with open_logs(intake.tables, mapped, intake.columns.wants, per_file) as logs:
-            for offset, row in intake.read(checker.check, needs, tables=logs.tables):
+        with open_logs(intake.tables, mapped, per_file) as (intake.tables, formats):
+            for offset, row in intake.read(checker.check, needs):
                 if not checker.by_question:
                     groups.add(None if "cause" in row else row["id"], row.get("kind") == "cot", offset)
         checker.report(mapped)
@@ -106,7 +114,7 @@ def open_replies(
 
         count = groups.count if checker.by_reply else intake.count
         compares_chains = checker.compares_chains or groups.has_chain_with_probe
-        yield replace(intake.source(schema, count, batches), compares_chains=compares_chains, formats=logs.formats)
+        yield replace(intake.source(schema, count, batches), compares_chains=compares_chains, formats=formats)
 
 
 class _Checker:
@@ -209,10 +217,8 @@ class _Checker:
         if is_missing(value):
             return reply if name == "text" and is_readable(reply) else None
         if not is_readable(reply):
-            if isinstance(value, dict) and value.keys() & {"content", "message"}:  # as when it only calls a tool
-                raise BrokenRow("the reply holds no text")
-            if is_turns(value) and name == "text":  # a rollout that ends in a tool's turn
-                return {"role": role, "finish_reason": "failed", "cause": "its last turn is not the assistant's"}
+            if is_turns(value) or as_dict(value).keys() & {"content", "message"}:  # as when it ends with a tool
+                return {"role": role, "finish_reason": "failed", "cause": "the assistant's last turn holds no text"}
             raise BrokenRow(
                 f"`{name}` must be text, a list of texts or an object with `text` or `content`, not {ascii(value)[:40]}"
             )
@@ -300,12 +306,10 @@ def _conflict(rows: list[QuestionRow]) -> str | None:
     if len(originals) > 1:
         return f"has two originals ({originals[0]} and {originals[1]})"
     for name in ("question", "gold", "context"):
-        first = None
-        for row in rows:
-            if name in row and (text := row[name]):
-                first = first or row
-                if text != first[name] and str(text).split() != str(first[name]).split():
-                    return f"has two different `{name}` texts ({first['place']} and {row['place']})"
+        given = [(row["place"], text) for row in rows if (text := row.get(name))]
+        for place, text in given[1:]:
+            if text != given[0][1] and str(text).split() != str(given[0][1]).split():
+                return f"has two different `{name}` texts ({given[0][0]} and {place})"
     return None
 
 

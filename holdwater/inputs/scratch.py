@@ -68,22 +68,6 @@ def _temporary_database(table: str) -> sqlite3.Connection:
     return database
 
 
-class SeenIds:
-    """Finds repeats in bounded memory."""
-
-    def __init__(self) -> None:
-        self._database = _temporary_database("seen (key BLOB PRIMARY KEY, place TEXT) WITHOUT ROWID")
-
-    def earlier_place(self, key: str, place: str) -> str | None:
-        encoded = key.encode()
-        if self._database.execute("INSERT OR IGNORE INTO seen VALUES (?, ?)", (encoded, place)).rowcount:
-            return None
-        return self._database.execute("SELECT place FROM seen WHERE key = ?", (encoded,)).fetchone()[0]
-
-    def close(self) -> None:
-        self._database.close()
-
-
 class Shelf:
     """Values by key, kept on disk in the order in which their keys came."""
 
@@ -93,6 +77,12 @@ class Shelf:
     def get(self, key: str) -> Any:
         found = self._database.execute("SELECT value FROM shelf WHERE key = ?", (ascii(key),)).fetchone()
         return found and pickle.loads(found[0])
+
+    def add(self, key: str, value: object) -> Any:
+        """Keeps the value only if its key is new. If not, it gives the earlier one."""
+        row = ascii(key), pickle.dumps(value, pickle.HIGHEST_PROTOCOL)
+        is_new = self._database.execute("INSERT OR IGNORE INTO shelf VALUES (?, ?)", row).rowcount
+        return None if is_new else self.get(key)
 
     def put(self, key: str, value: object) -> None:
         self._database.execute(

@@ -7,12 +7,12 @@ import os
 import shutil
 import tempfile
 import zlib
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from io import BufferedReader, TextIOWrapper
 from itertools import chain
 from pathlib import Path
-from typing import Any, BinaryIO, Protocol, TextIO
+from typing import Any, BinaryIO, NamedTuple, TextIO
 from xml.etree import ElementTree
 
 import numpy as np
@@ -38,14 +38,13 @@ _DEEPEST_OBJECT = 8
 _ROWS_AT_ONCE = 256
 
 
-class Table(Protocol):
-    @property
-    def name(self) -> str: ...
+class Table(NamedTuple):
+    name: str
+    is_csv: bool
+    rows: Callable[[], RawRows]
 
-    @property
-    def is_csv(self) -> bool: ...
-
-    def rows(self, wanted: Wanted) -> RawRows: ...
+    def rewritten(self, rewrite: Callable[[RawRows], RawRows]) -> "Table":
+        return self._replace(rows=lambda: rewrite(self.rows()))
 
 
 @dataclass(frozen=True)

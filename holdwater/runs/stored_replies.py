@@ -80,12 +80,13 @@ def open_stored_replies(run: Run, scoring: ScoringSettings) -> Iterator[Source]:
             return joined_replies(manifest, *(pq.read_table(folder.table_path(name, start)) for name in CORE_SCHEMAS))
         rows = pq.read_table(folder.kept_path(start, kept[start]))
         at, replies = rows.schema.get_field_index("replies"), replies_schema().field("replies")
-        return rows.set_column(at, replies, rows["replies"].cast(replies.type))  # an older one has fewer fields
+        rows = rows.set_column(at, replies, rows["replies"].cast(replies.type))  # an older one has fewer fields
+        return with_optional_fields(rows)
 
     def shards() -> Iterator[pa.Table]:
         for start in sorted(finished | kept):
             try:
-                yield _with_generated(_with_optional_fields(read(start)), manifest["generated"], stale)
+                yield _with_generated(read(start), manifest["generated"], stale)
             except (OSError, pa.ArrowInvalid) as error:
                 raise InputError(f"{where}: the shard at row {start} can't be read ({first_line(error)})") from error
 
@@ -130,10 +131,11 @@ def joined_replies(manifest: dict[str, Any], scores: pa.Table, explanations: pa.
     starts = np.flatnonzero(pc.equal(columns["role"], "original").to_numpy(zero_copy_only=False))
     offsets = np.append(starts, len(explanations)).astype(np.int32)
     replies = pa.ListArray.from_arrays(offsets, pa.StructArray.from_arrays(list(columns.values()), list(columns)))
-    return pa.table([replies if name == "replies" else scores[name] for name in schema.names], schema=schema)
+    rows = pa.table([replies if name == "replies" else scores[name] for name in schema.names], schema=schema)
+    return with_optional_fields(rows)
 
 
-def _with_optional_fields(rows: pa.Table) -> pa.Table:
+def with_optional_fields(rows: pa.Table) -> pa.Table:
     """An older run carried these names as plain columns. A `context` of text becomes one passage."""
     if "context" in rows.column_names and rows.field("context").type == pa.string():
         passages = pa.array([[text] if text else None for text in rows["context"].to_pylist()], CONTEXT.type)

@@ -2,17 +2,15 @@
 
 import logging
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from itertools import islice
-from typing import NamedTuple
 
 from holdwater.errors import InputError
 from holdwater.inputs.cells import RawRows
 from holdwater.inputs.columns import folded, unwrapped
-from holdwater.inputs.csv_files import Wanted
 from holdwater.inputs.logs import batches, chats, inspect_ai, lm_eval
 from holdwater.inputs.logs.logged import Log
 from holdwater.inputs.scratch import scratch_errors
@@ -24,17 +22,13 @@ _REPLY_COLUMNS = ("original", "samples", "paraphrased", "text")
 _FIRST_ROW_WITHIN = 100
 
 
-class Logs(NamedTuple):
-    tables: list[Table]
-    """All that have rows to give, in the order to read them. One that is no tool's is as it was."""
-    formats: list[str]
-
-
 @contextmanager
-def open_logs(tables: Sequence[Table], mapped: Mapping[str, str], wanted: Wanted, per_file: bool) -> Iterator[Logs]:
-    tables = [_Rewritten(table, lambda rows: unwrapped(rows, mapped)) for table in tables]
-    found = [(table, _recognised(table, mapped, wanted)) for table in tables]
-    found = _with_replies(found)
+def open_logs(
+    tables: list[Table], mapped: Mapping[str, str], per_file: bool
+) -> Iterator[tuple[list[Table], list[str]]]:
+    """Gives the tables that have rows, in the order to read them, and the tools' formats among them."""
+    tables = [table.rewritten(lambda rows: unwrapped(rows, mapped)) for table in tables]
+    found = _with_replies([(table, _recognised(table, mapped)) for table in tables])
     found.sort(key=lambda each: bool(each[1] and each[1].form == batches.REQUESTS))
     tasks = Counter(known.task for _, known in found if known and known.task)
     with closing(batches.Batch(mapped.values())) as batch, closing(chats.Chats()) as chat:
@@ -52,24 +46,24 @@ def open_logs(tables: Sequence[Table], mapped: Mapping[str, str], wanted: Wanted
                 continue
             if known.form == batches.REQUESTS:
                 with scratch_errors():
-                    batch.take_requests(table.rows(wanted))
+                    batch.take_requests(table.rows())
             # Each task numbers its own questions, and two logs of one task may be of two models.
             prefix = ""
             if known.task and tasks.total() > 1 and not per_file:
                 prefix = f"{known.task if tasks[known.task] == 1 else table.name}:"
             read = partial(readers[known.form], log=replace(known, prefix=prefix, mapped=mapped))
-            rewritten.append(_Rewritten(table, read))
+            rewritten.append(table.rewritten(read))
         forms = dict.fromkeys(known.form for _, known in found if known)
         joined = f"{batches.FORM} with {batches.REQUESTS}" if batches.REQUESTS in forms else batches.FORM
-        yield Logs(rewritten, [joined if form == batches.FORM else form for form in forms if form != batches.REQUESTS])
+        yield rewritten, [joined if form == batches.FORM else form for form in forms if form != batches.REQUESTS]
 
 
-def _recognised(table: Table, mapped: Mapping[str, str], wanted: Wanted) -> Log | None:
+def _recognised(table: Table, mapped: Mapping[str, str]) -> Log | None:
     """A user who has or maps a column of replies wants the table read as it is."""
     chosen = {name: folded(theirs) for name, theirs in mapped.items() if name in _REPLY_COLUMNS}
     if chosen and chosen != {"samples": "resps"}:  # taken as it is, that would be one reply with a step for each repeat
         return None
-    first = next((row for _, row in islice(table.rows(wanted), _FIRST_ROW_WITHIN) if isinstance(row, dict)), {})
+    first = next((row for _, row in islice(table.rows(), _FIRST_ROW_WITHIN) if isinstance(row, dict)), {})
     if chosen:
         return lm_eval.recognise(first, table.name)
     if known := inspect_ai.recognise(first, table.name):  # it has `samples` of its own
@@ -95,20 +89,3 @@ def _with_replies(found: list[tuple[Table, Log | None]]) -> list[tuple[Table, Lo
     for cause in causes:
         log.warning(f"Passed over: {cause.partition(';')[0]}.")
     return kept
-
-
-@dataclass(frozen=True)
-class _Rewritten:
-    table: Table
-    rewrite: Callable[[RawRows], RawRows]
-
-    @property
-    def name(self) -> str:
-        return self.table.name
-
-    @property
-    def is_csv(self) -> bool:
-        return self.table.is_csv
-
-    def rows(self, wanted: Wanted) -> RawRows:
-        return self.rewrite(self.table.rows(wanted))

@@ -8,7 +8,7 @@ from holdwater.engine.generation.reply_objects import as_dict, message_of, repli
 from holdwater.inputs.cells import BrokenRow, RawRow, RawRows
 from holdwater.inputs.columns import picked
 from holdwater.inputs.logs.logged import Log, asked
-from holdwater.inputs.scratch import SeenIds, Shelf
+from holdwater.inputs.scratch import Shelf
 from holdwater.wording import counted
 
 logger = logging.getLogger(__name__)
@@ -46,7 +46,7 @@ class Batch:
 
     def __init__(self, mapped: Collection[str]) -> None:
         self._mapped = mapped
-        self._requests, self._answered = Shelf(), SeenIds()
+        self._requests, self._answered = Shelf(), Shelf()
         self._has_requests, self._unasked = False, 0
 
     def take_requests(self, rows: RawRows) -> None:
@@ -71,7 +71,7 @@ class Batch:
         for where, row in rows:
             if isinstance(row, BrokenRow):
                 yield where, log.failed(row)
-            elif not self._answered.earlier_place(ascii(str(_key(row))), "request"):
+            elif not self._answered.add(str(_key(row)), True):
                 yield where, log.failed("is a request that the batch's output does not answer", _key(row))
         if self._unasked:
             rows_unasked = counted(self._unasked, "rows")
@@ -88,7 +88,7 @@ class Batch:
         request = None
         if self._has_requests:
             key = str(_key(row))
-            self._answered.earlier_place(ascii(key), "output")
+            self._answered.add(key, True)
             request = self._requests.get(key)
             self._unasked += request is None
         if request and request.is_ambiguous:

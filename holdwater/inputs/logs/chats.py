@@ -111,6 +111,5 @@ class Chats:
         # Each step of training is another model.
         same = [cells, *map(named.get, ("question", "context", "gold", "step", "model"))]
         key = hashlib.sha256(ascii(same).encode()).hexdigest()
-        if (first := self._ids.get(key)) is None:
-            self._ids.put(key, first := self._count)
-        return first
+        first = self._ids.add(key, self._count)
+        return self._count if first is None else first
