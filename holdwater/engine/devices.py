@@ -6,10 +6,12 @@ import os
 import platform
 import re
 import subprocess
-from contextlib import suppress
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from importlib import metadata
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, cast
 
 from holdwater.errors import ModelError, first_line
 
@@ -21,6 +23,7 @@ log = logging.getLogger(__name__)
 _LEAST_DRIVERS = {"12": 525, "13": 580}  # by CUDA's major version
 _LIBRARIES = "holdwater torch transformers vllm onnxruntime onnxruntime-gpu triton numba pyarrow"
 _DRIVER_FILE = Path("/proc/driver/nvidia/version")
+_TORCH_FLAGS = threading.RLock()
 
 
 def resolve_device(device: str) -> str:
@@ -81,14 +84,11 @@ def _triton_works(device: str) -> bool:
 
 
 def cpu_features() -> frozenset[str]:
-    """The processor's instruction sets, under LLVM's names."""
-    from llvmlite import binding
+    """The instruction sets that Numba compiles for, under LLVM's names: the processor's, unless it is told less."""
+    from numba.core import codegen, config
 
-    try:
-        features = binding.get_host_cpu_features()
-    except RuntimeError:  # LLVM can't list them on some processors, none of which has those that we look for
-        return frozenset()
-    return frozenset(name for name, present in features.items() if present)
+    listed = codegen.get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
+    return frozenset(name[1:] for name in listed.split(",") if name.startswith("+"))
 
 
 def cpu_has_bf16() -> bool:
@@ -106,6 +106,19 @@ def dtype_of(precision: str) -> "torch.dtype":
     import torch
 
     return {"fp32": torch.float32, "fp16": torch.float16, "bf16": torch.bfloat16}[precision]
+
+
+@contextmanager
+def exact_fp32() -> Iterator[None]:
+    """Turns off TF32, which is as coarse as fp16. NVIDIA's containers and many trainers turn it on for the process."""
+    import torch
+
+    kinds: list[Any] = [torch.backends.cuda.matmul, cast(Any, torch.backends.cudnn).conv]
+    with _TORCH_FLAGS, ExitStack() as stack:
+        for kind in kinds:
+            stack.callback(setattr, kind, "fp32_precision", kind.fp32_precision)
+            kind.fp32_precision = "ieee"
+        yield
 
 
 def device_name(device: str) -> str:
