@@ -5,7 +5,6 @@ from typing import Any
 from holdwater.dialogue.conversation import Conversation
 from holdwater.dialogue.grounding.checker import Checker
 from holdwater.dialogue.settings import ChatSettings, PromptSettings, SampleSettings, TableSettings, read_terms
-from holdwater.engine.entailment.plan import plan_nli
 from holdwater.engine.entailment.settings import NliSettings
 from holdwater.engine.generation import EngineSettings, plan_generator
 from holdwater.engine.generation.settings import LanguageModel
@@ -24,7 +23,7 @@ from holdwater.runs.result import Run
 from holdwater.runs.settings import RunSettings
 from holdwater.runs.stored_replies import require_apart
 from holdwater.scoring.measures.agreement import Agreement
-from holdwater.scoring.nli import SharedNli
+from holdwater.scoring.nli import SharedNli, plan_nli
 from holdwater.scoring.pipeline import Pipeline
 from holdwater.scoring.schema import replies_schema
 from holdwater.scoring.settings import ScoringSettings

@@ -4,7 +4,6 @@ from collections.abc import Collection
 from functools import cached_property
 from typing import Any
 
-from holdwater.engine.entailment.plan import plan_nli
 from holdwater.engine.entailment.settings import NliSettings
 from holdwater.engine.generation import Engine, EngineSettings, GeneratorPlan, plan_generator
 from holdwater.engine.generation.settings import LanguageModel
@@ -27,7 +26,7 @@ from holdwater.runs.settings import RunSettings
 from holdwater.runs.stored_replies import open_stored_replies, require_apart, stored_run
 from holdwater.scoring.measure import GENERATOR, LANGUAGE_MODEL, NLI
 from holdwater.scoring.measures.agreement import Agreement
-from holdwater.scoring.nli import SharedNli
+from holdwater.scoring.nli import SharedNli, plan_nli
 from holdwater.scoring.pipeline import Pipeline
 from holdwater.scoring.probing.settings import ProbeSettings
 from holdwater.scoring.selection import MeasureSettings, choose_measures

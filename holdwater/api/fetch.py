@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from holdwater.engine.entailment.plan import plan_nli
 from holdwater.engine.entailment.settings import DEFAULT_NLI, NliSettings
 from holdwater.engine.model_files import ModelStore
 from holdwater.engine.vision.settings import DEFAULT_CLASSIFIER, DEFAULT_SEGMENTER, VisionSettings
@@ -11,6 +10,7 @@ from holdwater.errors import SettingsError
 from holdwater.options import OnDevice, option, public
 from holdwater.paths import FilePath, full_path
 from holdwater.runs.jobs.scene import fetch_scene_models
+from holdwater.scoring.nli import plan_nli
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ def fetch(to: FilePath, *, wanted: FetchSettings) -> list[dict[str, str | None]]
 
 
 def _fetch_nli(name: FilePath, backend: str, trust_remote_code: bool, store: ModelStore) -> dict[str, str | None]:
-    from holdwater.engine.entailment.loading import export_graph
+    from holdwater.engine.entailment.loading import Checkpoint
 
     plan_nli(NliSettings(name, trust_remote_code=trust_remote_code), store)
     files = store.find(name, "--nli")
@@ -56,5 +56,5 @@ def _fetch_nli(name: FilePath, backend: str, trust_remote_code: bool, store: Mod
     if backend != "torch":
         for precision in ("fp32", "fp16"):  # the other machine may or may not have a GPU
             store.announce(f"Exporting {files.name} in {precision}.")
-            export_graph(files, precision, trust_remote_code)
+            Checkpoint(files, trust_remote_code).graph(precision)
     return files.identity

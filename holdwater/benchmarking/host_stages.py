@@ -15,8 +15,7 @@ from holdwater.engine.entailment.tokens import PairTemplate, SortedPairs
 from holdwater.kernels.token_rank import compare_rankings
 from holdwater.meter import Meter
 from holdwater.scoring.measures.agreement.entail import entail, reduce
-from holdwater.scoring.measures.agreement.intern import intern
-from holdwater.scoring.measures.agreement.plan import plan
+from holdwater.scoring.measures.agreement.plan import intern, plan
 from holdwater.scoring.parse import parse
 
 _LIST_PAIRS, _WORDS, _PROBES = 1_000_000, 5, 15

@@ -20,7 +20,6 @@ from holdwater.engine.entailment.loading import (
 )
 from holdwater.engine.entailment.model import NetworkEntailment
 from holdwater.engine.entailment.networks import Network, send
-from holdwater.engine.entailment.plan import NliPlan
 from holdwater.engine.entailment.protocol import PairModel
 from holdwater.engine.entailment.runtime import Runtime
 from holdwater.engine.entailment.settings import NLI, NliSettings
@@ -33,7 +32,7 @@ from holdwater.runs.jobs.score import ScoreJob, ScoringPlan
 from holdwater.runs.result import Run
 from holdwater.runs.settings import RunSettings
 from holdwater.runs.shards import read_shards
-from holdwater.scoring.nli import SharedNli
+from holdwater.scoring.nli import NliPlan, SharedNli
 from holdwater.scoring.pipeline import Pipeline
 from holdwater.scoring.selection import choose_measures
 from holdwater.scoring.settings import ScoringSettings

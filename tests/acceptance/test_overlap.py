@@ -9,14 +9,13 @@ import pytest
 
 from holdwater.benchmarking.host_stages import SimulatedDevice
 from holdwater.benchmarking.workload import LookUp, RealModel
-from holdwater.engine.entailment.plan import NliPlan
 from holdwater.engine.entailment.settings import NliSettings
 from holdwater.engine.model_files import ModelStore
 from holdwater.inputs import open_replies
 from holdwater.runs.execute import execute
 from holdwater.runs.jobs.score import ScoreJob, ScoringPlan
 from holdwater.runs.settings import RunSettings
-from holdwater.scoring.nli import SharedNli
+from holdwater.scoring.nli import NliPlan, SharedNli
 from holdwater.scoring.pipeline import Pipeline
 from holdwater.scoring.selection import choose_measures
 from holdwater.scoring.settings import ScoringSettings

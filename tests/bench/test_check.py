@@ -10,12 +10,12 @@ from holdwater.benchmarking.measure import Result
 from holdwater.cli import bench as commands
 from holdwater.engine import tuning
 from holdwater.engine.entailment import loading, networks
-from holdwater.engine.entailment.plan import plan_nli
 from holdwater.engine.entailment.runtime import Runtime
 from holdwater.engine.entailment.settings import NliSettings
 from holdwater.engine.model_files import ModelStore
 from holdwater.errors import ModelError
 from holdwater.kernels.trial import fault_of
+from holdwater.scoring.nli import plan_nli
 from tests.engine.cuda_builds import pretend_cuda_builds
 from tests.engine.entailment.small import break_attention, small_checkpoint
 

@@ -7,13 +7,11 @@ from hypothesis import strategies as st
 
 import holdwater
 from holdwater.benchmarking.references import cota
-from holdwater.engine.entailment.plan import NliPlan
 from holdwater.engine.entailment.protocol import UserEntailment
 from holdwater.meter import Meter
 from holdwater.scoring.measures.agreement.entail import entail, reduce
-from holdwater.scoring.measures.agreement.intern import intern
-from holdwater.scoring.measures.agreement.plan import plan
-from holdwater.scoring.nli import SharedNli
+from holdwater.scoring.measures.agreement.plan import intern, plan
+from holdwater.scoring.nli import NliPlan, SharedNli
 from tests.stand_ins import ContainsEntailment, HashedEntailment
 
 MODES = ["mutual", "forward", "soft"]

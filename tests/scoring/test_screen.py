@@ -8,9 +8,15 @@ import pytest
 import holdwater
 from holdwater.benchmarking.references import cota
 from holdwater.runs.counts import findings
-from holdwater.scoring.measures.agreement.intern import intern
 from holdwater.scoring.measures.agreement.likeness import likeness, terms_of
-from holdwater.scoring.measures.agreement.plan import CANDIDATES, LEAST_FOR_BEST, LEAST_FORWARD, LEAST_MUTUAL, plan
+from holdwater.scoring.measures.agreement.plan import (
+    CANDIDATES,
+    LEAST_FOR_BEST,
+    LEAST_FORWARD,
+    LEAST_MUTUAL,
+    intern,
+    plan,
+)
 from holdwater.scoring.settings import ScoringSettings
 from tests.scoring.test_cota import MODES, every_cell
 from tests.stand_ins import ContainsEntailment, HashedEntailment

@@ -63,13 +63,18 @@ class Checkpoint:
 
     @property
     def template(self) -> PairTemplate:
-        return pair_template(self.tokenizer, self.config)
+        window = min(WINDOW, self.config.get("max_position_embeddings") or WINDOW)
+        return self.tokenizer.template(window, self.config.get("pad_token_id") or 0)
 
     def weights(self) -> Any:
-        return load_classifier(self.files, self.trust_remote_code)
+        return load_pretrained("AutoModelForSequenceClassification", self.files, self.trust_remote_code)
 
     def graph(self, precision: str) -> Path:
-        return export_graph(self.files, precision, self.trust_remote_code)
+        def build(folder: Path) -> None:
+            write_graph(self.weights(), self.template, precision, folder)
+
+        key = [self.files.revision, _GRAPH_VERSION]
+        return cached_folder(self.files.store, f"nli-{precision}", key, build) / ONNX_FILE
 
     def networks(self, runtime: Runtime) -> list[Network]:
         """As `torch_networks`. On a GPU, plain fp32 stands behind ONNX too, since ONNX is tried against it."""
@@ -139,20 +144,10 @@ def _log_odds(probability: Any) -> Any:
     return np.log(probability / (1 - probability))
 
 
-def pair_template(tokenizer: StepTokenizer, config: dict[str, Any]) -> PairTemplate:
-    return tokenizer.template(
-        min(WINDOW, config.get("max_position_embeddings") or WINDOW), config.get("pad_token_id") or 0
-    )
-
-
 def label_columns(config: dict[str, Any], name: str) -> list[int]:
     """Where entailment is among the logits, and then contradiction, which a model of two labels may lack."""
     contradiction = [int(at) for at, label in config["id2label"].items() if str(label).lower().startswith("contradict")]
     return [entailment_label(config, name), *contradiction[:1]]
-
-
-def load_classifier(files: ModelFiles, trust_remote_code: bool) -> Any:
-    return load_pretrained("AutoModelForSequenceClassification", files, trust_remote_code)
 
 
 def assemble(
@@ -181,14 +176,6 @@ def torch_networks(stock: Any, template: PairTemplate, runtime: Runtime) -> list
     if isinstance(module, LeanDeberta) and torch.backends.mkldnn.is_available() and not runtime.tuning.plain:
         return [network(with_cpu_layers(module, each), each) for each in precisions]
     return [network(module.to(dtype_of(runtime.precision)), runtime.precision)]
-
-
-def export_graph(files: ModelFiles, precision: str, trust_remote_code: bool) -> Path:
-    def build(folder: Path) -> None:
-        template = pair_template(export_tokenizer(files, trust_remote_code), files.config())
-        write_graph(load_classifier(files, trust_remote_code), template, precision, folder)
-
-    return cached_folder(files.store, f"nli-{precision}", [files.revision, _GRAPH_VERSION], build) / ONNX_FILE
 
 
 def write_graph(stock: Any, template: PairTemplate, precision: str, folder: Path) -> Path:

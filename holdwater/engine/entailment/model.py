@@ -2,7 +2,6 @@
 
 import threading
 from collections import deque
-from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import nullcontext
 
@@ -39,52 +38,32 @@ class NetworkEntailment:
     def probabilities(
         self, steps: TokenisedSteps, premises: np.ndarray, hypotheses: np.ndarray, meter: Meter
     ) -> np.ndarray:
-        return self.submit(steps, premises, hypotheses, meter)()
+        result = self.labels(steps, premises, hypotheses, meter)[:, 0].copy()
+        if self.recheck and len(close := np.flatnonzero(np.abs(result - THRESHOLD) < self.recheck.margin)):
+            with meter.stage("recheck"):
+                result[close] = self.recheck.ask(steps, premises[close], hypotheses[close])
+            meter.count("nli_pairs_rechecked", len(close))
+        return result
 
     def labels(self, steps: TokenisedSteps, premises: np.ndarray, hypotheses: np.ndarray, meter: Meter) -> np.ndarray:
-        return self._queue(steps, premises, hypotheses, meter)()
-
-    def upload(self, values: np.ndarray) -> Array:
-        return send(values, self.network.device) if self._stream else values
-
-    def submit(
-        self, steps: TokenisedSteps, premises: np.ndarray, hypotheses: np.ndarray, meter: Meter
-    ) -> Callable[[], np.ndarray]:
-        """Queues the pairs. The function that it returns waits for these pairs alone, and gives their probabilities."""
-        labels = self._queue(steps, premises, hypotheses, meter)
-
-        def collect() -> np.ndarray:
-            result = labels()[:, 0].copy()
-            if self.recheck and len(close := np.flatnonzero(np.abs(result - THRESHOLD) < self.recheck.margin)):
-                with meter.stage("recheck"):
-                    result[close] = self.recheck.ask(steps, premises[close], hypotheses[close])
-                meter.count("nli_pairs_rechecked", len(close))
-            return result
-
-        return collect
-
-    def _queue(
-        self, steps: TokenisedSteps, premises: np.ndarray, hypotheses: np.ndarray, meter: Meter
-    ) -> Callable[[], np.ndarray]:
+        result = np.full((len(premises), 2), np.nan, np.float32)
         if not len(premises):
-            return lambda: np.empty((0, 2), np.float32)
+            return result
         pairs = SortedPairs(steps, premises, hypotheses, self.template)
         meter.runtimes["nli"] = self.runtime
         meter.count("nli_pairs_cut", pairs.cut)
         with self._queueing, torch.no_grad(), torch.cuda.stream(self._stream) if self._stream else nullcontext():
             logits = torch.cat(self._logits(pairs, meter)).to("cpu", non_blocking=True)
             arrived = self._stream.record_event() if self._stream else None
+        if arrived:  # waits for these pairs alone, while other threads queue theirs
+            arrived.synchronize()
+        if not logits.isfinite().all():
+            raise ModelError("the NLI model overflowed at this precision; use --precision fp32")
+        result[pairs.order, : len(self.columns)] = logits.softmax(-1).numpy()[:, self.columns]
+        return result
 
-        def collect() -> np.ndarray:
-            if arrived:
-                arrived.synchronize()
-            if not logits.isfinite().all():
-                raise ModelError("the NLI model overflowed at this precision; use --precision fp32")
-            result = np.full((len(premises), 2), np.nan, np.float32)
-            result[pairs.order, : len(self.columns)] = logits.softmax(-1).numpy()[:, self.columns]
-            return result
-
-        return collect
+    def upload(self, values: np.ndarray) -> Array:
+        return send(values, self.network.device) if self._stream else values
 
     def _logits(self, pairs: SortedPairs, meter: Meter) -> list[torch.Tensor]:
         logits, done, pads, kind = [], 0, self.network.pads, self.network.device.type

@@ -33,7 +33,10 @@ class PairModel(Protocol):
     def probabilities(self, steps: Any, premises: np.ndarray, hypotheses: np.ndarray, meter: Meter) -> np.ndarray: ...
 
     def labels(self, steps: Any, premises: np.ndarray, hypotheses: np.ndarray, meter: Meter) -> np.ndarray:
-        """A row for each pair: the probabilities of entailment and of contradiction, which is NaN if there is none."""
+        """A row for each pair: the probabilities of entailment and of contradiction, which is NaN if there is none.
+
+        Neutral is what they leave. Unlike `probabilities`, this asks no close call again in fp32.
+        """
 
     def upload(self, values: np.ndarray) -> Array:
         """The values on the model's device."""

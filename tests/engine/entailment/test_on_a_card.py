@@ -102,25 +102,35 @@ def card(monkeypatch):
     return Stream.current
 
 
-def test_submissions_wait_for_nothing_and_each_result_waits_for_its_own(card):
+def test_a_shard_queues_its_pairs_while_another_waits_for_its_own(card, monkeypatch):
     coarse, precise = OnCard(lambda length: 0.49 if length == 17 else length / 50), OnCard(lambda _: 0.7)
     nli, meters = assemble([coarse, precise], TEMPLATE, [1], FP16), [Meter(), Meter()]
-    first = nli.submit(STEPS, PREMISES, HYPOTHESES, meters[0])
-    second = nli.submit(STEPS, PREMISES[3::-1], HYPOTHESES[3::-1], meters[1])
-    assert (coarse.stream.queued, coarse.stream.finished) == (2, 0)
+    record, second = Stream.record_event, []
 
-    np.testing.assert_allclose(first(), [0.08, 0.18, 0.96, 0.7, 0.94, 0.7, 0.06], rtol=1e-5)
-    assert (coarse.stream.finished, precise.stream.finished, card.queued) == (1, 1, 0)
+    def record_first(stream):
+        monkeypatch.setattr(Stream, "record_event", record)
+        event = record(stream)
+
+        def wait():
+            assert (stream.queued, stream.finished) == (1, 0)
+            assert not nli._queueing.locked()
+            second.extend(nli.probabilities(STEPS, PREMISES[3::-1], HYPOTHESES[3::-1], meters[1]))
+            event.synchronize()
+
+        return SimpleNamespace(synchronize=wait)
+
+    monkeypatch.setattr(Stream, "record_event", record_first)
+    first = nli.probabilities(STEPS, PREMISES, HYPOTHESES, meters[0])
+    np.testing.assert_allclose(first, [0.08, 0.18, 0.96, 0.7, 0.94, 0.7, 0.06], rtol=1e-5)
+    np.testing.assert_allclose(second, [0.7, 0.96, 0.18, 0.08], rtol=1e-5)
+    assert (coarse.stream.queued, precise.stream.queued, card.queued) == (2, 2, 0)
     assert precise.stream.priority < coarse.stream.priority
-
-    np.testing.assert_allclose(second(), [0.7, 0.96, 0.18, 0.08], rtol=1e-5)
     assert [meter.counts["nli_pairs_rechecked"] for meter in meters] == [2, 1]
 
 
-def test_an_overflow_is_an_error_where_the_result_is_used(card):
-    result = assemble([OnCard(lambda _: np.nan)], TEMPLATE, [1], FP16).submit(STEPS, PREMISES, HYPOTHESES, Meter())
+def test_an_overflow_is_an_error(card):
     with pytest.raises(ModelError, match="--precision fp32"):
-        result()
+        assemble([OnCard(lambda _: np.nan)], TEMPLATE, [1], FP16).probabilities(STEPS, PREMISES, HYPOTHESES, Meter())
 
 
 @pytest.mark.parametrize("overflows", [False, True])
@@ -242,9 +252,12 @@ def test_submissions_in_flight_with_every_pair_rechecked_equal_stock(device):
     nli = assemble(torch_networks(stock, TEMPLATE, chosen), TEMPLATE, [1], chosen)
     nli.recheck.margin = 1
     orders = [np.random.default_rng(seed).permutation(len(PREMISES)) for seed in range(3)]
-    results = [nli.submit(STEPS, PREMISES[order], HYPOTHESES[order], Meter()) for order in orders]
+    with ThreadPoolExecutor(len(orders)) as threads:
+        results = threads.map(
+            lambda order: nli.probabilities(STEPS, PREMISES[order], HYPOTHESES[order], Meter()), orders
+        )
     for order, result in zip(orders, results, strict=True):
-        np.testing.assert_allclose(result(), expected[order], atol=1e-5)
+        np.testing.assert_allclose(result, expected[order], atol=1e-5)
 
 
 def test_a_tokenizer_works_where_its_file_is_not(tmp_path):

@@ -11,13 +11,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import holdwater
-from holdwater.engine.entailment.loading import pair_template
-from holdwater.engine.entailment.plan import plan_nli
+from holdwater.engine.entailment.loading import Checkpoint
 from holdwater.engine.entailment.settings import NliSettings
 from holdwater.engine.entailment.tokens import SortedPairs, export_tokenizer
 from holdwater.engine.model_files import ModelStore
 from holdwater.meter import Meter
-from holdwater.scoring.nli import SharedNli
+from holdwater.scoring.nli import SharedNli, plan_nli
 
 DEBERTA, ROBERTA = "cross-encoder/nli-deberta-v3-small", "cross-encoder/nli-MiniLM2-L6-H768"
 PAIRS = [
@@ -76,7 +75,7 @@ def test_probabilities_equal_stock_transformers(name, backend, precision, tolera
 def test_labels_are_entailment_and_contradiction():
     nli = SharedNli(plan_nli(NliSettings(ROBERTA, "torch", "fp32"), ModelStore()))
     steps, premises = nli.plan.encode([step for pair in PAIRS for step in pair]), np.arange(len(PAIRS)) * 2
-    labels = nli.labels(steps, premises, premises + 1, Meter())
+    labels = nli.load(Meter()).labels(steps, premises, premises + 1, Meter())
     np.testing.assert_allclose(labels, stock_probabilities(ROBERTA), atol=1e-4)
     assert labels[1, 1] > 0.9  # noon and midnight
 
@@ -86,7 +85,7 @@ def test_pairs_are_tokenised_and_cut_as_transformers_does(name):
     steps = [step for pair in PAIRS for step in pair if step] + ["long " * 300, "longer " * 301, "longest " * 700]
     tokenizer, stock = tokenizers(name)
     premises, hypotheses = np.indices((len(steps), len(steps))).reshape(2, -1)
-    pairs = SortedPairs(tokenizer(steps), premises, hypotheses, pair_template(tokenizer, files(name).config()))
+    pairs = SortedPairs(tokenizer(steps), premises, hypotheses, Checkpoint(files(name), False).template)
     batch = pairs.batch(0, 10**9, pads=False)
     left, right = ([steps[index] for index in side[pairs.order]] for side in (premises, hypotheses))
     ours = [ids.tolist() for ids in np.split(batch.ids, batch.offsets[1:-1])]

@@ -12,9 +12,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from holdwater.scoring.measure import NLI, Column, Measure
-from holdwater.scoring.measures.agreement.intern import Interned, intern
 from holdwater.scoring.measures.agreement.likeness import keywords_of
-from holdwater.scoring.measures.agreement.plan import LinkPlan, plan
+from holdwater.scoring.measures.agreement.plan import Interned, LinkPlan, intern, plan
 from holdwater.scoring.measures.agreement.self_check import Sample, check, describe_loss, draw_sample
 from holdwater.scoring.shard import ParsedShard
 

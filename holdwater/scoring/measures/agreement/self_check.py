@@ -14,9 +14,8 @@ import numpy as np
 from holdwater.engine.entailment.protocol import THRESHOLD
 from holdwater.kernels.lines import number_within
 from holdwater.meter import Meter
-from holdwater.scoring.measures.agreement.intern import Cells, Interned, steps_at
 from holdwater.scoring.measures.agreement.likeness import unrelated
-from holdwater.scoring.measures.agreement.plan import LinkPlan, links_of
+from holdwater.scoring.measures.agreement.plan import Cells, Interned, LinkPlan, links_of, steps_at
 
 _SHARE, _FEWEST = 0.02, 24  # of a shard's lines
 _MOST_CELLS_PER_LINE = 0.25  # on long chains fewer lines are drawn, so that the cost stays linear

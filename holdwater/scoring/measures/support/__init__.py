@@ -201,7 +201,8 @@ def _judge(measure: Measure, shard: ParsedShard, rule: Rule) -> dict[str, Any]:
     labels[:-1, 0] = checks.premises == checks.hypotheses
     if len(asked := np.flatnonzero(checks.premises != checks.hypotheses)):
         assert shard.nli
-        labels[asked] = shard.nli.labels(checks.texts, checks.premises[asked], checks.hypotheses[asked], shard.meter)
+        with shard.nli.asking(shard.meter) as model:
+            labels[asked] = model.labels(checks.texts, checks.premises[asked], checks.hypotheses[asked], shard.meter)
     entailment, contradiction = labels[checks.pairs].T
     verdicts = np.select([entailment >= THRESHOLD, contradiction >= THRESHOLD], [_SUPPORTED, _CONTRADICTED], _NOT_FOUND)
 
