@@ -17,9 +17,10 @@ def test_an_old_driver_is_an_error_that_names_it(asked, monkeypatch, tmp_path):
     assert devices.resolve_device("cpu") == "cpu"
 
 
-def test_fp32_is_exact_where_the_process_asked_for_tf32_and_that_is_put_back(monkeypatch):
+def test_fp32_is_exact_where_the_process_asked_for_tf32_and_that_is_put_back(request):
     matmul, convolution = torch.backends.cuda.matmul, torch.backends.cudnn.conv
-    monkeypatch.setattr(matmul, "allow_tf32", True)
+    request.addfinalizer(lambda: setattr(matmul, "allow_tf32", False))
+    matmul.allow_tf32 = True
     with pytest.raises(KeyError), devices.exact_fp32():
         assert (matmul.fp32_precision, convolution.fp32_precision) == ("ieee", "ieee")
         raise KeyError
