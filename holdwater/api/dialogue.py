@@ -10,8 +10,7 @@ from holdwater.engine.generation import EngineSettings, plan_generator
 from holdwater.engine.generation.settings import LanguageModel
 from holdwater.engine.model_files import ModelStore
 from holdwater.errors import InputError, SettingsError
-from holdwater.inputs import open_rows
-from holdwater.inputs.settings import InputSettings
+from holdwater.inputs import InputSettings, open_rows
 from holdwater.options import public
 from holdwater.paths import FilePath
 from holdwater.runs.execute import execute

@@ -10,9 +10,7 @@ from holdwater.engine.generation.settings import LanguageModel
 from holdwater.engine.model_files import ModelStore
 from holdwater.engine.tuning import measured_rate
 from holdwater.errors import SettingsError
-from holdwater.inputs import open_questions, open_replies
-from holdwater.inputs.settings import InputSettings
-from holdwater.inputs.source import Source
+from holdwater.inputs import InputSettings, Source, open_questions, open_replies
 from holdwater.options import public
 from holdwater.paths import FilePath
 from holdwater.runs.calibration import as_fitted

@@ -4,8 +4,8 @@ Each reads its input once, checks every row and keeps the result in a scratch fi
 schema are known before a run starts, and memory does not grow with the input.
 """
 
-from holdwater.inputs.intake import open_rows
+from holdwater.inputs.intake import REJECTS, InputSettings, Source, open_rows
 from holdwater.inputs.questions import open_questions
 from holdwater.inputs.replies import open_replies
 
-__all__ = ["open_questions", "open_replies", "open_rows"]
+__all__ = ["REJECTS", "InputSettings", "Source", "open_questions", "open_replies", "open_rows"]

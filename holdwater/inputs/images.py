@@ -14,7 +14,7 @@ import pyarrow as pa
 from holdwater.errors import InputError, SettingsError, first_line
 from holdwater.inputs.cells import BrokenRow, RawRow, is_unicode
 from holdwater.inputs.finding import expand
-from holdwater.inputs.source import Source, batch_schema
+from holdwater.inputs.intake import Source, batch_schema
 from holdwater.inputs.tables import FileTable
 from holdwater.paths import FilePath, full_path, written_by_run
 from holdwater.perception.legend import ClassRow

@@ -3,9 +3,10 @@
 import hashlib
 import json
 from collections import deque
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from functools import partial
 from typing import Any, Self, TypedDict
 
@@ -16,9 +17,43 @@ from holdwater.inputs.cells import BrokenRow, FailedRow, RawRow, as_filled_text,
 from holdwater.inputs.columns import OTHER_NAMES, UNBOUND_NAMES, Carried, Columns, carried_arrays, picked
 from holdwater.inputs.finding import find_tables
 from holdwater.inputs.scratch import Shelf, Spill, bounded_lists, scratch_errors
-from holdwater.inputs.source import Source, batch_schema
 from holdwater.inputs.tables import TABLE_FORMATS, FileTable, Table
+from holdwater.options import Count, Settings, option
 from holdwater.paths import FilePath
+
+REJECTS = pa.schema([("place", pa.string()), ("id", pa.string()), ("cause", pa.string())])
+
+
+@dataclass(frozen=True)
+class InputSettings(Settings):
+    panel = "Input"
+    column: Mapping[str, str] | None = option(None, "Read our column NAME from theirs.", "NAME=THEIRS")
+    per_file: bool = option(False, "Put each file's name before its ids.")
+    subset: Count | None = option(None, "Take a random N of the questions, drawn by --seed.")
+
+
+def batch_schema(fields: Iterable[pa.Field]) -> pa.Schema:
+    return pa.schema([*fields, ("place", pa.string()), ("cause", pa.string())])
+
+
+@dataclass(frozen=True)
+class Source:
+    """What every reader hands to a run: rows in a fixed order, with the unreadable ones among them."""
+
+    schema: pa.Schema
+    """The job's input columns. Batches also hold `place`, and `cause`, which is null but for a reject."""
+    rows: int
+    """How many rows `batches` yields, rejects included."""
+    fingerprint: str
+    """Changes with the input's content, and with the options that change how it is read; never with its path."""
+    batches: Callable[[], Iterator[pa.RecordBatch]]
+    """Starts at the first row on each call, in batches of any bounded size."""
+    compares_chains: bool = False
+    """Whether some chain of thought has a probe, so that an NLI model may be needed."""
+    formats: Sequence[str] = ()
+    """The other tools' formats that were recognised, in words."""
+    files: Sequence[str] = ()
+    """The resolved paths of the files that were read."""
 
 
 class CheckedRow(TypedDict, total=False):

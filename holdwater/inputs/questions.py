@@ -15,9 +15,8 @@ import pyarrow as pa
 from holdwater.engine.generation.protocol import whole_characters
 from holdwater.inputs.cells import BrokenRow, RawRow, RawRows, as_choice, as_context, as_filled_text, as_gold, as_list
 from holdwater.inputs.columns import unwrapped
-from holdwater.inputs.intake import Intake, as_batch
+from holdwater.inputs.intake import Intake, Source, as_batch
 from holdwater.inputs.scratch import bounded_lists
-from holdwater.inputs.source import Source
 from holdwater.inputs.tables import QUESTION_FORMATS
 from holdwater.paths import FilePath
 from holdwater.replies import ANSWER_TYPES

@@ -33,10 +33,9 @@ from holdwater.inputs.cells import (
     last_asked,
 )
 from holdwater.inputs.columns import ASKED_NAMES, OF_REPLY, carried_arrays, checked_mapping, picked
-from holdwater.inputs.intake import CheckedRow, Intake, as_batch
+from holdwater.inputs.intake import CheckedRow, Intake, Source, as_batch
 from holdwater.inputs.logs import open_logs
 from holdwater.inputs.scratch import Groups, bounded_lists
-from holdwater.inputs.source import Source
 from holdwater.inputs.tables import REPLY_FORMATS
 from holdwater.paths import FilePath
 from holdwater.replies import ANSWER_TYPES

@@ -7,7 +7,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from holdwater.inputs.source import Source
+from holdwater.inputs import Source
 from holdwater.meter import Meter
 from holdwater.runs.counts import LEFT_OUT, in_words
 from holdwater.runs.execute import execute

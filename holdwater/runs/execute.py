@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import pyarrow as pa
 
 from holdwater.errors import SettingsError
-from holdwater.inputs.source import Source
+from holdwater.inputs import Source
 from holdwater.meter import Meter
 from holdwater.paths import FilePath
 from holdwater.runs.claim import claim

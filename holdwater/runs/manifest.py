@@ -7,7 +7,7 @@ from typing import Any
 
 from holdwater.engine.devices import library_versions
 from holdwater.engine.model_files import earlier_revision
-from holdwater.inputs.source import Source
+from holdwater.inputs import Source
 from holdwater.options import is_default
 from holdwater.runs.job import Job
 from holdwater.runs.released import upgraded_settings

@@ -10,7 +10,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 import numpy as np
 import pyarrow as pa
 
-from holdwater.inputs.source import REJECTS, Source
+from holdwater.inputs import REJECTS, Source
 from holdwater.runs.job import Shard
 
 

@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from holdwater.errors import InputError, SettingsError, first_line
-from holdwater.inputs.source import Source
+from holdwater.inputs import Source
 from holdwater.paths import FilePath, full_path
 from holdwater.runs.folder import RunFolder
 from holdwater.runs.result import Run, open_run

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from holdwater.engine.generation.protocol import Message, Reply, Request
 from holdwater.engine.generation.settings import EngineSettings
 from holdwater.errors import ModelError, SettingsError, first_line
@@ -87,6 +89,14 @@ class ChatFormat:
             used -= 1
         kept = [value for token, value in zip(tokens[:used], logprobs, strict=False) if token not in self._hidden]
         return Reply(prompt.opening + text[:end], finish_reason, len(prompt.ids), len(tokens), kept or None)
+
+    def by_text(self, tokens: Sequence[int], logprobs: Sequence[float]) -> dict[str, float]:
+        """Tokens that read the same are added up. One that is listed twice counts once."""
+        found: dict[str, float] = {}
+        for token, logprob in dict(zip(tokens, logprobs, strict=True)).items():
+            text = self.tokenizer.decode([token])
+            found[text] = float(np.logaddexp(found.get(text, -np.inf), logprob))
+        return found
 
     def _continuation(self, context: Sequence[int], tokens: Sequence[int]) -> str:
         return self._decode([*context, *tokens])[len(self._decode(context)) :]

@@ -5,16 +5,15 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import torch
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from holdwater.engine.devices import cpu_has_bf16, resolve_device
 from holdwater.engine.generation.chat_format import ChatFormat, Prompt, too_long
 from holdwater.engine.generation.cpu_layers import pack_linears, use_grouped_attention
-from holdwater.engine.generation.kv_cache import bytes_per_token, can_rewind, new_cache
-from holdwater.engine.generation.prefill import Forward, padding_mask, prefill_by_prefix, prefill_together
+from holdwater.engine.generation.kv_cache import Forward, bytes_per_token, new_cache, padding_mask, prefill
 from holdwater.engine.generation.protocol import Reply, Request
-from holdwater.engine.generation.sampler import Sampler, by_text
 from holdwater.engine.generation.settings import EngineSettings
 from holdwater.engine.model_files import ModelFiles
 from holdwater.engine.pretrained import load_pretrained
@@ -104,7 +103,6 @@ class TransformersEngine:
         device, ids = self._model.device, [prompt.ids for prompt in prompts]
         mask, steps = padding_mask(ids, device), max(prompt.max_tokens for prompt in prompts)
         cache = new_cache(self._model.config, mask.shape[1] + steps)
-        prefill = prefill_by_prefix if device.type == "cpu" and can_rewind(cache) else prefill_together
         logits = prefill(self._forward, ids, cache)
         meter.count("prompt_tokens", sum(map(len, ids)))
 
@@ -140,12 +138,46 @@ class TransformersEngine:
         if not count:
             return None
         logprobs, tokens = logits.log_softmax(dim=0, dtype=torch.float32).topk(min(count, len(logits)))
-        return by_text(self._chat.tokenizer, tokens.tolist(), logprobs.tolist())
+        return self._chat.by_text(tokens.tolist(), logprobs.tolist())
 
     def _finish_reason(self, prompt: Prompt, tokens: list[int]) -> str | None:
         if tokens[-1] in self._ends or self._chat.reached_stop(prompt, tokens):
             return "stop"
         return "length" if len(tokens) == prompt.max_tokens else None
+
+
+class Sampler:
+    """A request's random numbers are drawn up front from its seed, so they don't depend on its batch."""
+
+    def __init__(self, prompts: Sequence[Prompt], vocabulary: int, device: torch.device) -> None:
+        requests = [prompt.request for prompt in prompts]
+        steps = max(prompt.max_tokens for prompt in prompts)
+        draws = [np.random.default_rng(request.seed % 2**64).random(steps, np.float32) for request in requests]
+        self._draws = torch.from_numpy(np.stack(draws)).to(device)
+        self._temperature = torch.tensor([[float(request.temperature)] for request in requests], device=device)
+        self._frequency = torch.tensor([[float(request.frequency_penalty)] for request in requests], device=device)
+        self._presence = torch.tensor([[float(request.presence_penalty)] for request in requests], device=device)
+        penalised = any(request.frequency_penalty or request.presence_penalty for request in requests)
+        self._counts = torch.zeros(len(requests), vocabulary, device=device) if penalised else None
+
+    def pick(self, logits: torch.Tensor, rows: torch.Tensor, step: int) -> torch.Tensor:
+        """`rows` says which request each row of logits belongs to."""
+        logits = logits.float()
+        if self._counts is not None:
+            counts = self._counts[rows]
+            logits = logits - self._frequency[rows] * counts - self._presence[rows] * (counts > 0)
+        best, tokens = logits.max(dim=1)
+        if not best.isfinite().all():
+            raise ModelError("--model: its scores overflowed or are NaN; try --dtype bfloat16 or float32")
+        warm = (self._temperature[rows, 0] > 0).nonzero()[:, 0]
+        if len(warm):
+            mass = ((logits[warm] - best[warm, None]) / self._temperature[rows[warm]]).exp_().cumsum_(dim=1)
+            # 1 - draw is above 0, so a token with no mass is never the first to reach it.
+            targets = (1 - self._draws[rows[warm], step, None]) * mass[:, -1:]
+            tokens[warm] = torch.searchsorted(mass, targets)[:, 0]
+        if self._counts is not None:
+            self._counts[rows, tokens] += 1
+        return tokens
 
 
 def _fill_gaps(alive: list[bool]) -> list[int]:

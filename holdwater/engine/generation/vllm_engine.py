@@ -10,7 +10,6 @@ from typing import Any
 from holdwater.engine.devices import resolve_device
 from holdwater.engine.generation.chat_format import ChatFormat, Prompt, too_long
 from holdwater.engine.generation.protocol import Reply, Request
-from holdwater.engine.generation.sampler import by_text
 from holdwater.engine.generation.settings import EngineSettings
 from holdwater.engine.generation.watchdog import watching_new_children
 from holdwater.engine.model_files import ModelFiles
@@ -103,7 +102,7 @@ class VllmEngine:
         if not prompt.request.alternatives:
             return self._chat.reply(prompt, completion.token_ids, completion.finish_reason, flat.logprobs)
         picked, end = [flat.logprobs[at] for at in flat.start_indices], flat.end_indices[0]
-        first_token = by_text(self._chat.tokenizer, flat.token_ids[:end], flat.logprobs[:end])
+        first_token = self._chat.by_text(flat.token_ids[:end], flat.logprobs[:end])
         reply = self._chat.reply(prompt, completion.token_ids, completion.finish_reason, picked)
         return replace(reply, first_token=first_token)
 

@@ -13,7 +13,7 @@ from holdwater.dialogue.grounding.checker import Checker
 from holdwater.dialogue.schema import GRADES, TURNS
 from holdwater.dialogue.settings import terms_binding
 from holdwater.dialogue.terms import Terms
-from holdwater.inputs.source import Source
+from holdwater.inputs import Source
 from holdwater.runs.job import Job, Work
 from holdwater.runs.jobs.scene_source import Scenes, decode, encode
 from holdwater.scoring.schema import renamed_apart

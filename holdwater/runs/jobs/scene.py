@@ -16,8 +16,8 @@ from holdwater.engine.vision.plan import (
 )
 from holdwater.engine.vision.settings import VisionSettings
 from holdwater.errors import ModelError
+from holdwater.inputs import REJECTS
 from holdwater.inputs.images import read_classes
-from holdwater.inputs.source import REJECTS
 from holdwater.perception.knowledge import IMPORTANCE, REGIONS, SCENES
 from holdwater.perception.legend import Legend
 from holdwater.perception.settings import SceneSettings

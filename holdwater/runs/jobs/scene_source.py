@@ -12,7 +12,7 @@ from typing import Any
 import pyarrow as pa
 
 from holdwater.errors import InputError, RunFolderError, SettingsError, first_line
-from holdwater.inputs.source import Source
+from holdwater.inputs import Source
 from holdwater.perception.knowledge import KnowledgeTable, Prediction, knowledge_tables, read_knowledge_csv
 from holdwater.runs.result import Run, open_run
 from holdwater.runs.stored_replies import run_folder_in

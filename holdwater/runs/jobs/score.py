@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from holdwater.analysis.calibration.model import Confidence
 from holdwater.engine.generation import Engine, GeneratorPlan
-from holdwater.inputs.source import Source
+from holdwater.inputs import Source
 from holdwater.meter import Meter
 from holdwater.paths import FilePath
 from holdwater.runs.calibration import open_calibration

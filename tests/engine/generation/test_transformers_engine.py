@@ -10,8 +10,8 @@ from holdwater.engine.devices import cpu_has_bf16, resolve_device
 from holdwater.engine.generation import EngineSettings, Request, plan_generator, transformers_engine
 from holdwater.engine.generation.chat_format import ChatFormat, Prompt
 from holdwater.engine.generation.cpu_layers import PackedLinear
-from holdwater.engine.generation.sampler import Sampler
-from holdwater.engine.generation.transformers_engine import TransformersEngine
+from holdwater.engine.generation.kv_cache import prefill_together
+from holdwater.engine.generation.transformers_engine import Sampler, TransformersEngine
 from holdwater.engine.model_files import ModelStore
 from holdwater.errors import ModelError, SettingsError
 from holdwater.meter import Meter
@@ -75,7 +75,7 @@ def test_equals_plain_generate_with_each_kind_of_cache(architecture, tokenizer, 
     model, chat = tiny_model(architecture), ChatFormat(tokenizer)
     expected = plain_greedy(model, chat, REQUESTS)
     assert texts(TransformersEngine(model, chat)) == expected
-    monkeypatch.setattr(transformers_engine, "can_rewind", lambda cache: False)  # the path that a GPU takes
+    monkeypatch.setattr(transformers_engine, "prefill", prefill_together)  # the path that a GPU takes
     assert texts(TransformersEngine(model, chat)) == expected
 
 
