@@ -1,7 +1,7 @@
 """Which of a user's columns are ours, and which are carried along, under what name and type."""
 
 import re
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime, time
 from decimal import Decimal
@@ -16,7 +16,7 @@ from holdwater.engine.generation.protocol import whole_characters
 from holdwater.engine.generation.reply_objects import as_dict, dicts_in
 from holdwater.errors import InputError, SettingsError
 from holdwater.inputs.cells import BrokenRow, RawRow, RawRows, as_text, is_missing, json_value
-from holdwater.scoring.schema import RESERVED_NAMES
+from holdwater.scoring.schema import RESERVED_NAMES, renamed_apart
 
 # Rows of JSON can each have their own keys, so the names and layouts that are cached need a limit.
 MOST_COLUMNS = 2000
@@ -48,6 +48,12 @@ _TYPES = [
     ({"datetime"}, pa.timestamp("us")),
     ({"instant"}, pa.timestamp("us", "UTC")),
 ]
+_CONVERTERS: dict[pa.DataType, Callable[[Any], Any]] = {
+    pa.bool_(): lambda value: str(value).lower() == "true",
+    pa.int64(): int,
+    pa.float64(): float,
+    pa.string(): lambda value: as_text(value, ""),
+}
 
 
 @dataclass(frozen=True)
@@ -71,7 +77,9 @@ class Columns:
     ) -> None:
         """`shapes` are rival sets of names. If a row has names of several, the first set wins; the rest are carried."""
         self._shapes, self._other_names = shapes, other_names
-        self._mapped = checked_mapping(names, column)
+        self._mapped = dict(column or {})
+        for name in self._mapped.keys() - names:
+            raise SettingsError(f"--column can't set {name!r}: the name before = is one of {', '.join(names)}")
         taken = {folded(theirs) for theirs in self._mapped.values()}
         self._theirs = {name: name for name in names if folded(name) not in taken} | self._mapped
         self.paths = [theirs for theirs in self._mapped.values() if len(_STEP.findall(theirs)) > 1]
@@ -230,17 +238,6 @@ def _at(value: Any, steps: list[str]) -> Any:
     return value
 
 
-def checked_mapping(names: Collection[str], column: Mapping[str, str] | None) -> dict[str, str]:
-    if column is None:
-        return {}
-    if not isinstance(column, Mapping) or not all(isinstance(theirs, str) for theirs in column.values()):
-        raise SettingsError(f"--column must map our names to the input's, not {column!r}")
-    for name in column:
-        if name not in names:
-            raise SettingsError(f"--column can't set {name!r}: the name before = is one of {', '.join(names)}")
-    return dict(column)
-
-
 @lru_cache(MOST_COLUMNS, typed=True)
 def folded(name: object) -> str:
     return "_".join(str(name).lower().replace("-", " ").split())
@@ -249,6 +246,7 @@ def folded(name: object) -> str:
 class Carried:
     def __init__(self) -> None:
         self._sorts: dict[str, set[str]] = {}
+        self._settled: dict[str, tuple[str, Callable[[Any], Any] | None]] = {}
 
     def take(self, row: RawRow, keys: dict[str, Any], from_csv: bool) -> RawRow:
         """A row's extra cells that hold a single value."""
@@ -266,31 +264,26 @@ class Carried:
                     cells[name] = value
         return cells
 
-    def fields(self, ours: Collection[str]) -> dict[str, pa.Field]:
-        """Each column's field, by its name in the input. Names must differ by more than case, which DuckDB ignores."""
-        reserved = {name.lower() for name in (*RESERVED_NAMES, *ours)}
-        scalar = {name: sorts for name, sorts in self._sorts.items() if "nested" not in sorts}
-        theirs, given, fields = {name.lower() for name in scalar}, set(), {}
-        for name, sorts in scalar.items():
-            free = name
-            while free.lower() in reserved or free.lower() in given or (free != name and free.lower() in theirs):
-                free = "input_" + free
-            given.add(free.lower())
-            fields[name] = pa.field(free, next((to for held, to in _TYPES if sorts and sorts <= held), pa.string()))
+    def settle(self, ours: Collection[str]) -> list[pa.Field]:
+        """The columns' fields, once all rows are taken."""
+        types = {
+            name: next((to for held, to in _TYPES if sorts and sorts <= held), pa.string())
+            for name, sorts in self._sorts.items()
+            if "nested" not in sorts
+        }
+        fields = renamed_apart(pa.schema(types), [*RESERVED_NAMES, *ours])
+        self._settled = {
+            name: (field.name, _CONVERTERS.get(field.type)) for name, field in zip(types, fields, strict=True)
+        }
         return fields
 
-
-def carried_arrays(rows: Sequence[Any], fields: dict[str, pa.Field]) -> list[pa.Array]:
-    """The `carried` cells of checked rows, as columns."""
-    carried = [row.get("carried", {}) for row in rows] if fields else []
-    return [_array([cells.get(name) for cells in carried], field) for name, field in fields.items()]
-
-
-def _array(values: list[Any], field: pa.Field) -> pa.Array:
-    if field.type == pa.string():
-        return pa.array([as_text(value, field.name) for value in values], field.type)
-    parse: Any = {pa.bool_(): lambda text: text.lower() == "true", pa.int64(): int}.get(field.type, float)
-    return pa.array([parse(value) if isinstance(value, str) else value for value in values], field.type)
+    def flattened(self, row: Any) -> Any:
+        """Moves a checked row's `carried` cells among its own, with their settled names and types."""
+        for theirs, value in row.pop("carried", {}).items():
+            if theirs in self._settled:
+                name, convert = self._settled[theirs]
+                row[name] = convert(value) if convert else value
+        return row
 
 
 def _sort_of(value: object) -> str | None:

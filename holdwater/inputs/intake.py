@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-from collections import deque
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
@@ -14,14 +13,16 @@ import pyarrow as pa
 
 from holdwater.errors import InputError, SettingsError
 from holdwater.inputs.cells import BrokenRow, FailedRow, RawRow, as_filled_text, as_text
-from holdwater.inputs.columns import OTHER_NAMES, UNBOUND_NAMES, Carried, Columns, carried_arrays, picked
+from holdwater.inputs.columns import OTHER_NAMES, UNBOUND_NAMES, Carried, Columns, picked
 from holdwater.inputs.finding import find_tables
-from holdwater.inputs.scratch import Shelf, Spill, bounded_lists, scratch_errors
+from holdwater.inputs.scratch import Shelf, Sized
 from holdwater.inputs.tables import TABLE_FORMATS, FileTable, Table
 from holdwater.options import Count, Settings, option
 from holdwater.paths import FilePath
 
 REJECTS = pa.schema([("place", pa.string()), ("id", pa.string()), ("cause", pa.string())])
+_BATCH_BYTES = 8 << 20
+_BATCH_ROWS = 4096
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,10 @@ class InputSettings(Settings):
 
 def batch_schema(fields: Iterable[pa.Field]) -> pa.Schema:
     return pa.schema([*fields, ("place", pa.string()), ("cause", pa.string())])
+
+
+_BATCH_BYTES = 8 << 20
+_BATCH_ROWS = 4096
 
 
 @dataclass(frozen=True)
@@ -66,7 +71,6 @@ class CheckedRow(TypedDict, total=False):
     carried: RawRow
 
 
-Batches = Callable[[], Iterator[pa.RecordBatch]]
 Check = Callable[[RawRow], Any]
 """Gives the reader's own columns of a CheckedRow, or raises BrokenRow."""
 
@@ -93,14 +97,14 @@ class Intake:
         self._options = [binding, dict(column or {}), [table.name for table in self.tables if per_file]]
         self._prefix = ""
         self.carried = Carried()
-        self.count = 0
+        self.count = self.rejects = 0
+        self.found: set[str] = set()
+        """Our columns that some row has."""
         self.place = ""
         self.from_csv = False
 
     def __enter__(self) -> Self:
-        with scratch_errors():
-            self.spill = Spill()
-            self._seen = Shelf()
+        self.rows = Shelf()
         # Hashing a file releases the GIL, so on a second core it is free.
         self._hasher = ThreadPoolExecutor(1)
         self._digests = [self._hasher.submit(file.digest) for file in self._files]
@@ -108,15 +112,12 @@ class Intake:
 
     def __exit__(self, *error: object) -> None:
         self._hasher.shutdown(wait=False, cancel_futures=True)
-        self._seen.close()
-        self.spill.close()
+        self.rows.close()
 
-    def read(self, check: Check, needs: Collection[Collection[str]]) -> Iterator[tuple[int, Any]]:
-        """Keep every row, and yield it with its offset. A table must have all the columns in one of `needs`."""
-        with scratch_errors():
-            for table in self.tables:
-                yield from self._read_table(table, check, needs)
-            self.spill.flush()
+    def read(self, check: Check, needs: Collection[Collection[str]]) -> None:
+        """Keeps each row under its kind and id. A table must have all the columns in one of `needs`."""
+        for table in self.tables:
+            self._read_table(table, check, needs)
         if not self.count:
             raise InputError(f"{self.tables[0].name if len(self.tables) == 1 else 'the input'} has no rows")
         self.columns.require_mapped()
@@ -125,26 +126,30 @@ class Intake:
         given = as_filled_text(cells.get("id"), "id")
         return None if given is None else self._prefix + given
 
-    def new_id(self, cells: RawRow, kind: str = "") -> str:
+    def new_id(self, cells: RawRow, kind: str | None = None) -> str:
         """The row's id, or else its number. No earlier row of its kind may have it."""
         row_id = self.given_id(cells) or f"{self._prefix}{self.count}"
-        if earlier := self._seen.add(f"{kind} {row_id}", self.place):
-            raise BrokenRow(f"repeats the id of {earlier}{self.per_file_hint}")
+        if earlier := self.rows.latest((kind, row_id)):
+            raise BrokenRow(f"repeats the id of {earlier['place']}{self.per_file_hint}")
         return row_id
 
     @property
     def per_file_hint(self) -> str:
         return "; --per-file keeps files apart" if len(self.tables) > 1 and not self._per_file else ""
 
-    def source(self, schema: pa.Schema, rows: int, batches: Batches, *options: object) -> Source:
+    def source(self, schema: pa.Schema, count: int, rows: Callable[[], Sized], *options: object) -> Source:
         """`options` are the reader's own that change its rows."""
+
+        def batches() -> Iterator[pa.RecordBatch]:
+            for some in _bounded_lists(rows()):
+                cells = pa.array(list(map(self.carried.flattened, some)), pa.struct(batch_schema(schema)))
+                yield pa.RecordBatch.from_struct_array(cells)
+
         digests = [digest.result() for digest in self._digests] or [self._found[0].digest()]
         fingerprint = hashlib.sha256(json.dumps([digests, self._options, options], sort_keys=True).encode()).hexdigest()
-        return Source(schema, rows, fingerprint, batches, files=[str(file.path.resolve()) for file in self._files])
+        return Source(schema, count, fingerprint, batches, files=[str(file.path.resolve()) for file in self._files])
 
-    def _read_table(
-        self, table: Table, check: Check, needs: Collection[Collection[str]]
-    ) -> Iterator[tuple[int, CheckedRow]]:
+    def _read_table(self, table: Table, check: Check, needs: Collection[Collection[str]]) -> None:
         self.columns.start_table()
         self._prefix = f"{table.name}:" if self._per_file else ""
         self.from_csv = table.is_csv
@@ -160,8 +165,10 @@ class Intake:
                 has_rows = True
                 row = self._checked(raw, check)
             row["place"] = self.place
-            yield self.spill.append(row), row
+            self.rows.add(self.count if "cause" in row else (row.get("kind"), row.get("id")), row)
+            self.found.update(row)
             self.count += 1
+            self.rejects += "cause" in row
         if has_rows:
             self.columns.require(name, needs)
         elif first_broken:
@@ -187,11 +194,16 @@ class Intake:
         return row
 
 
-def as_batch(rows: list[Any], ours: pa.Schema, carried: dict[str, pa.Field]) -> pa.RecordBatch:
-    """Checked rows as a batch of a Source."""
-    *columns, places, causes = pa.array(rows, pa.struct(batch_schema(ours))).flatten()
-    arrays = [*columns, *carried_arrays(rows, carried), places, causes]
-    return pa.record_batch(arrays, schema=batch_schema([*ours, *carried.values()]))
+def _bounded_lists(sized: Sized) -> Iterator[list[Any]]:
+    values, total = [], 0
+    for value, size in sized:
+        values.append(value)
+        total += size
+        if total >= _BATCH_BYTES or len(values) == _BATCH_ROWS:
+            yield values
+            values, total = [], 0
+    if values:
+        yield values
 
 
 @contextmanager
@@ -205,7 +217,6 @@ def open_rows(
 ) -> Iterator[Source]:
     """Read the named columns as strings, and carry the rest. A row with a null in a required column is a reject."""
     names = [*required, *optional]
-    ours = pa.schema([(name, pa.string()) for name in names])
 
     def check(cells: RawRow) -> dict[str, str | None]:
         texts = {name: as_text(cells.get(name), name) for name in names}
@@ -215,10 +226,6 @@ def open_rows(
         return texts
 
     with Intake(source, names, column, output=output) as intake:
-        deque(intake.read(check, [required]), maxlen=0)
-        carried = intake.carried.fields(names)
-
-        def batches() -> Iterator[pa.RecordBatch]:
-            return (as_batch(rows, ours, carried) for rows in bounded_lists(intake.spill))
-
-        yield intake.source(pa.schema([*ours, *carried.values()]), intake.count, batches)
+        intake.read(check, [required])
+        schema = pa.schema([*((name, pa.string()) for name in names), *intake.carried.settle(names)])
+        yield intake.source(schema, intake.count, lambda: iter(intake.rows))

@@ -10,13 +10,11 @@ from contextlib import contextmanager
 from itertools import count
 from typing import Any
 
-import pyarrow as pa
-
 from holdwater.engine.generation.protocol import whole_characters
 from holdwater.inputs.cells import BrokenRow, RawRow, RawRows, as_choice, as_context, as_filled_text, as_gold, as_list
 from holdwater.inputs.columns import unwrapped
-from holdwater.inputs.intake import Intake, Source, as_batch
-from holdwater.inputs.scratch import bounded_lists
+from holdwater.inputs.intake import Intake, Source
+from holdwater.inputs.scratch import Sized
 from holdwater.inputs.tables import QUESTION_FORMATS
 from holdwater.paths import FilePath
 from holdwater.replies import ANSWER_TYPES
@@ -46,26 +44,19 @@ def open_questions(
         if not {"question", "gold"} & set(column or ()):
             intake.tables = [table.rewritten(rewrite_benchmarks) for table in intake.tables]
         intake.tables = [table.rewritten(lambda rows: unwrapped(rows, column or {})) for table in intake.tables]
-        readable, has_context = 0, False
-        for _, row in intake.read(lambda cells: _checked(intake, cells), [["question"]]):
-            readable += "cause" not in row
-            has_context |= "context" in row
-        drawn = None
-        if subset is not None and subset < readable:
-            drawn = set(random.Random(seed).sample(range(readable), subset))
-        carried = intake.carried.fields(ours.names)
-        ours = questions_schema([CONTEXT] if has_context else [])
-        schema = pa.schema([*ours, *carried.values()])
+        intake.read(lambda cells: _checked(intake, cells), [["question"]])
+        schema = questions_schema([*[CONTEXT] * ("context" in intake.found), *intake.carried.settle(ours.names)])
+        readable = intake.count - intake.rejects
+        if subset is None or subset >= readable:
+            yield intake.source(schema, intake.count, lambda: iter(intake.rows))
+            return
+        drawn = set(random.Random(seed).sample(range(readable), subset))
 
-        def batches() -> Iterator[pa.RecordBatch]:
+        def kept() -> Sized:
             index = count()
-            kept = ((row, size) for row, size in intake.spill if not drawn or "cause" in row or next(index) in drawn)
-            return (as_batch(rows, ours, carried) for rows in bounded_lists(kept))
+            return ((row, size) for row, size in intake.rows if "cause" in row or next(index) in drawn)
 
-        if drawn is None:
-            yield intake.source(schema, intake.count, batches)
-        else:
-            yield intake.source(schema, intake.count - readable + len(drawn), batches, subset, seed)
+        yield intake.source(schema, intake.rejects + subset, kept, subset, seed)
 
 
 def _checked(intake: Intake, cells: RawRow) -> dict[str, Any]:

@@ -3,11 +3,9 @@
 import logging
 import re
 from collections.abc import Iterator, Mapping
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
-
-import pyarrow as pa
 
 from holdwater.engine.generation.reply_objects import (
     GivenReply,
@@ -32,14 +30,14 @@ from holdwater.inputs.cells import (
     json_list,
     last_asked,
 )
-from holdwater.inputs.columns import ASKED_NAMES, OF_REPLY, carried_arrays, checked_mapping, picked
-from holdwater.inputs.intake import CheckedRow, Intake, Source, as_batch
+from holdwater.inputs.columns import ASKED_NAMES, OF_REPLY, picked
+from holdwater.inputs.intake import CheckedRow, Intake, Source
 from holdwater.inputs.logs import open_logs
-from holdwater.inputs.scratch import Groups, bounded_lists
+from holdwater.inputs.scratch import Sized
 from holdwater.inputs.tables import REPLY_FORMATS
 from holdwater.paths import FilePath
 from holdwater.replies import ANSWER_TYPES
-from holdwater.scoring.schema import CONTEXT, CONVERSATION, KINDS, ROLES, SUMMED_LOGPROB, replies_schema
+from holdwater.scoring.schema import KINDS, OPTIONAL_FIELDS, ROLES, replies_schema
 from holdwater.wording import counted
 
 log = logging.getLogger(__name__)
@@ -76,7 +74,7 @@ def open_replies(
     output: FilePath | None = None,
 ) -> Iterator[Source]:
     """Read saved replies as rows of `replies_schema`."""
-    mapped = checked_mapping((*_COMMON, *OF_REPLY, *_BY_QUESTION, *_BY_REPLY), column)
+    mapped = dict(column or {})
     shapes = [names for names in (_BY_QUESTION, _BY_REPLY) if mapped.keys() & names]
     if len(shapes) == 2:
         raise SettingsError("--column mixes the two shapes: map `original`, `samples` and `paraphrased`, or `text`")
@@ -84,36 +82,23 @@ def open_replies(
     names = (*_COMMON, *OF_REPLY, *(shapes[0] if shapes else (*_BY_QUESTION, *_BY_REPLY)))
     # Beside a row per question, `reasoning` is as often the data set's own solution, and is carried.
     rivals = (_BY_QUESTION, _BY_REPLY if "reasoning" in mapped else (*_BY_REPLY, "reasoning"))
-    intake = Intake(source, names, mapped, per_file, REPLY_FORMATS, output, rivals)
-    with intake, closing(Groups()) as groups:
+    with Intake(source, names, mapped, per_file, REPLY_FORMATS, output, rivals) as intake:
         checker = _Checker(intake, names, mapped)
-        needs = [need for need in (["original"], ["samples"], ["text", "id"]) if need[0] in names]
         with open_logs(intake.tables, mapped, per_file) as (intake.tables, formats):
-            for offset, row in intake.read(checker.check, needs):
-                if not checker.by_question:
-                    groups.add(None if "cause" in row else row["id"], row.get("kind") == "cot", offset)
+            needs = [need for need in (["original"], ["samples"], ["text", "id"]) if need[0] in names]
+            intake.read(checker.check, needs)
         checker.report(mapped)
-        if checker.by_reply:
-            groups.sort()
-        if groups.count == 1 and "id" in mapped:
-            _require_one_question(intake, next(iter(groups)), mapped["id"])
-        carried = intake.carried.fields(())
-        by_reply = carried if checker.by_reply else {}
-        of_question = [field for field in (CONTEXT, CONVERSATION) if field.name in checker.found]
-        of_reply = [field for field in (CONVERSATION, SUMMED_LOGPROB) if field.name in checker.found]
-        of_reply = [field for field in of_reply if checker.by_reply or field != CONVERSATION]
-        ours = replies_schema(of_question, of_reply)
-        schema = replies_schema([*of_question, *carried.values()], [*of_reply, *by_reply.values()])
+        carried, count = intake.carried.settle(()), intake.rows.count_keys()
+        if count == 1 and not intake.rejects and "id" in mapped:
+            _require_one_question(intake, mapped["id"])
+        context, turns, summed = ([field] * (field.name in intake.found) for field in OPTIONAL_FIELDS.values())
+        of_reply = [*turns, *summed, *carried] if checker.by_reply else summed
+        schema = replies_schema([*context, *turns, *carried], of_reply)
 
-        def batches() -> Iterator[pa.RecordBatch]:
-            questions = (_joined(intake, group) for group in groups) if checker.by_reply else intake.spill
-            for rows in bounded_lists(questions):
-                batch = as_batch(rows, ours, carried)
-                yield _with_cells_of_replies(batch, rows, by_reply) if by_reply else batch
+        def questions() -> Sized:
+            return (_joined(intake, rows) for rows in intake.rows.groups()) if checker.by_reply else iter(intake.rows)
 
-        count = groups.count if checker.by_reply else intake.count
-        compares_chains = checker.compares_chains or groups.has_chain_with_probe
-        yield replace(intake.source(schema, count, batches), compares_chains=compares_chains, formats=formats)
+        yield replace(intake.source(schema, count, questions), compares_chains=checker.compares_chains, formats=formats)
 
 
 class _Checker:
@@ -127,8 +112,6 @@ class _Checker:
         self.by_question = ""
         self.by_reply = ""
         self.compares_chains = False
-        self.found: set[str] = set()
-        """The optional fields that the input has."""
         self._has_text, self._first_fault = False, ""
         self._without_logprobs, self._logprobs_fault = 0, ""
 
@@ -169,7 +152,7 @@ class _Checker:
     def _note(self, reply: GivenReply) -> None:
         self._has_text = self._has_text or bool(reply.get("text", "").strip() or reply.get("steps"))
         if "summed_logprob" in reply:
-            self.found.add("summed_logprob")
+            self._intake.found.add("summed_logprob")
         if "logprobs_fault" in reply:
             self._without_logprobs += 1
             self._logprobs_fault = self._logprobs_fault or f"{self._intake.place}, {reply['logprobs_fault']}"
@@ -197,7 +180,10 @@ class _Checker:
         if reply is None and role == "original":
             raise BrokenRow("has no reply")
         # A null keeps its place, so that the replies after it keep theirs.
-        return self._add_question({"id": row_id, "replies": [reply or {"role": role}]}, cells)
+        row = self._add_question({"id": row_id, "replies": [reply or {"role": role}]}, cells)
+        if row["kind"] == "cot" and not self.compares_chains:
+            self.compares_chains = bool(self._intake.rows.latest(("cot", row_id)))
+        return row
 
     def _cell_reply(self, role: str, cells: RawRow, name: str, parts: tuple[str, ...]) -> GivenReply | None:
         """`parts` are the other columns that belong to this reply."""
@@ -237,10 +223,8 @@ class _Checker:
             turns.pop()
         if turns and turns != [{"role": "user", "content": question}]:
             row["conversation"] = turns
-            self.found.add("conversation")
         if "context" in cells:
             row["context"] = as_context(cells["context"], self._intake.from_csv)
-            self.found.add("context")
         if "gold" in cells:
             row["gold"] = as_gold(cells["gold"], self._intake.from_csv)
         if "answer_type" in cells:
@@ -259,12 +243,11 @@ def _original_first(replies: list[GivenReply]) -> list[GivenReply]:
     return [replies[first], *replies[:first], *replies[first + 1 :]]
 
 
-def _joined(intake: Intake, offsets: list[int]) -> tuple[QuestionRow, int]:
+def _joined(intake: Intake, group: Sized) -> tuple[QuestionRow, int]:
     """One question from its rows, and their size in bytes."""
     rows, total = [], 0
     try:
-        for offset in offsets:
-            row, size = intake.spill.read(offset)
+        for row, size in group:
             rows.append(row)
             total += size
             if total > LARGEST_QUESTION:
@@ -287,11 +270,13 @@ def _joined(intake: Intake, offsets: list[int]) -> tuple[QuestionRow, int]:
     for reply in replies:
         if reply["conversation"] == turns:
             del reply["conversation"]
-    return {**rows[0], **shared, "replies": replies, "carried": replies[0].get("carried", {})}, total
+    shared["carried"] = replies[0]["carried"]
+    return {**rows[0], **shared, "replies": list(map(intake.carried.flattened, replies))}, total
 
 
-def _require_one_question(intake: Intake, offsets: list[int], id_column: str) -> None:
-    first, last = (intake.spill.read(offset)[0] for offset in (offsets[0], offsets[-1]))
+def _require_one_question(intake: Intake, id_column: str) -> None:
+    first, _ = next(iter(intake.rows))
+    last = intake.rows.latest((first["kind"], first["id"]))
     asked = [picked(row.get("carried", {}) | row, [*ASKED_NAMES, "target"]) for row in (first, last)]
     if all(asked) and asked[0] != asked[1] and first["replies"][0]["role"] == last["replies"][0]["role"]:
         raise InputError(
@@ -310,15 +295,3 @@ def _conflict(rows: list[QuestionRow]) -> str | None:
             if text != given[0][1] and str(text).split() != str(given[0][1]).split():
                 return f"has two different `{name}` texts ({given[0][0]} and {place})"
     return None
-
-
-def _with_cells_of_replies(
-    batch: pa.RecordBatch, rows: list[QuestionRow], carried: dict[str, pa.Field]
-) -> pa.RecordBatch:
-    """Adds each reply's own carried cells to it."""
-    lists = batch["replies"]
-    extras = carried_arrays([reply for row in rows for reply in row.get("replies", ())], carried)
-    fields = [*lists.type.value_type, *carried.values()]
-    replies = pa.StructArray.from_arrays([*lists.values.flatten(), *extras], fields=fields)
-    column = pa.ListArray.from_arrays(lists.offsets, replies, mask=lists.is_null())
-    return batch.set_column(batch.schema.get_field_index("replies"), "replies", column)

@@ -91,12 +91,12 @@ def questions_schema(carried: list[pa.Field] | None = None) -> pa.Schema:
 
 
 def renamed_apart(fields: Iterable[pa.Field], ours: Iterable[str]) -> list[pa.Field]:
-    """The input's fields, with `input_` before a name that is one of ours. DuckDB ignores case, so this does too."""
-    fields, ours = list(fields), {name.lower() for name in ours}
-    taken, renamed = ours | {field.name.lower() for field in fields}, []
+    """The input's fields, with `input_` before a name that is ours or an earlier one's, in any case, as to DuckDB."""
+    fields, taken = list(fields), {name.lower() for name in ours}
+    theirs, renamed = {field.name.lower() for field in fields}, []
     for field in fields:
         name = field.name
-        while field.name.lower() in ours and name.lower() in taken:
+        while name.lower() in taken or (name != field.name and name.lower() in theirs):
             name = "input_" + name
         taken.add(name.lower())
         renamed.append(field.with_name(name))

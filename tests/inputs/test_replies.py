@@ -1,10 +1,10 @@
 import random
-import tempfile
+import sqlite3
 
 import pytest
 
 from holdwater.errors import InputError, SettingsError
-from holdwater.inputs import open_replies, scratch
+from holdwater.inputs import intake, open_replies
 from holdwater.inputs import replies as replies_module
 from holdwater.scoring.schema import replies_schema
 from tests.inputs.reading import column, read, replies, write
@@ -101,8 +101,7 @@ def test_contradicting_rows_cost_their_question(first, second, cause):
 
 
 def test_grouping_equals_a_dict_of_lists(monkeypatch):
-    monkeypatch.setattr(scratch, "_KEYS_AT_ONCE", 37)
-    monkeypatch.setattr(scratch, "_BATCH_ROWS", 11)
+    monkeypatch.setattr(intake, "_BATCH_ROWS", 11)
     draw = random.Random(0)
     ids = [*map(str, range(200)), "a", "A", "a\0b", "'; DROP TABLE keys; --"]
     source = [{"id": draw.choice(ids), "kind": draw.choice(["cot", "tokens"]), "text": str(n)} for n in range(2000)]
@@ -170,16 +169,16 @@ def test_whole_input_problems(source, options, error, message):
         pass
 
 
-def test_scratch_files_have_no_name(tmp_path, monkeypatch):
-    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
-    with open_replies([{"id": 1, "text": "o"}]):
-        assert not list(tmp_path.iterdir())
+def test_no_room_for_scratch(monkeypatch):
+    def small(*arguments, **options):
+        database = connect(*arguments, **options)
+        database.execute("PRAGMA max_page_count = 10")
+        return database
 
-
-def test_no_room_for_scratch(tmp_path, monkeypatch):
-    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "gone"))
-    with pytest.raises(InputError, match="TMPDIR"):
-        read([{"original": "o"}])
+    connect = sqlite3.connect
+    monkeypatch.setattr(sqlite3, "connect", small)
+    with pytest.raises(InputError, match=r"disk is full.*TMPDIR"):
+        read([{"original": "o" * 100_000}] * 10)
 
 
 def test_fingerprint_follows_content_and_options_but_not_the_path(tmp_path):

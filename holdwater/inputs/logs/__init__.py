@@ -13,7 +13,7 @@ from holdwater.inputs.cells import RawRows
 from holdwater.inputs.columns import folded, unwrapped
 from holdwater.inputs.logs import batches, chats, inspect_ai, lm_eval
 from holdwater.inputs.logs.logged import Log
-from holdwater.inputs.scratch import scratch_errors
+from holdwater.inputs.scratch import Shelf
 from holdwater.inputs.tables import Table
 
 log = logging.getLogger(__name__)
@@ -31,7 +31,8 @@ def open_logs(
     found = _with_replies([(table, _recognised(table, mapped)) for table in tables])
     found.sort(key=lambda each: bool(each[1] and each[1].form == batches.REQUESTS))
     tasks = Counter(known.task for _, known in found if known and known.task)
-    with closing(batches.Batch(mapped.values())) as batch, closing(chats.Chats()) as chat:
+    with closing(Shelf()) as shelf:
+        batch, chat = batches.Batch(shelf, mapped.values()), chats.Chats(shelf)
         readers: dict[str, Callable[..., RawRows]] = {
             lm_eval.FORM: lm_eval.questions,
             inspect_ai.FORM: inspect_ai.questions,
@@ -45,8 +46,7 @@ def open_logs(
                 rewritten.append(table)
                 continue
             if known.form == batches.REQUESTS:
-                with scratch_errors():
-                    batch.take_requests(table.rows())
+                batch.take_requests(table.rows())
             # Each task numbers its own questions, and two logs of one task may be of two models.
             prefix = ""
             if known.task and tasks.total() > 1 and not per_file:

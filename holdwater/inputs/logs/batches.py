@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Collection
-from typing import NamedTuple
 
 from holdwater.engine.generation.reply_objects import as_dict, message_of, replies_in
 from holdwater.inputs.cells import BrokenRow, RawRow, RawRows
@@ -16,6 +15,7 @@ logger = logging.getLogger(__name__)
 FORM = "batch output"
 REQUESTS = "its requests"
 
+_AMBIGUOUS = "two requests"
 _REQUEST_FIELDS = ("body", "params", "request")
 _ENVELOPE = ("id", "custom_id", "key", "response", "result", "error", "status", "method", "url", *_REQUEST_FIELDS)
 
@@ -36,17 +36,11 @@ def _request(row: RawRow) -> RawRow:
     return as_dict(next(filter(None, map(row.get, _REQUEST_FIELDS)), None))
 
 
-class _Request(NamedTuple):
-    cells: RawRow
-    is_ambiguous: bool = False
-
-
 class Batch:
     """Takes all the requests, then gives the output, and last the requests that got no answer."""
 
-    def __init__(self, mapped: Collection[str]) -> None:
-        self._mapped = mapped
-        self._requests, self._answered = Shelf(), Shelf()
+    def __init__(self, shelf: Shelf, mapped: Collection[str]) -> None:
+        self._shelf, self._mapped = shelf, mapped
         self._has_requests, self._unasked = False, 0
 
     def take_requests(self, rows: RawRows) -> None:
@@ -54,9 +48,9 @@ class Batch:
         for _, row in rows:
             if isinstance(row, dict):
                 key, cells = str(_key(row)), {**asked(_request(row)), **_own_cells(row), **picked(row, self._mapped)}
-                earlier = self._requests.get(key)
-                differs = earlier and (earlier.is_ambiguous or earlier.cells["question"] != cells["question"])
-                self._requests.put(key, _Request(cells, bool(differs)))
+                earlier = self._shelf.latest(("request", key)) or cells
+                is_clear = earlier != _AMBIGUOUS and earlier["question"] == cells["question"]
+                self._shelf.add(("request", key), cells if is_clear else _AMBIGUOUS)
 
     def questions(self, rows: RawRows, log: Log) -> RawRows:
         for where, row in rows:
@@ -71,27 +65,23 @@ class Batch:
         for where, row in rows:
             if isinstance(row, BrokenRow):
                 yield where, log.failed(row)
-            elif not self._answered.add(str(_key(row)), True):
+            elif not self._shelf.latest(settled := ("settled", str(_key(row)))):
+                self._shelf.add(settled, True)
                 yield where, log.failed("is a request that the batch's output does not answer", _key(row))
         if self._unasked:
             rows_unasked = counted(self._unasked, "rows")
             logger.warning(f"There is no request, and so no question, for {rows_unasked} of the batch.")
             self._unasked = 0
 
-    def close(self) -> None:
-        self._requests.close()
-        self._answered.close()
-
     def _answer(self, where: str, row: RawRow, log: Log) -> RawRows:
         if _key(row) is None:
             raise BrokenRow("has no `custom_id`")
         request = None
         if self._has_requests:
-            key = str(_key(row))
-            self._answered.add(key, True)
-            request = self._requests.get(key)
+            self._shelf.add(("settled", str(_key(row))), True)
+            request = self._shelf.latest(("request", str(_key(row))))
             self._unasked += request is None
-        if request and request.is_ambiguous:
+        if request == _AMBIGUOUS:
             raise BrokenRow("has a `custom_id` that two different requests have; score each batch apart")
         response = as_dict(row.get("response") or row.get("result"))
         body = as_dict(response.get("body") or response.get("message")) or response
@@ -101,7 +91,7 @@ class Batch:
             raise BrokenRow(f"the request failed{code}: {message_of(error or body)}")
         if not (replies := replies_in(body)):
             raise BrokenRow(f"its response holds no reply: {message_of(body or row.get('status') or 'it is empty')}")
-        cells = request.cells if request else asked(_request(row))  # Vertex AI's output repeats its request
+        cells = request or asked(_request(row))  # Vertex AI's output repeats its request
         model = body.get("model") or body.get("modelVersion")
         return log.rows(where, row, {"id": _key(row), **cells, "model": model, **_own_cells(row)}, replies)
 

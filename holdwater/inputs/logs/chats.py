@@ -57,8 +57,8 @@ def _replies(cells: RawRow) -> tuple[str, str, list[Any]] | None:
 
 
 class Chats:
-    def __init__(self) -> None:
-        self._ids, self._count = Shelf(), 0
+    def __init__(self, shelf: Shelf) -> None:
+        self._ids, self._count = shelf, 0
 
     def questions(self, rows: RawRows, log: Log) -> RawRows:
         for where, row in rows:
@@ -67,9 +67,6 @@ class Chats:
             else:
                 yield from self._rows(where, row, log)
             self._count += 1
-
-    def close(self) -> None:
-        self._ids.close()
 
     def _rows(self, where: str, row: RawRow, log: Log) -> RawRows:
         named = _by_name(row)
@@ -111,5 +108,6 @@ class Chats:
         # Each step of training is another model.
         same = [cells, *map(named.get, ("question", "context", "gold", "step", "model"))]
         key = hashlib.sha256(ascii(same).encode()).hexdigest()
-        first = self._ids.add(key, self._count)
-        return self._count if first is None else first
+        if (first := self._ids.latest(key)) is None:
+            self._ids.add(key, first := self._count)
+        return first

@@ -49,16 +49,18 @@ def questions(rows: RawRows, log: Log) -> RawRows:
                 yield where, log.failed("must have a `doc_id`, and one list of replies in `resps`", row.get("doc_id"))
             else:
                 key = hashlib.sha256(ascii([row["doc_id"], row.get("doc"), row["resps"]]).encode()).hexdigest()
-                where, first, marks = shelf.get(key) or (where, row, {})
-                filters.add(name := str(row.get("filter")))
-                shelf.put(key, (where, first, marks | {name: _marks(row)}))
-        for where, row, marks in shelf:
-            named = {
-                re.sub(r"\W", "_", f"{metric}_{name}") if len(filters) > 1 else metric: mark
-                for name, of_filter in marks.items()
-                for metric, mark in of_filter.items()
+                filters.add(str(row.get("filter")))
+                shelf.add(key, (where, row))
+        for group in shelf.groups():
+            same = [each for each, _ in group]
+            marks = {
+                re.sub(r"\W", "_", f"{metric}_{row.get('filter')}") if len(filters) > 1 else metric: mark
+                for _, row in same
+                for metric, mark in row.items()
+                if metric not in _NOT_MARKS and not str(metric).endswith("_hash")
             }
-            yield from log.rows(where, row, _cells(row, log.task), _replies(row), named)
+            where, first = same[0]
+            yield from log.rows(where, first, _cells(first, log.task), _replies(first), marks)
 
 
 def _arguments(row: RawRow) -> list[Any]:
@@ -83,10 +85,6 @@ def _has_replies(row: RawRow) -> bool:
     if not (isinstance(given, list) and len(given) == 1 and isinstance(given[0], list) and given[0]):
         return False
     return all(isinstance(reply, str | None) for reply in given[0])
-
-
-def _marks(row: RawRow) -> RawRow:
-    return {name: mark for name, mark in row.items() if name not in _NOT_MARKS and not str(name).endswith("_hash")}
 
 
 def _cells(row: RawRow, task: str | None) -> RawRow:
