@@ -37,16 +37,6 @@ RawRows = Iterator[tuple[str, RawRow | BrokenRow]]
 """Each with its place, such as "line 3"."""
 
 
-def is_unicode(text: str) -> bool:
-    """False for a lone surrogate, which comes from half a JSON escape, or stands for a byte that isn't UTF-8."""
-    if not text.isascii():
-        try:
-            text.encode()
-        except UnicodeEncodeError:
-            return False
-    return True
-
-
 def is_missing(value: object) -> bool:
     return value is None or (isinstance(value, float) and math.isnan(value))
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from itertools import islice
 from typing import NamedTuple, TextIO
 
-from holdwater.inputs.cells import NOT_UTF8, BrokenRow, RawRow, RawRows, is_unicode
+from holdwater.inputs.cells import BrokenRow, RawRow, RawRows
 from holdwater.scoring.schema import ROLES
 from holdwater.wording import counted
 
@@ -38,8 +38,6 @@ def csv_rows(file: TextIO, delimiters: str, wanted: Wanted) -> RawRows:
         return
     headers = [candidate for candidate in candidates if not _is_data(candidate, candidates, wanted)]
     number, delimiter, header = max(headers, key=lambda candidate: _likeness(candidate.cells, wanted))
-    if not is_unicode(top[number - 1]) or "\0" in top[number - 1]:  # UTF-16 is full of NULs
-        raise ValueError(f"line {number} {NOT_UTF8}")
     names = _distinct(header, wanted)
     for line, cells in _split(_Lines(top[number:], file, number), delimiter):
         if isinstance(cells, BrokenRow):
@@ -79,8 +77,6 @@ def _distinct(header: list[str], wanted: Wanted) -> list[str]:
 
 
 def _row(names: list[str], cells: list[str]) -> RawRow | BrokenRow:
-    if not all(map(is_unicode, cells)):
-        return BrokenRow(NOT_UTF8)
     if len(cells) < len(names) or any(map(str.strip, cells[len(names) :])):
         found = counted(len(cells), "cells")
         return BrokenRow(f"has {found}, and the header has {len(names)}; check its quotes and delimiters")

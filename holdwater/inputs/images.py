@@ -11,8 +11,9 @@ from typing import NamedTuple
 
 import pyarrow as pa
 
+from holdwater.engine.generation.protocol import whole_characters
 from holdwater.errors import InputError, SettingsError, first_line
-from holdwater.inputs.cells import BrokenRow, RawRow, is_unicode
+from holdwater.inputs.cells import BrokenRow, RawRow
 from holdwater.inputs.finding import expand
 from holdwater.inputs.intake import Source, batch_schema
 from holdwater.inputs.tables import FileTable
@@ -46,7 +47,7 @@ def open_images(source: object, masks: FilePath | None, output: FilePath | None 
     for path in paths:
         stem, cause = Path(path).stem, None
         mask = (maps or {}).get(stem)
-        if not is_unicode(path + (mask or "")):
+        if whole_characters(names := path + (mask or "")) != names:
             cause = "its path holds bytes that are not UTF-8; rename it"
         elif first_of.setdefault(stem, path) != path:
             cause = f"has the same stem as {first_of[stem]}, and the stem is what names an image"

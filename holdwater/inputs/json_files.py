@@ -8,11 +8,11 @@ import re
 import sys
 import zlib
 from codecs import BOM_UTF8
-from io import TextIOWrapper
+from io import BufferedReader, TextIOWrapper
 from typing import Any, BinaryIO, TextIO
 
 from holdwater.errors import first_line
-from holdwater.inputs.cells import NOT_UTF8, BrokenRow, RawRow, RawRows, is_unicode
+from holdwater.inputs.cells import NOT_UTF8, BrokenRow, RawRow, RawRows
 
 if sys.version_info >= (3, 14):
     from zipfile import BadZipFile, ZipFile
@@ -29,25 +29,24 @@ LONGEST_VALUE = 1 << 27
 _decode = json.JSONDecoder(strict=False).raw_decode
 _VISIBLE = re.compile(r"\S")
 
-_JSON_START = re.compile(rb'(?:\xef\xbb\xbf)?\s*\{\s*"version":\s*\d+,\s*"status":\s*"\w+",\s*"eval":')
+_INSPECT_START = re.compile(rb'\{\s*"version":\s*\d+,\s*"status":\s*"\w+",\s*"eval":')
 _SAMPLE = re.compile(r"samples/(.*)_epoch_([0-9]+)(/sample)?\.json", re.DOTALL)
 
 
-def json_rows(file: BinaryIO, probe: BinaryIO, named_lines: bool) -> RawRows:
-    """JSON Lines is often saved as .json, and an array as .jsonl. So the content decides, and the name breaks a tie.
-
-    `probe` is the same file, opened again, since a compressed stream can't go back.
-    """
-    start = probe.read(WINDOW).removeprefix(BOM_UTF8).lstrip()
+def json_rows(file: BufferedReader, named_lines: bool) -> RawRows:
+    """JSON Lines is often saved as .json, and an array as .jsonl. So the content decides, and the name breaks a tie."""
+    start = file.peek().removeprefix(BOM_UTF8).lstrip()
     if start.startswith(b"["):
         has_lines = named_lines and not start[1:].lstrip().startswith(b"{")
     else:
-        has_lines = named_lines or isinstance(_row_on((start + probe.readline()).partition(b"\n")[0]), dict)
-    if has_lines:
+        first = start.partition(b"\n")[0]
+        has_lines = named_lines or len(first) > WINDOW // 2 or isinstance(_row_on(first), dict)
+    is_log = not named_lines and _INSPECT_START.match(start)
+    if has_lines and not is_log:
         yield from _lines(file)
     else:
-        with TextIOWrapper(file, "utf-8-sig", "surrogateescape") as text:
-            yield from _document(text)
+        with TextIOWrapper(file, "utf-8-sig") as text:
+            yield from (_inspect_log if is_log else _document)(JsonValues(text))
 
 
 def _lines(file: BinaryIO) -> RawRows:
@@ -57,12 +56,12 @@ def _lines(file: BinaryIO) -> RawRows:
             yield f"line {number}", _row_on(line)
 
 
-def _document(file: TextIO) -> RawRows:
+def _document(values: "JsonValues") -> RawRows:
     """An array of objects, or objects one after another."""
-    values, number = JsonValues(file), 0
+    number = 0
     while mark := values.peek():
         if mark in "[,]":
-            values.skip_mark(mark)
+            values.skip(mark)
         else:
             number += 1
             yield f"row {number}", values.take(number)
@@ -111,13 +110,16 @@ class JsonValues:
         self._at = found.start()
         return found.group()
 
-    def skip_mark(self, mark: str) -> None:
-        self._at += 1
-        self.open_arrays += (mark == "[") - (mark == "]")
+    def skip(self, marks: str) -> str:
+        """Skips one of these marks, if it comes next, and shows what follows."""
+        if (mark := self.peek()) and mark in marks:
+            self._at += 1
+            self.open_arrays += (mark == "[") - (mark == "]")
+        return self.peek()
 
     def take(self, number: int) -> RawRow | BrokenRow:
         value = self.take_any(f"row {number}")
-        return value if isinstance(value, dict | BrokenRow) else _no_object(value)
+        return value if isinstance(value, dict) else _no_object(value)
 
     def take_any(self, what: str) -> Any:
         while True:
@@ -130,14 +132,11 @@ class JsonValues:
                     raise ValueError(
                         f"{what} is not valid JSON, or is over {LONGEST_VALUE >> 20} MB; use JSON Lines"
                     ) from error
-                if "\0" in self._text[:4]:  # UTF-16
-                    raise ValueError(f"it {NOT_UTF8}") from error
                 # After a broken line the next line can be read, but nothing shows where a broken element ends.
                 raise ValueError(f"{what} is not valid JSON: {_problem(error)}") from error
             if end < len(self._text) or not self._slide():
-                break
-        written, self._at = self._text[self._at : end], end
-        return value if is_unicode(written) else BrokenRow(NOT_UTF8)
+                self._at = end
+                return value
 
     def _slide(self) -> bool:
         # Doubling keeps the time linear in a long value's size.
@@ -147,33 +146,21 @@ class JsonValues:
         return bool(more)
 
 
-def is_inspect_json(start: bytes) -> bool:
-    return bool(_JSON_START.match(start))
-
-
-def json_log_rows(file: BinaryIO) -> RawRows:
-    with TextIOWrapper(file, "utf-8-sig", "surrogateescape") as text:
-        values, header, number = JsonValues(text), None, 0
-        while _skip(values, "{,:") != "}":
-            key = values.take_any("a key of the log")
-            if _skip(values, ":") == "[" and key == "samples":
-                while _skip(values, "[,") != "]":
-                    number += 1
-                    sample = values.take(number)
-                    row = sample if isinstance(sample, BrokenRow) else {"eval": header, "samples": [sample]}
-                    yield f"sample {number}", row
-                break
-            value = values.take_any(f"the log's `{key}`")
-            header = value if key == "eval" else header
+def _inspect_log(values: JsonValues) -> RawRows:
+    header, number = None, 0
+    while values.skip("{,:") != "}":
+        key = values.take_any("a key of the log")
+        if values.skip(":") == "[" and key == "samples":
+            while values.skip("[,") != "]":
+                number += 1
+                sample = values.take(number)
+                row = sample if isinstance(sample, BrokenRow) else {"eval": header, "samples": [sample]}
+                yield f"sample {number}", row
+            break
+        value = values.take_any(f"the log's `{key}`")
+        header = value if key == "eval" else header
     if not number:
         yield "header", {"eval": header, "samples": []}
-
-
-def _skip(values: JsonValues, marks: str) -> str:
-    """Skips one of these marks, if it comes next, and shows what follows."""
-    if (mark := values.peek()) and mark in marks:
-        values.skip_mark(mark)
-    return values.peek()
 
 
 def eval_rows(file: Any) -> RawRows:

@@ -1,7 +1,6 @@
 """A file, or data in memory, as a named table of rows."""
 
 import csv
-import gzip
 import hashlib
 import os
 import shutil
@@ -20,14 +19,14 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from holdwater.errors import InputError, first_line
-from holdwater.inputs.cells import NOT_UTF8, BrokenRow, RawRow, RawRows, is_unicode
+from holdwater.inputs.cells import NOT_UTF8, BrokenRow, RawRow, RawRows
 from holdwater.inputs.csv_files import Wanted, csv_rows
-from holdwater.inputs.json_files import BadZipFile, ZstdError, eval_rows, is_inspect_json, json_log_rows, json_rows
+from holdwater.inputs.json_files import WINDOW, BadZipFile, ZstdError, eval_rows, json_rows
 
 TABLE_FORMATS = (".parquet", ".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".arrow", ".feather")
 REPLY_FORMATS = (*TABLE_FORMATS, ".eval")
 QUESTION_FORMATS = (*TABLE_FORMATS, ".xml", ".txt")
-_COMPRESSED = (".gz", ".zst", ".zstd")
+_COMPRESSED = {".gz": "gzip", ".zst": "zstd", ".zstd": "zstd"}
 _DELIMITERS = {".csv": ",;\t|", ".tsv": "\t,;|"}
 _UNREADABLE = (
     *(OSError, EOFError, ValueError, csv.Error, zlib.error),
@@ -72,30 +71,25 @@ class FileTable:
             rows = ((where, row if isinstance(row, BrokenRow) else self.partition | row) for where, row in rows)
         try:
             yield from rows
+        except UnicodeDecodeError as error:
+            near = error.object[max(error.start - 30, 0) : error.end + 10]
+            raise InputError(f"can't read {self.path}: near {near!r}, it {NOT_UTF8}") from error
         except _UNREADABLE as error:
             raise InputError(f"can't read {self.path}: {first_line(error)}") from error
 
-    def _open(self) -> Any:
-        suffix = self.path.suffix.lower()
-        if suffix not in _COMPRESSED:
-            return self.path.open("rb", 1 << 20)
-        if suffix == ".gz":
-            return gzip.open(self.path)
-        return BufferedReader(pa.CompressedInputStream(pa.OSFile(os.fsencode(self.path)), "zstd"), 1 << 20)
+    def _open(self) -> BufferedReader:
+        compression = _COMPRESSED.get(self.path.suffix.lower())
+        return BufferedReader(pa.input_stream(pa.OSFile(os.fsencode(self.path)), compression), WINDOW)
 
     def _text_rows(self, wanted: Wanted) -> RawRows:
         suffix = format_of(self.path)
         with self._open() as file:
-            if suffix == ".json" and is_inspect_json(file.peek(1 << 10)):
-                yield from json_log_rows(file)
-            elif suffix in (".json", ".jsonl", ".ndjson"):
-                with self._open() as probe:
-                    yield from json_rows(file, probe, named_lines=suffix != ".json")
+            if suffix in (".json", ".jsonl", ".ndjson"):
+                yield from json_rows(file, named_lines=suffix != ".json")
             elif suffix == ".xml":
                 yield from _xml_problems(file)
             else:
-                # A byte that isn't UTF-8 arrives as a lone surrogate, so that it costs only its row.
-                with TextIOWrapper(file, "utf-8-sig", "surrogateescape", newline="") as text:
+                with TextIOWrapper(file, "utf-8-sig", newline="") as text:
                     yield from csv_rows(text, _DELIMITERS[suffix], wanted) if self.is_csv else _question_lines(text)
 
     def _binary_rows(self) -> RawRows:
@@ -143,10 +137,8 @@ def format_of(path: Path) -> str:
 
 def _question_lines(file: TextIO) -> RawRows:
     for number, line in enumerate(file, 1):
-        if "\0" in line:  # as in UTF-16, whose other bytes would pass for text
-            raise ValueError(f"line {number} {NOT_UTF8}")
         if question := line.strip():
-            yield f"line {number}", {"question": question} if is_unicode(question) else BrokenRow(NOT_UTF8)
+            yield f"line {number}", {"question": question}
 
 
 def _xml_problems(file: BinaryIO) -> RawRows:
