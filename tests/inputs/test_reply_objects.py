@@ -85,12 +85,20 @@ def test_a_refusal_is_no_answer(refusal):
         ({"text": THOUGHT, "reasoning": "Hm."}, THOUGHT, None),
         ({"content": [{"type": "thinking", "thinking": "Hm."}, {"type": "text", "text": "7"}]}, THOUGHT, None),
         ({"content": None, "reasoning": "Hm.", "finish_reason": "length"}, "<think>\nHm.", "length"),
+        ({"content": "Hm.", "reasoning": "Hm.", "finish_reason": "length"}, "<think>\nHm.", "length"),
         ({"content": None, "finish_reason": " Length."}, "", "length"),
         ({"text": "7", "reasoning": True, "logprobs": -3.5, "finish_reason": 1}, "7", None),
     ],
 )
 def test_parts_of_a_reply(given, text, reason):
     assert {(reply["text"], reply["finish_reason"]) for reply in first_replies(given)} == {(text, reason)}
+
+
+def test_the_items_of_a_response_without_the_response():
+    thought = {"type": "reasoning", "summary": [{"type": "summary_text", "text": "Hm."}]}
+    said = {"type": "message", "role": "assistant", "status": "incomplete", "content": [{"type": "text", "text": "7"}]}
+    (reply,) = read([{"original": [thought, said]}])[0]["replies"]
+    assert (reply["text"], reply["finish_reason"]) == (THOUGHT, "length")
 
 
 def test_columns_beside_an_original():

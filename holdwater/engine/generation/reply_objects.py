@@ -100,7 +100,8 @@ def replies_in(response: Any) -> list[dict[str, Any]]:
         choices = [choices[0] | {"usage": usage}] if len(choices) == 1 else choices
         return sorted(choices, key=lambda choice: index if isinstance(index := choice.get("index"), int) else 0)
     if "status" in response and isinstance(response.get("output"), list):
-        return [_from_items(response)]
+        reason = as_dict(response.get("incomplete_details")).get("reason") or response["status"]
+        return [_from_items(dicts_in(response["output"])) | {"finish_reason": reason}]
     if isinstance(response.get("done"), bool) and response.keys() & {"done_reason", "created_at"}:
         unfinished = {} if response["done"] else {"done_reason": "no finish reason"}
         usage = {"prompt_tokens": response.get("prompt_eval_count"), "completion_tokens": response.get("eval_count")}
@@ -114,15 +115,14 @@ def _with_reason(choice: dict[str, Any]) -> dict[str, Any]:
     return choice | {"finish_reason": "no finish reason"} if is_null else choice
 
 
-def _from_items(response: dict[str, Any]) -> dict[str, Any]:
+def _from_items(items: list[dict[str, Any]]) -> dict[str, Any]:
     """The Responses API's one reply, from its items of reasoning and its messages."""
-    items = dicts_in(response["output"])
     messages = [item for item in items if item.get("type") == "message"]
     messages = [item for item in messages if item.get("phase") != "commentary"] or messages
     parts = [part for item in messages for part in dicts_in(item.get("content"))]
     return {
         "content": [*(item for item in items if item.get("type") == "reasoning"), *parts],
-        "finish_reason": as_dict(response.get("incomplete_details")).get("reason") or response["status"],
+        "finish_reason": messages[-1].get("status") if messages else None,
         "tool_calls": bool(items) and items[-1].get("type") == "function_call",
         "logprobs": [token for part in parts for token in dicts_in(part.get("logprobs"))],
     }
@@ -137,7 +137,8 @@ def read_reply(value: Any, role: str = "original", stops: Sequence[str] = ()) ->
     if is_turns(value):
         value = value[-1] if role_of(value[-1]) == "assistant" else None
     elif isinstance(value, list):
-        value = {"content": value}
+        has_message = any(item.get("type") == "message" for item in dicts_in(value))
+        value = _from_items(dicts_in(value)) if has_message else {"content": value}
     elif isinstance(value, dict) and value.get("text") is None and len(inner := replies_in(value)) == 1:
         value = value | inner[0]
     return _from_object(value, role, stops) if isinstance(value, dict) else {"role": role}
@@ -179,6 +180,8 @@ def _with_thinking(given: dict[str, Any], content: Any, is_cut_off: bool) -> str
     thinking = next((each for each in thoughts if isinstance(each, str) and each.strip()), "")
     if not thinking or (text or "").lstrip().startswith("<think>"):
         return text
+    if text and is_cut_off and thinking.strip().startswith(text.strip()):  # a parser that saw no tag filed it twice
+        text = None
     opened = "<think>\n" + _THINK_TAG.sub("", thinking).strip("\n")
     return opened if is_cut_off and not text else f"{opened}\n</think>\n\n" + (text or "").lstrip("\n")
 
