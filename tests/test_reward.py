@@ -3,7 +3,7 @@ import pickle
 import pytest
 
 import holdwater
-from holdwater.api.reward import Reward
+from holdwater import Reward
 from tests.stand_ins import ContainsEntailment
 
 JARS = "A crate holds 6 rows of 7 jars. Two break. How many are left?"
@@ -77,7 +77,9 @@ def test_another_score_is_the_reward_and_its_model_loads_once():
 
     reward = Reward(score="grounding", nli=model)
     for _ in range(2):
-        told, made_up = rewards(["The crate is blue.", "Penguins can fly."], reward, context="The crate is blue.")
+        told, made_up = rewards(
+            ["The crate is blue.", "The crate is red."], reward, context="The crate is blue. It is old."
+        )
         assert told > made_up
     assert len(loads) == 1
 

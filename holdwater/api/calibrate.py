@@ -17,7 +17,6 @@ from holdwater.errors import InputError, RunFolderError, SettingsError, first_li
 from holdwater.options import Seeded, option, public
 from holdwater.paths import FilePath, full_path, replacing, require_outside_runs
 from holdwater.runs.calibration import bound_settings
-from holdwater.runs.released import contents_of
 from holdwater.runs.result import Run
 from holdwater.runs.scores import scored_run, scores_of
 from holdwater.scoring.schema import KINDS
@@ -87,7 +86,7 @@ def calibrate(run: Run | FilePath, output: FilePath | None = None, *, settings: 
 
 def _labelled(run: Run) -> tuple[pa.Table, Evidence]:
     """The rows that have a label, and their evidence. `question` becomes a number that rows asking the same share."""
-    ours = contents_of(run.manifest)["columns"]
+    ours = run.manifest["columns"]
     of_replies = [name for name in score_columns(run.dataset("explanations").schema) if name in ours["explanations"]]
     stored = [name for name in dict.fromkeys([*scores_of(run), *of_replies]) if name != "confidence"]
     stored = [name for name in stored if RESTS_ON.get(name, name) in stored]

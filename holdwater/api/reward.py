@@ -1,4 +1,4 @@
-"""`Reward`: scores as a reward function for a training loop. docs/training.md gives the formula."""
+"""`Reward`: scores as a reward function for a training loop. docs/decisions.md gives the formula."""
 
 import json
 import logging

@@ -18,7 +18,6 @@ from holdwater.analysis.select import PAIRS, Candidates, Keep, prompt_of, reply_
 from holdwater.errors import InputError, SettingsError, require_choice
 from holdwater.options import Settings, option, public
 from holdwater.paths import FilePath, full_path, replacing, require_outside_runs
-from holdwater.runs.released import contents_of
 from holdwater.runs.result import Run
 from holdwater.runs.scores import scored_run
 from holdwater.wording import counted
@@ -146,7 +145,7 @@ def _settled(run: Run, settings: SelectSettings) -> str:
         [field.name for field in run.dataset(table).schema if holds_numbers(field.type)]
         for table in ("explanations", "scores")
     )
-    if score == "trust" and score not in contents_of(run.manifest)["columns"]["explanations"]:
+    if score == "trust" and score not in run.manifest["columns"]["explanations"]:
         raise InputError(f"this run has no trust; `holdwater score {run.path} -o NEW --measure trust` adds it")
     require_choice("score", score, dict.fromkeys([*by_reply, *by_question]))
     keep = keep or ("original" if score not in by_reply else "best" if settings.threshold is None else "all")

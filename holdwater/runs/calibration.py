@@ -18,8 +18,9 @@ from holdwater.errors import InputError, SettingsError
 from holdwater.paths import FilePath, full_path
 from holdwater.runs.job import Job
 from holdwater.runs.manifest import differences, setting_differences
+from holdwater.runs.released import upgraded_settings
 from holdwater.runs.result import Run
-from holdwater.scoring.measure import GENERATOR, NLI, Measure
+from holdwater.scoring.measure import GENERATOR, LANGUAGE_MODEL, NLI, Measure
 from holdwater.scoring.measures import MEASURES
 from holdwater.scoring.settings import ScoringSettings
 from holdwater.wording import counted
@@ -28,6 +29,7 @@ log = logging.getLogger(__name__)
 
 _UNBOUND = ("precision", "seed", "shard_size", "calibration", "measure", "limits")
 _FORMER_NLI = "cross-encoder/nli-deberta-v3-base"
+_ROLES = {NLI: NLI, LANGUAGE_MODEL: "judge"}  # what a measure needs, and its name in a manifest's `models`
 _LEAST_SHIFT = 0.1
 
 
@@ -41,6 +43,8 @@ def as_fitted(path: FilePath, scoring: ScoringSettings, nli: NliSettings) -> tup
     if nli.nli == DEFAULT_NLI != _FORMER_NLI == (file.models.get(NLI) or {}).get("name"):
         log.warning(f"The NLI model is {_FORMER_NLI}, with which {path} was fitted.")
         nli = replace(nli, nli=_FORMER_NLI)
+    if upgraded_settings(file.settings).get("match_unrelated"):
+        scoring = replace(scoring, match_unrelated=True)
     return scoring, nli
 
 
@@ -74,9 +78,9 @@ def open_calibration(
     idle = _settings_of([*MEASURES, *measures]) - _settings_of(used) - ({"top_k"} if "model" in models else set())
     theirs, ours = (
         {name: value for name, value in each.items() if name not in idle}
-        for each in map(bound_settings, (file.settings, json.loads(json.dumps(settings))))
+        for each in map(bound_settings, (upgraded_settings(file.settings), json.loads(json.dumps(settings))))
     )
-    roles = models.keys() & file.models.keys() & {"model", *(NLI for each in used if NLI in each.needs)}
+    roles = models.keys() & file.models.keys() & {"model", *(_ROLES.get(need) for each in used for need in each.needs)}
     changes = [*setting_differences(theirs, ours)]
     changes += [change for role in roles for change in differences(file.models[role], models[role], role)]
     if changes:

@@ -14,7 +14,6 @@ from holdwater.analysis.statistics.groups import counts_and_reals, group, member
 from holdwater.analysis.statistics.ranking import TOO_FEW
 from holdwater.errors import SettingsError
 from holdwater.replies import read_gold, same_answer
-from holdwater.runs.released import contents_of
 from holdwater.runs.result import Run
 from holdwater.runs.scores import scores_of
 from holdwater.scoring.schema import KINDS
@@ -54,7 +53,7 @@ class Side(NamedTuple):
 
 
 def side_of(run: Run, also: Sequence[str] = ()) -> Side:
-    ours = contents_of(run.manifest)["columns"]["scores"]
+    ours = run.manifest["columns"]["scores"]
     labels = {name: label for name, label in _ACCURACIES.items() if name in ours}
     labels |= {name: column.label for name, column in scores_of(run).items()}
     require_columns(run.dataset("scores").schema, also, "--by: the run")

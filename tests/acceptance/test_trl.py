@@ -3,9 +3,10 @@
 import json
 import math
 import os
-import site
 import subprocess
+import tomllib
 import venv
+from importlib.metadata import version
 from pathlib import Path
 
 import pytest
@@ -17,13 +18,14 @@ ROOT = Path(__file__).parents[2]
 
 @pytest.fixture(scope="module")
 def python(tmp_path_factory):
-    """It sees this environment's packages, so only TRL and what that lacks are installed."""
     if given := os.environ.get("HOLDWATER_TRL_PYTHON"):
         return given
     folder = tmp_path_factory.mktemp("trl")
-    venv.create(folder, symlinks=True)
-    (next(folder.glob("lib/*/site-packages")) / "outer.pth").write_text("\n".join(site.getsitepackages()))
-    subprocess.run([folder / "bin/python", "-m", "pip", "install", "--quiet", "--no-compile", "trl"], check=True)
+    venv.create(folder, symlinks=True, with_pip=True)
+    ours = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
+    # Torch comes first, in this environment's version. Left to choose, pip takes a build of several gigabytes.
+    for packages in ([f"torch=={version('torch').partition('+')[0]}"], ["trl", *ours]):
+        subprocess.run([folder / "bin/python", "-m", "pip", "install", "-q", "--no-compile", *packages], check=True)
     return folder / "bin/python"
 
 

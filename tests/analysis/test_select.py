@@ -5,6 +5,7 @@ import pytest
 
 import holdwater
 from tests.labelled import labelled_rows
+from tests.stand_ins import ContainsEntailment
 
 
 @pytest.fixture(scope="module")
@@ -127,3 +128,18 @@ def test_every_export_has_the_context_once(tmp_path):
     assert exported(rows, tmp_path / "a.jsonl")[0]["messages"][:-1] == [*TURNS[:-1], last]
     assert exported(rows, tmp_path / "b.jsonl", pairs=True)[0]["prompt"] == [*TURNS[:-1], last]
     assert exported(rows, tmp_path / "a.parquet")[0]["context"] == rows[0]["context"]
+
+
+def test_grounding_selects_prose_with_no_probes_and_no_answer(tmp_path):
+    context = "The crate is blue. It is old."
+    rows = [{"question": "Describe it.", "context": context, "original": f"The crate is {w}."} for w in ("blue", "red")]
+    run = holdwater.score(rows, measure="grounding", nli=ContainsEntailment())
+    kept = holdwater.select(run, tmp_path / "kept.parquet", score="grounding", threshold=0.5)
+    assert pq.read_table(kept.path)["text"].to_pylist() == ["The crate is blue."]
+
+
+def test_a_reply_that_stops_mid_formula_is_never_kept(tmp_path):
+    cut = "Step 1: There are 6 * 7 = 42 jars.\nStep 2: So there are 42 - 2 ="
+    samples = [cut, {"text": "Answer: 2", "finish_reason": "length"}]
+    rows = [{"question": "How many?", "original": cut, "samples": samples}]
+    assert exported(rows, tmp_path / "kept.jsonl", keep="all", threshold=0) == []

@@ -11,6 +11,9 @@ from typer.testing import CliRunner
 import holdwater
 from holdwater import InputError, RunFolderError, SettingsError
 from holdwater.cli.main import app
+from holdwater.engine.entailment.settings import NliSettings
+from holdwater.runs.calibration import as_fitted
+from holdwater.scoring.settings import ScoringSettings
 from tests.labelled import chain, labelled_rows, scored
 from tests.stand_ins import ContainsEntailment, HashedEntailment, SeededGenerator
 
@@ -94,6 +97,39 @@ def test_a_question_unlike_the_labelled_ones_is_not_accepted(gate, row, cause):
     run = holdwater.score([sure(), sure(model=None), row], measure="trust", calibration=gate)
     assert run.scores["accepted"].to_pylist() == [True, True, False]
     assert run.stats[cause] == 1
+
+
+def test_the_summary_counts_the_unlike_and_reports_a_shift(gate, tmp_path):
+    def summary(rows, name):
+        (tmp_path / "rows.jsonl").write_text("\n".join(map(json.dumps, rows)))
+        command = ["score", str(tmp_path / "rows.jsonl"), "-o", str(tmp_path / name), "--calibration", str(gate)]
+        return " ".join(CliRunner().invoke(app, [*command, "--measure", "trust"]).output.split())
+
+    split = sure(8, logprobs=[-5], accepted="theirs") | {"samples": [chain(["a"], 9)] * 4}
+    alike = summary([*(sure(logprobs=[-1 - n % 3]) for n in range(30)), *[split] * 10, sure(probes=1)], "alike")
+    assert "Accepted the answers to 30 of 41 questions" in alike and "shifted" not in alike
+    assert "1 answer not accepted" in alike
+    assert "The scores have shifted" in summary([split] * 40, "harder")
+    assert holdwater.open_run(tmp_path / "harder").scores["input_accepted"][0].as_py() == "theirs"
+
+
+def test_a_file_needs_the_audit_that_its_trust_was_weighed_by(tmp_path):
+    rows = labelled_rows(80)
+    plain = holdwater.calibrate(holdwater.score(rows, measure="trust"))
+    assert "trust" not in plain.weights["feature"].to_pylist()
+    file = holdwater.calibrate(holdwater.score(rows, measure=["trust", "audit"]), tmp_path / "file.json").path
+    with pytest.raises(SettingsError, match="needs --measure audit"):
+        holdwater.score(rows, measure="trust", calibration=file)
+
+
+def test_a_file_keeps_the_defaults_that_it_was_fitted_with(fitted, tmp_path, monkeypatch):
+    monkeypatch.setattr("holdwater.runs.calibration.DEFAULT_NLI", "a/later-default")
+    former = "cross-encoder/nli-deberta-v3-base"
+    (tmp_path / "file.json").write_text(GOLDEN.read_text().replace("contains", former))
+    for named, used in (("a/later-default", former), ("my/own", "my/own")):
+        scoring, nli = as_fitted(tmp_path / "file.json", ScoringSettings(), NliSettings(nli=named))
+        assert (nli.nli, scoring.match_unrelated) == (used, True)
+    assert as_fitted(fitted.path, ScoringSettings(), NliSettings()) == (ScoringSettings(), NliSettings())
 
 
 def test_a_users_column_for_each_reply_is_evidence(tmp_path):
