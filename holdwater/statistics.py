@@ -3,33 +3,30 @@
 SciPy is imported where it is used, so that `import holdwater` stays light.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from holdwater.analysis.columns import score_columns
-from holdwater.analysis.statistics.groups import (
+from holdwater.analysis.columns import (
     Names,
-    Row,
-    as_table,
     counts_and_reals,
-    for_each_score,
     group,
-    labels,
     listed,
     members,
     numbers,
     require_columns,
-    with_keys,
+    score_columns,
 )
-from holdwater.analysis.statistics.ranking import BINS, HAIR, TOO_FEW, Tally, sweep, tenths
-from holdwater.errors import SettingsError
+from holdwater.analysis.ranking import BINS, HAIR, TOO_FEW, Tally, sweep, tenths
+from holdwater.errors import InputError, SettingsError, first_line
 from holdwater.options import Seeded
 
 __all__ = ["agreement_by_probes", "auroc", "correlation", "histogram", "risk_coverage", "spread", "t_test"]
+
+Row = dict[str, Any]
 
 BETTER, CHANCE, WORSE = "better than chance", "no better than chance", "worse than chance"
 FEWEST_OF_A_CLASS = 5  # below this, a bootstrap interval is far too narrow
@@ -57,7 +54,7 @@ def spread(table: Any, scores: Names = None, *, by: Names = None) -> pa.Table:
         }
 
     columns = counts_and_reals("questions", "mean std q1 median q3 share_high")
-    return for_each_score(as_table(table), scores, by, None, compute, columns)
+    return _for_each_score(_as_table(table), scores, by, None, compute, columns)
 
 
 def histogram(table: Any, scores: Names = None, *, by: Names = None, mean_of: str | None = None) -> pa.Table:
@@ -81,9 +78,9 @@ def histogram(table: Any, scores: Names = None, *, by: Names = None, mean_of: st
                 "mean": sums[index] / size if size else None,
             }
 
-    table = as_table(table)
+    table = _as_table(table)
     columns = counts_and_reals("questions", "low high share mean" if mean_of else "low high share")
-    return for_each_score(table, scores, by, numbers(table, mean_of) if mean_of else None, compute, columns)
+    return _for_each_score(table, scores, by, numbers(table, mean_of) if mean_of else None, compute, columns)
 
 
 def correlation(table: Any, scores: Names = None, *, by: Names = None, against: str = "faithfulness") -> pa.Table:
@@ -97,10 +94,10 @@ def correlation(table: Any, scores: Names = None, *, by: Names = None, against: 
             row["spearman"], row["spearman_p"] = stats.spearmanr(values, others)
         yield row
 
-    table = as_table(table)
+    table = _as_table(table)
     scores = scores or [name for name in score_columns(table.schema) if name != against]
     columns = counts_and_reals("questions", "mean mean_against pearson pearson_p spearman spearman_p")
-    return for_each_score(table, scores, by, numbers(table, against), compute, columns)
+    return _for_each_score(table, scores, by, numbers(table, against), compute, columns)
 
 
 def t_test(table: Any, scores: Names = None, *, by: Names = None, label: str = "correct") -> pa.Table:
@@ -116,9 +113,9 @@ def t_test(table: Any, scores: Names = None, *, by: Names = None, label: str = "
             row["t"], row["p"] = stats.ttest_ind_from_stats(*sides[0], *sides[1], equal_var=True)
         yield row
 
-    table = as_table(table)
+    table = _as_table(table)
     columns = counts_and_reals("correct wrong", "mean_correct mean_wrong t p")
-    return for_each_score(table, scores, by, labels(table, label), compute, columns)
+    return _for_each_score(table, scores, by, _labels(table, label), compute, columns)
 
 
 def auroc(table: Any, scores: Names = None, *, by: Names = None, label: str = "correct", seed: int = 0) -> pa.Table:
@@ -137,9 +134,9 @@ def auroc(table: Any, scores: Names = None, *, by: Names = None, label: str = "c
             row |= {"low": low, "high": high, "verdict": BETTER if low > 0.5 else WORSE if high < 0.5 else unproven}
         yield row
 
-    table = as_table(table)
+    table = _as_table(table)
     columns = counts_and_reals("correct wrong", "auroc low high") | {"verdict": pa.string()}
-    return for_each_score(table, scores, by, labels(table, label), compute, columns)
+    return _for_each_score(table, scores, by, _labels(table, label), compute, columns)
 
 
 def risk_coverage(table: Any, scores: Names = None, *, by: Names = None, label: str = "correct") -> pa.Table:
@@ -155,9 +152,9 @@ def risk_coverage(table: Any, scores: Names = None, *, by: Names = None, label: 
             shares = {"coverage": kept[at] / len(values), "risk": wrong[at] / kept[at]}
             yield {"kept": kept[at], "threshold": thresholds[at]} | shares
 
-    table = as_table(table)
+    table = _as_table(table)
     columns = counts_and_reals("kept", "threshold coverage risk")
-    return for_each_score(table, scores, by, labels(table, label), compute, columns)
+    return _for_each_score(table, scores, by, _labels(table, label), compute, columns)
 
 
 def agreement_by_probes(table: Any, explanations: Any, *, by: Names = None) -> pa.Table:
@@ -166,7 +163,7 @@ def agreement_by_probes(table: Any, explanations: Any, *, by: Names = None) -> p
     A question with fewer keeps all it has, so every row is over the same questions. `gap` is their mean distance
     from the agreement with all probes. `table` is a run's scores, or some of them.
     """
-    table, explanations = as_table(table), as_table(explanations)
+    table, explanations = _as_table(table), _as_table(explanations)
     require_columns(table.schema, ["id", "kind"])
     require_columns(explanations.schema, PROBE_COLUMNS)
     keys, codes = group(table, by)
@@ -181,7 +178,7 @@ def agreement_by_probes(table: Any, explanations: Any, *, by: Names = None) -> p
             for row in _curve(question[own], agreement[own]) if len(own) else ():
                 owners.append(owner)
                 results.append({"score": score} | row)
-    return with_keys(keys, owners, pa.Table.from_pylist(results, _BY_PROBES))
+    return _with_keys(keys, owners, pa.Table.from_pylist(results, _BY_PROBES))
 
 
 def _question_keys(table: pa.Table) -> pa.ChunkedArray:
@@ -204,3 +201,49 @@ def _curve(question: np.ndarray, agreement: np.ndarray) -> list[dict[str, Any]]:
         {"probes": count, "questions": len(sizes), "mean": mean, "gap": gap}
         for count, (mean, gap) in enumerate(zip(means, gaps, strict=True), 1)
     ]
+
+
+def _as_table(data: Any) -> pa.Table:
+    try:
+        return data if isinstance(data, pa.Table) else pa.table(data)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"expected a table such as run.scores, or a DataFrame: {first_line(error)}") from error
+
+
+def _labels(table: pa.Table, name: str) -> np.ndarray:
+    values = numbers(table, name)
+    if not np.isin(values[~np.isnan(values)], (0, 1)).all():
+        raise SettingsError(f"the label {name!r} must hold true and false, or 1 and 0")
+    return values
+
+
+def _with_keys(keys: pa.Table, owners: list[int], results: pa.Table) -> pa.Table:
+    """Puts its group's keys before each result. A key that is named like a result gets the prefix `input_`."""
+    own = keys.take(pa.array(owners, pa.int64()))
+    names = [f"input_{name}" if name in results.column_names else name for name in own.column_names]
+    return pa.table([*own.columns, *results.columns], names=[*names, *results.column_names])
+
+
+def _for_each_score(
+    table: pa.Table,
+    scores: Names,
+    by: Names,
+    paired: np.ndarray | None,
+    compute: Callable[[np.ndarray, np.ndarray], Iterable[Row]],
+    columns: dict[str, pa.DataType],
+) -> pa.Table:
+    """Calls `compute` with a group's values of a score and of `paired`, for the rows that have both."""
+    chosen = listed(scores) or list(score_columns(table.schema))
+    if not chosen:
+        raise SettingsError("the table has none of holdwater's scores; name the columns with `scores`")
+    values = {name: numbers(table, name) for name in chosen}
+    paired = np.zeros(len(table)) if paired is None else paired
+    keys, codes = group(table, by)
+    owners, results = [], []
+    for owner, rows in enumerate(members(codes)):
+        for name, column in values.items():
+            known = rows[np.isfinite(column[rows]) & np.isfinite(paired[rows])]
+            for result in compute(column[known], paired[known]) if len(known) else ():
+                owners.append(owner)
+                results.append({"score": name} | result)
+    return _with_keys(keys, owners, pa.Table.from_pylist(results, pa.schema({"score": pa.string()} | columns)))

@@ -1,12 +1,16 @@
-"""Which columns of a table are scores, and what they mean."""
+"""The columns of a table: which are scores, their values as numbers, and the groups that they make."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from holdwater.errors import SettingsError
 from holdwater.scoring.measure import Column
 from holdwater.scoring.measures import MEASURES
+
+Names = str | Sequence[str] | None
 
 CONFIDENCE = Column("confidence", pa.float64(), "calibrated confidence", "the probability that the answer is right")
 CONFIDENCE_COUNTS = {
@@ -60,3 +64,53 @@ def without_vacuous(scores: pa.Table) -> pa.Table:
         nulls = pa.nulls(len(scores), scores[name].type)
         scores = scores.set_column(scores.column_names.index(name), scores.field(name), nulls)
     return scores
+
+
+def listed(names: Names) -> list[str]:
+    return [names] if isinstance(names, str) else list(dict.fromkeys(names or ()))
+
+
+def require_columns(schema: pa.Schema, names: Iterable[str], owner: str = "the table") -> None:
+    for name in names:
+        if name not in schema.names:
+            raise SettingsError(f"{owner} has no column {name!r}; it has {', '.join(schema.names)}")
+        if pa.types.is_nested(schema.field(name).type):
+            raise SettingsError(f"the column {name!r} holds lists, not single values")
+
+
+def numbers(table: pa.Table, name: str) -> np.ndarray:
+    """With NaN for null."""
+    require_columns(table.schema, [name])
+    if not holds_numbers(kind := table[name].type):
+        raise SettingsError(f"the column {name!r} holds {kind}, not numbers")
+    return table[name].cast(pa.float64(), safe=False).to_numpy()
+
+
+def group(table: pa.Table, by: Names) -> tuple[pa.Table, np.ndarray]:
+    """The distinct keys in order of appearance, and each row's place among them. Null is a key like any other.
+
+    Chains and ranked words are scored on different scales, so `kind` always groups where the table has it.
+    """
+    names = listed([*listed(by), *(["kind"] if "kind" in table.column_names else [])])
+    require_columns(table.schema, names)
+    codes = np.zeros(len(table), np.int64)
+    for name in names:
+        codes = _codes(pa.chunked_array([codes * len(table) + _codes(table[name])]))
+    return table.select(names).take(np.unique(codes, return_index=True)[1]), codes
+
+
+def _codes(column: pa.ChunkedArray) -> np.ndarray:
+    if pa.types.is_dictionary(column.type):
+        column = column.cast(column.type.value_type)
+    if pa.types.is_null(column.type):
+        return np.zeros(len(column), np.int64)
+    return pc.index_in(column, pc.unique(column)).to_numpy().astype(np.int64)
+
+
+def members(codes: np.ndarray) -> list[np.ndarray]:
+    """The rows of each group."""
+    return np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))[:-1])
+
+
+def counts_and_reals(counts: str, reals: str) -> dict[str, pa.DataType]:
+    return dict.fromkeys(counts.split(), pa.int64()) | dict.fromkeys(reals.split(), pa.float64())

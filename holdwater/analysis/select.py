@@ -9,8 +9,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from holdwater.analysis.statistics.groups import numbers
-from holdwater.analysis.statistics.ranking import HAIR
+from holdwater.analysis.columns import numbers
+from holdwater.analysis.ranking import HAIR
 from holdwater.replies import split_thinking
 from holdwater.scoring.schema import CONTEXT, CONVERSATION
 from holdwater.scoring.vote import group_answers

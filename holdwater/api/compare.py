@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from holdwater.analysis.statistics.groups import listed
+from holdwater.analysis.columns import listed
 from holdwater.errors import SettingsError
 from holdwater.options import Settings, option, public
 from holdwater.paths import FilePath

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import pyarrow as pa
 
-from holdwater.analysis.statistics.groups import listed
+from holdwater.analysis.columns import listed
 from holdwater.errors import RunFolderError, SettingsError, first_line
 from holdwater.options import Seeded, option, public
 from holdwater.paths import FilePath, full_path

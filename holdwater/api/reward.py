@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from holdwater.analysis.columns import numbers
 from holdwater.analysis.select import selectable
-from holdwater.analysis.statistics.groups import numbers
 from holdwater.api.explanations import Scorer
 from holdwater.engine.generation.reply_objects import is_turns
 from holdwater.errors import InputError, SettingsError, require_choice

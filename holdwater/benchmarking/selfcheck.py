@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from holdwater.analysis.statistics.ranking import Tally
+from holdwater.analysis.ranking import Tally
 from holdwater.benchmarking.measure import Result, measure
 from holdwater.benchmarking.workload import Workload
 from holdwater.engine.entailment.protocol import PairModel

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from holdwater.analysis.statistics.groups import numbers
+from holdwater.analysis.columns import numbers
 from holdwater.reporting.fetch import Row
 from holdwater.reporting.parts import Card, Finding, address
 from holdwater.reporting.study import ALL, Study, grouped, where

@@ -7,8 +7,8 @@ from itertools import product, zip_longest
 import numpy as np
 import pyarrow as pa
 
+from holdwater.analysis.columns import numbers
 from holdwater.analysis.select import selectable
-from holdwater.analysis.statistics.groups import numbers
 from holdwater.reporting.evidence import evidence_of, texts_of
 from holdwater.reporting.fetch import Row, in_turns, size_of, within
 from holdwater.reporting.parts import PageTable, Section

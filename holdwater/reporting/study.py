@@ -9,9 +9,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from holdwater import statistics
-from holdwater.analysis.columns import built_in_scores, holds_numbers, without_vacuous
+from holdwater.analysis.columns import built_in_scores, group, holds_numbers, require_columns, without_vacuous
 from holdwater.analysis.select import SELECTABLE_BY
-from holdwater.analysis.statistics.groups import group, require_columns
 from holdwater.reporting.fetch import Row, rows_with
 from holdwater.reporting.wording import AGREEMENTS
 from holdwater.runs.released import contents_of

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from holdwater.analysis.columns import numbers
+from holdwater.analysis.ranking import HAIR, sweep
 from holdwater.analysis.select import selectable
-from holdwater.analysis.statistics.groups import numbers
-from holdwater.analysis.statistics.ranking import HAIR, sweep
 from holdwater.reporting.parts import Section
 from holdwater.reporting.study import ALL, Study, where
 from holdwater.reporting.wording import KINDS

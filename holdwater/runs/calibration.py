@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from holdwater.analysis.calibration.features import DERIVED, RESTS_ON
 from holdwater.analysis.calibration.model import CalibrationFile
-from holdwater.analysis.statistics.ranking import HAIR
+from holdwater.analysis.ranking import HAIR
 from holdwater.engine.entailment.settings import DEFAULT_NLI, NliSettings
 from holdwater.errors import InputError, SettingsError
 from holdwater.paths import FilePath, full_path

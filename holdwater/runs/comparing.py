@@ -9,9 +9,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from holdwater.analysis.columns import without_vacuous
-from holdwater.analysis.statistics.groups import counts_and_reals, group, members, numbers, require_columns
-from holdwater.analysis.statistics.ranking import TOO_FEW
+from holdwater.analysis.columns import counts_and_reals, group, members, numbers, require_columns, without_vacuous
+from holdwater.analysis.ranking import TOO_FEW
 from holdwater.errors import SettingsError
 from holdwater.replies import read_gold, same_answer
 from holdwater.runs.result import Run

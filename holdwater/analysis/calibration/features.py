@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from holdwater.analysis.statistics.groups import numbers
+from holdwater.analysis.columns import numbers
 from holdwater.replies import same_answer
 from holdwater.scoring.schema import PROBE_ROLES
 from holdwater.scoring.vote import group_answers

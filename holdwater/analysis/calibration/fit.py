@@ -10,7 +10,7 @@ from sklearn.linear_model import LogisticRegression
 from holdwater.analysis.calibration.features import Evidence
 from holdwater.analysis.calibration.gate import Gate, Scope
 from holdwater.analysis.calibration.model import Logistic, Term
-from holdwater.analysis.statistics.ranking import HAIR, Tally, sweep, tenths
+from holdwater.analysis.ranking import HAIR, Tally, sweep, tenths
 from holdwater.wording import counted
 
 FOLDS = 5

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from holdwater.analysis.calibration.features import Evidence
-from holdwater.analysis.statistics.ranking import HAIR
+from holdwater.analysis.ranking import HAIR
 
 _NEAR = 0.8  # the ratio within which a number of probes is like the commonest
 _RARE = 0.05

@@ -1,1 +1,0 @@
-"""What the statistics of scores are built from."""
