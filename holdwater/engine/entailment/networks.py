@@ -9,6 +9,7 @@ import torch
 from torch import nn
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
+from holdwater.engine.devices import exact_fp32
 from holdwater.engine.entailment.deberta import LeanDeberta
 from holdwater.engine.entailment.tokens import Batch
 from holdwater.engine.onnx_session import OnnxSession
@@ -55,7 +56,7 @@ class PaddedNetwork:
 
     def __call__(self, batch: Batch) -> torch.Tensor:
         padded = batch.padded()
-        with sdpa_kernel(_ATTENTION_KERNELS):
+        with sdpa_kernel(_ATTENTION_KERNELS), exact_fp32():
             return self.module(**{name: send(padded[name], self.device) for name in self.inputs})
 
 
