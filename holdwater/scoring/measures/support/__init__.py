@@ -122,12 +122,10 @@ class Grounding(Measure):
     counts = {"no_context": "questions with no `context`, and so no grounding"}  # noqa: RUF012
 
     def prepare(self, shard: ParsedShard) -> Checks:
-        rows = shard.rows
-        contexts = rows["context"].to_pylist() if "context" in rows.column_names else [None] * len(rows)
         known: dict[tuple[str, ...], int] = {}
         judged = []
-        for question, context in zip(shard.questions, contexts, strict=True):
-            passages, against = tuple(passage or "" for passage in context or ()), range(0)
+        for question in shard.questions:
+            passages, against = tuple(passage or "" for passage in question.context or ()), range(0)
             if not any(map(str.strip, passages)):
                 shard.meter.count("no_context")
             elif question.kind == "cot":
