@@ -1,9 +1,9 @@
 """`consistency` beside SelfCheckGPT's way, which puts each step to the NLI model against each whole sample."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,6 +11,8 @@ from holdwater.analysis.ranking import Tally
 from holdwater.benchmarking.measure import Result, measure
 from holdwater.benchmarking.workload import Workload
 from holdwater.engine.entailment.protocol import PairModel
+from holdwater.inputs.finding import find_tables
+from holdwater.inputs.tables import REPLY_FORMATS
 from holdwater.runs.result import Run
 from holdwater.scoring.measures.support import Consistency
 from holdwater.scoring.pipeline import Pipeline
@@ -20,6 +22,14 @@ LABELS = "published_steps"
 
 Predict = Callable[[list[tuple[str, str]]], np.ndarray]
 """Each pair's probabilities of entailment and, if the model has it, of contradiction."""
+
+
+class _Step(NamedTuple):
+    id: str
+    place: int
+    text: str
+    samples: list[str]
+    score: float
 
 
 def beside_selfcheck(
@@ -37,37 +47,37 @@ def beside_selfcheck(
         work.settings.repeats,
         warm_up=lambda: work.score(model, 1),
     )
-    if not (judged := _judged(run)):
+    if not (steps := _judged(run)):
         return
-    steps, samples, our_scores, labels = zip(*judged, strict=True)
     peer, scores = measure(
         "consistency",
         f"SelfCheckGPT's way in tuned sentence-transformers, {precision}",
         "steps",
         len(steps),
-        partial(selfcheck, steps, samples, predict),
+        partial(_selfcheck, steps, predict),
         repeats=1,
-        warm_up=partial(selfcheck, steps[:1], samples[:1], predict),
+        warm_up=partial(_selfcheck, steps[:1], predict),
     )
-    sound = np.array([label in (True, "accurate") for label in labels])
-    if 0 < sound.sum() < len(sound):
-        for result, values in ((ours, our_scores), (peer, scores)):
-            result.details["step_auroc"] = Tally.of(np.array(values), sound).auroc()
+    labels = _labels(work.source, {step.id for step in steps})
+    sound = [labels.get((step.id, step.place)) for step in steps]
+    if set(sound) == {False, True}:
+        for result, values in ((ours, [step.score for step in steps]), (peer, scores)):
+            result.details["step_auroc"] = Tally.of(np.array(values), np.array(sound)).auroc()
     yield ours
     yield peer.beside(ours)
 
 
-def selfcheck(steps: Sequence[str], samples: Sequence[list[str]], predict: Predict) -> list[float]:
+def _selfcheck(steps: list[_Step], predict: Predict) -> list[float]:
     """Each step's mean of e / (e + c) over its samples, from one `predict` for the distinct pairs, sorted by length."""
-    distinct = {(sample, step) for step, own in zip(steps, samples, strict=True) for sample in own}
+    distinct = {(sample, step.text) for step in steps for sample in step.samples}
     pairs = sorted(distinct, key=lambda pair: (len(pair[0]) + len(pair[1]), pair))
     found = predict(pairs)
     known = dict(zip(pairs, found[:, 0] / (found.sum(axis=1) if found.shape[1] > 1 else 1), strict=True))
-    return [float(np.mean([known[sample, step] for sample in own])) for step, own in zip(steps, samples, strict=True)]
+    return [float(np.mean([known[sample, step.text] for sample in step.samples])) for step in steps]
 
 
-def _judged(run: Run) -> list[tuple[str, list[str], float, Any]]:
-    """Each step that has a consistency, with its question's whole probes, that score, and its label if it has one."""
+def _judged(run: Run) -> list[_Step]:
+    """The steps that have a consistency."""
     questions: list[list[list[str]]] = []
     for reply in run.explanations.select(["role", "status", "steps"]).to_pylist():
         if reply["role"] == "original":
@@ -75,10 +85,19 @@ def _judged(run: Run) -> list[tuple[str, list[str], float, Any]]:
         elif reply["status"] == "ok":
             questions[-1].append(reply["steps"])
     return [
-        (step, [" ".join(probe) for probe in probes], score, label)
+        _Step(row["id"], place, steps[place], [" ".join(probe) for probe in probes], score)
         for (steps, *probes), row in zip(questions, run.scores.to_pylist(), strict=True)
-        for step, score, label in zip(
-            steps, row["step_consistency"] or (), row.get(LABELS) or [None] * len(steps), strict=False
-        )
+        for place, score in enumerate(row["step_consistency"] or ())
         if score is not None
     ]
+
+
+def _labels(source: Any, ids: set[str]) -> dict[tuple[str, int], bool]:
+    """Whether each step is sound, by id and place. They come from the input, as a run carries no lists."""
+    rows = (row for table in find_tables(source, REPLY_FORMATS) for _, row in table.rows(lambda name: True))
+    return {
+        (str(row["id"]), place): label in (True, "accurate")
+        for row in rows
+        if isinstance(row, dict) and str(row.get("id")) in ids
+        for place, label in enumerate(row.get(LABELS) or ())
+    }
