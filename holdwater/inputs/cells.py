@@ -2,10 +2,12 @@
 
 import json
 import math
+import re
 from collections.abc import Collection, Iterator
 from datetime import date, time
 from decimal import Decimal
 from typing import Any
+from unicodedata import normalize
 from uuid import UUID
 
 from holdwater.engine.generation.protocol import whole_characters
@@ -13,8 +15,10 @@ from holdwater.engine.generation.reply_objects import content_of, dicts_in, role
 
 LONGEST_CONTEXT = 2_000_000  # characters, which is about 600 pages
 NOT_UTF8 = "holds bytes that are not UTF-8; save the file as UTF-8"
-# How R and spreadsheets write a missing value.
-_NO_GOLD = ("NA", "N/A", "#N/A")
+# How R, pandas and spreadsheets write a missing value. `Na` is sodium.
+_NO_GOLD = re.compile(r"NA|NaN|nan|#?[Nn]/[Aa]|#[A-Z/0]+[!?]")
+_WITH_DECIMAL_COMMA = re.compile(r"[-−]?(\d+|[1-9]\d{0,2}([.\s]\d{3})+)(,\d+)?")
+_AMBIGUOUS = re.compile(r"[-−]?[1-9]\d{0,2}[.,]\d{3}")
 _PASSAGE_FIELDS = ("text", "content", "page_content", "contents", "passage", "contexts", "sentences")
 
 RawRow = dict[Any, Any]
@@ -61,13 +65,28 @@ def as_filled_text(value: object, name: str) -> str | None:
     return text if text and not text.isspace() else None
 
 
-def as_gold(value: object, from_csv: bool = False) -> str | None:
-    """A list of aliases becomes a JSON array of strings."""
-    if isinstance(value, list):
-        aliases = [alias for alias in map(_single_gold, value) if alias]
-        return json.dumps(aliases, ensure_ascii=False) if aliases else None
-    gold = _single_gold(value)
-    return None if from_csv and gold and gold.strip() in _NO_GOLD else gold
+class Golds:
+    """Whether 2,125 is a decimal shows only in the whole column."""
+
+    def __init__(self) -> None:
+        self._all_fit_commas, self._some_need_commas = True, False
+
+    def take(self, value: object, from_csv: bool) -> str | None:
+        """A list of aliases becomes a JSON array of strings."""
+        if isinstance(value, list):
+            aliases = [alias for alias in map(_single_gold, value) if alias]
+            return json.dumps(aliases, ensure_ascii=False) if aliases else None
+        gold = _single_gold(value)
+        if gold is None or (from_csv and _NO_GOLD.fullmatch(gold.strip())):
+            return None
+        self._all_fit_commas &= from_csv and bool(_WITH_DECIMAL_COMMA.fullmatch(gold.strip()))
+        self._some_need_commas |= "," in gold and not _AMBIGUOUS.fullmatch(gold.strip())
+        return gold
+
+    def settled(self, row: Any) -> Any:
+        if self._all_fit_commas and self._some_need_commas and _AMBIGUOUS.fullmatch((row.get("gold") or "").strip()):
+            row["gold"] = row["gold"].replace(".", "").replace(",", ".")
+        return row
 
 
 def _single_gold(value: object) -> str | None:
@@ -82,7 +101,7 @@ def as_choice(value: Any, name: str, choices: Collection[str]) -> str | None:
     text = as_filled_text(value, name)
     if text is None:
         return None
-    choice = text.strip().lower()
+    choice = normalize("NFKC", text).strip().removesuffix(".").lower()
     if choice not in choices:
         raise BrokenRow(f"`{name}` must be one of {', '.join(choices)}, not {text[:40]!r}")
     return choice

@@ -12,7 +12,7 @@ from typing import Any, Self, TypedDict
 import pyarrow as pa
 
 from holdwater.errors import InputError, SettingsError
-from holdwater.inputs.cells import BrokenRow, FailedRow, RawRow, as_filled_text, as_text
+from holdwater.inputs.cells import BrokenRow, FailedRow, Golds, RawRow, as_filled_text, as_text
 from holdwater.inputs.columns import OTHER_NAMES, UNBOUND_NAMES, Carried, Columns, picked
 from holdwater.inputs.finding import find_tables
 from holdwater.inputs.scratch import Shelf, Sized
@@ -96,7 +96,7 @@ class Intake:
         binding = sorted(name for name in names if name not in UNBOUND_NAMES)
         self._options = [binding, dict(column or {}), [table.name for table in self.tables if per_file]]
         self._prefix = ""
-        self.carried = Carried()
+        self.carried, self.golds = Carried(), Golds()
         self.count = self.rejects = 0
         self.found: set[str] = set()
         """Our columns that some row has."""
@@ -142,8 +142,8 @@ class Intake:
 
         def batches() -> Iterator[pa.RecordBatch]:
             for some in _bounded_lists(rows()):
-                cells = pa.array(list(map(self.carried.flattened, some)), pa.struct(batch_schema(schema)))
-                yield pa.RecordBatch.from_struct_array(cells)
+                settled = [self.carried.flattened(self.golds.settled(row)) for row in some]
+                yield pa.RecordBatch.from_struct_array(pa.array(settled, pa.struct(batch_schema(schema))))
 
         digests = [digest.result() for digest in self._digests] or [self._found[0].digest()]
         fingerprint = hashlib.sha256(json.dumps([digests, self._options, options], sort_keys=True).encode()).hexdigest()

@@ -11,7 +11,7 @@ from itertools import count
 from typing import Any
 
 from holdwater.engine.generation.protocol import whole_characters
-from holdwater.inputs.cells import BrokenRow, RawRow, RawRows, as_choice, as_context, as_filled_text, as_gold, as_list
+from holdwater.inputs.cells import BrokenRow, RawRow, RawRows, as_choice, as_context, as_filled_text, as_list
 from holdwater.inputs.columns import unwrapped
 from holdwater.inputs.intake import Intake, Source
 from holdwater.inputs.scratch import Sized
@@ -65,7 +65,7 @@ def _checked(intake: Intake, cells: RawRow) -> dict[str, Any]:
         raise BrokenRow("has no `question`")
     row: dict[str, Any] = {
         "question": question,
-        "gold": as_gold(cells.get("gold"), intake.from_csv),
+        "gold": intake.golds.take(cells.get("gold"), intake.from_csv),
         "answer_type": as_choice(cells.get("answer_type"), "answer_type", ANSWER_TYPES),
         "dataset": as_filled_text(cells.get("dataset"), "dataset"),
     }

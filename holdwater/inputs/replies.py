@@ -23,7 +23,6 @@ from holdwater.inputs.cells import (
     as_choice,
     as_context,
     as_filled_text,
-    as_gold,
     as_list,
     as_turns,
     is_missing,
@@ -226,7 +225,7 @@ class _Checker:
         if "context" in cells:
             row["context"] = as_context(cells["context"], self._intake.from_csv)
         if "gold" in cells:
-            row["gold"] = as_gold(cells["gold"], self._intake.from_csv)
+            row["gold"] = self._intake.golds.take(cells["gold"], self._intake.from_csv)
         if "answer_type" in cells:
             row["answer_type"] = as_choice(cells["answer_type"], "answer_type", ANSWER_TYPES)
         return row

@@ -40,6 +40,21 @@ def test_ollamas_chat_replies(mapped):
     assert scores("ollama_chat.jsonl", "status", "answer", **mapped) == [("empty", "42"), ("unfinished", None)]
 
 
+@pytest.mark.parametrize(
+    ("name", "names", "expected"),
+    [
+        ("european_golds.csv", ["correct"], [(True,)] * 4),
+        ("decimal_gold.csv", ["correct"], [(True,)]),
+        ("sorted_words.jsonl", ["correct", "answer_agreement"], [(False, 0)]),
+        ("loop.jsonl", ["answer", "majority_answer"], [(None, "45")]),
+        ("cut_off.jsonl", ["status", "answer"], [("unfinished", None)]),
+        ("lone_reply.jsonl", ["status"], [("no_probes",), ("ok",)]),
+    ],
+)
+def test_files_that_are_easily_misread(name, names, expected):
+    assert scores(name, *names) == expected
+
+
 def test_ollamas_tokens_are_no_context():
     (row,) = read(
         [{"model": "m", "response": "7", "thinking": "Add.", "done": True, "done_reason": "stop", "context": [1]}]

@@ -120,3 +120,17 @@ def test_a_missing_gold_in_csv(tmp_path):
     for opened in (read(path), read(path, open_questions)):
         assert column(opened, "gold") == [None, None, None, "2,5", "Na"]
     assert read([{"original": "o", "gold": "NA"}])[0]["gold"] == "NA"
+
+
+@pytest.mark.parametrize(
+    ("written", "golds"),
+    [
+        ("1250,5;2,125;12.000;7;#DIV/0!", ["1250,5", "2.125", "12000", "7", None]),
+        ("2,125;12.000;n/a;NaN", ["2,125", "12.000", None, None]),
+        ("1,2;2,125;0.125", ["1,2", "2,125", "0.125"]),
+        ("1,2;2,125;x", ["1,2", "2,125", "x"]),
+    ],
+)
+def test_the_whole_column_shows_a_decimal_comma(tmp_path, written, golds):
+    path = write(tmp_path / "a.csv", "question;original;gold" + "".join(f"\nq;o;{gold}" for gold in written.split(";")))
+    assert column(read(path), "gold") == column(read(path, open_questions), "gold") == golds
