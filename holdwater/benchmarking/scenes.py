@@ -19,8 +19,8 @@ from holdwater.engine.vision.networks import TorchNetwork
 from holdwater.engine.vision.plan import PLACES_LABELS, NetworkPlan
 from holdwater.engine.vision.resnet import ResNet50
 from holdwater.engine.vision.settings import VisionSettings
-from holdwater.engine.vision.views import mask_on_device
 from holdwater.inputs.images import open_images
+from holdwater.kernels.masking import mask_on_device
 from holdwater.meter import Meter
 from holdwater.perception.legend import Legend
 from holdwater.perception.photos import read_label_map, read_photo

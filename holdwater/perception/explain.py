@@ -1,47 +1,23 @@
 """Explains a shard of images: decode, segment, mask and classify, tabulate. Each step streams into the next."""
 
-import warnings
-from collections import deque
-from collections.abc import Callable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import islice
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-from PIL import Image
 
-from holdwater.engine.devices import usable_cores
 from holdwater.engine.vision.models import LoadedModel, LoadedSegmenter
 from holdwater.engine.vision.views import Maskable, classify_views
 from holdwater.meter import Meter
 from holdwater.perception.knowledge import KnowledgeTable, Prediction, importance, knowledge_csv
-from holdwater.perception.legend import Features, Legend, UnusableImage
-from holdwater.perception.photos import fill_for, read_label_map, read_photo, region_map, scaled, scaled_size, thumbnail
+from holdwater.perception.legend import Legend
+from holdwater.perception.photos import Reader, Row, Scene, region_map
 from holdwater.perception.settings import SceneSettings
+from holdwater.perception.spreading import Spread
 
-Row = dict[str, Any]
-
-_MOST_DECODERS, _AHEAD_PER_DECODER = 8, 4
-_PICTURE_SIDE = 520
-_THUMBNAIL_SIDE = 320
-
-
-@dataclass
-class Scene:
-    """What the later steps need of one image, so that the photo at its full size need not stay in memory."""
-
-    row: Row
-    size: tuple[int, int]
-    pixels: np.ndarray
-    fill: np.ndarray
-    thumbnail: bytes
-    preview: Image.Image | None
-    for_segmenter: Any = None
-    features: Features | None = None
-    regions: bytes | None = None
-    features_too_small: int = 0
+_READ_AT_ONCE, _TABULATED_AT_ONCE = 2, 4
 
 
 @dataclass
@@ -61,37 +37,23 @@ class Explainer:
     legend: Legend
     settings: SceneSettings
 
-    def explain(self, rows: list[Row], meter: Meter) -> Explained:
+    def explain(self, rows: list[Row], spread: Spread, meter: Meter) -> Explained:
         """Each row has an `id`, a `path` and, with no segmenter, the path of its `mask`."""
-        explained = Explained()
-        # Pillow warns of large images and odd EXIF tags. An image that can't be used becomes a reject instead.
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", module=r"PIL\.")
-            scenes = _read_ahead(self._read, rows, explained.rejects, meter)
-            if self.segmenter:
-                scenes = self._segmented(scenes, self.segmenter, meter)
-            maskable = ((scene, _maskable(scene)) for scene in scenes)
-            for scene, probabilities in classify_views(self.classifier, maskable, meter):
-                self._record(scene, probabilities, explained, meter)
+        explained, segmenter = Explained(), self.segmenter
+        reader = Reader(self.classifier.preprocessing, segmenter and segmenter.prepare, self.legend, self.settings)
+        scenes = _usable(spread.map(reader, rows, _READ_AT_ONCE), explained.rejects, meter)
+        if segmenter:
+            scenes = self._segmented(scenes, segmenter, meter)
+        classified = classify_views(self.classifier, ((scene, _maskable(scene)) for scene in scenes), meter)
+        tabulate = partial(_tabulate, self.classifier.labels, self.legend, self.settings)
+        with meter.stage("tabulate"):
+            for row, importance_rows, files in spread.map(tabulate, classified, _TABULATED_AT_ONCE):
+                explained.scenes.append(row)
+                explained.importance += importance_rows
+                explained.files |= files
+                meter.count("images")
+                meter.count(f"images_{row['status']}")
         return explained
-
-    def _read(self, row: Row) -> Scene:
-        photo, wanted = read_photo(row["path"]), self.classifier.preprocessing
-        pixels = wanted.resize(photo)
-        preview = scaled(photo, _PICTURE_SIDE) if self.settings.pictures else None
-        small = thumbnail(photo, _THUMBNAIL_SIDE)
-        scene = Scene(row, photo.size, pixels, fill_for(pixels, self.settings.fill), small, preview)
-        if self.segmenter:
-            scene.for_segmenter = self.segmenter.prepare(photo)
-        else:
-            ids, names = read_label_map(row["mask"], photo.size, (wanted.width, wanted.height), self.legend)
-            scene.features_too_small = len(names) - len(self._set_features(scene, ids).names)
-        return scene
-
-    def _set_features(self, scene: Scene, ids: np.ndarray) -> Features:
-        scene.features, scene.for_segmenter = self.legend.features(ids), None
-        scene.regions = region_map(scene.features, scaled_size(scene.size, _THUMBNAIL_SIDE))
-        return scene.features
 
     def _segmented(self, scenes: Iterator[Scene], segmenter: LoadedSegmenter, meter: Meter) -> Iterator[Scene]:
         size = self.classifier.preprocessing.height, self.classifier.preprocessing.width
@@ -99,49 +61,40 @@ class Explainer:
             with meter.stage("segment"):
                 maps = segmenter.segment([each.for_segmenter for each in batch], size)
                 for scene, ids in zip(batch, maps, strict=True):
-                    self._set_features(scene, ids)
+                    scene.features, scene.for_segmenter = self.legend.features(ids), None
                     if segmenter.first_background is not None:
                         meter.count("images_no_detection", int(ids.min() >= segmenter.first_background))
             yield from batch
 
-    def _record(self, scene: Scene, probabilities: np.ndarray, explained: Explained, meter: Meter) -> None:
-        assert scene.features
-        image, names, labels = scene.row["id"], scene.features.names, self.classifier.labels
-        with meter.stage("tabulate"):
-            table = KnowledgeTable(image, rank_predictions(probabilities, labels, names, self.settings.contrasts))
-            explained.scenes.append(_scene_row(scene, table))
-            explained.importance += _importance_rows(table, scene.features.pixel_shares)
-            if self.settings.tables:
-                explained.files[f"tables/{image}.csv"] = knowledge_csv(table)
-        if scene.preview:
-            from holdwater.perception.picture import draw_picture  # Matplotlib takes a second to import
 
-            with meter.stage("draw"):
-                picture = draw_picture(table, scene.preview, scene.features, self.legend.colours)
-            explained.files[f"pictures/{image}.png"] = picture
-        meter.count("images")
-        meter.count(f"images_{explained.scenes[-1]['status']}")
-        meter.count("features_too_small", scene.features_too_small)
+def _tabulate(
+    labels: tuple[str, ...], legend: Legend, settings: SceneSettings, classified: tuple[Scene, np.ndarray]
+) -> tuple[Row, list[Row], dict[str, bytes]]:
+    (scene, probabilities), files = classified, {}
+    assert scene.features
+    image, features = scene.row["id"], scene.features
+    table = KnowledgeTable(image, _rank_predictions(probabilities, labels, features.names, settings.contrasts))
+    if settings.tables:
+        files[f"tables/{image}.csv"] = knowledge_csv(table)
+    if scene.preview:
+        from holdwater.perception.picture import draw_picture  # Matplotlib takes a second to import
+
+        files[f"pictures/{image}.png"] = draw_picture(table, scene.preview, features, legend.colours)
+    row = _scene_row(scene, table) | {"regions": region_map(features, scene.size)}
+    return row, _importance_rows(table, features.pixel_shares), files
 
 
-def _read_ahead(read: Callable[[Row], Scene], rows: list[Row], rejects: list[Row], meter: Meter) -> Iterator[Scene]:
-    """Pillow and the model both release the GIL, so threads decode the next few images while the model runs."""
-    decoders = min(usable_cores(), _MOST_DECODERS)
-    pool = ThreadPoolExecutor(decoders, "decode")
-    submitted: Iterator[Future[Scene]] = (pool.submit(read, row) for row in rows)
-    try:
-        ahead = deque(islice(submitted, decoders * _AHEAD_PER_DECODER))
-        for row in rows:
-            try:
-                with meter.stage("decode"):
-                    ahead.extend(islice(submitted, 1))
-                    scene = ahead.popleft().result()
-            except UnusableImage as error:
-                rejects.append({"place": row["path"], "id": row["id"], "cause": str(error)})
-            else:
-                yield scene
-    finally:
-        pool.shutdown(cancel_futures=True)
+def _usable(read: Iterator[Scene | Row], rejects: list[Row], meter: Meter) -> Iterator[Scene]:
+    while True:
+        with meter.stage("decode"):
+            scene = next(read, None)
+        if isinstance(scene, Scene):
+            meter.count("features_too_small", scene.features_too_small)
+            yield scene
+        elif scene:
+            rejects.append(scene)
+        else:
+            return
 
 
 def _maskable(scene: Scene) -> Maskable:
@@ -149,7 +102,7 @@ def _maskable(scene: Scene) -> Maskable:
     return Maskable(scene.pixels, scene.fill, scene.features.numbers, len(scene.features.names))
 
 
-def rank_predictions(
+def _rank_predictions(
     probabilities: np.ndarray, labels: tuple[str, ...], features: tuple[str, ...], contrasts: int
 ) -> tuple[Prediction, ...]:
     """The likeliest labels for the whole image, which is row 0. Each further row lacks one of `features`."""
@@ -178,7 +131,6 @@ def _scene_row(scene: Scene, table: KnowledgeTable) -> Row:
         "width": scene.size[0],
         "height": scene.size[1],
         "thumbnail": scene.thumbnail,
-        "regions": scene.regions,
     }
 
 

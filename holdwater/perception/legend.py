@@ -77,8 +77,9 @@ class Legend:
 
     def features(self, ids: np.ndarray) -> Features:
         """Those that are present, in the order of their ids."""
-        present, places = np.unique(ids, return_inverse=True)
+        starts = np.flatnonzero(np.append(True, ids.ravel()[1:] != ids.ravel()[:-1]))  # far fewer to sort than pixels
+        present, places = np.unique(ids.ravel()[starts], return_inverse=True)
         names = [self.name(id_) for id_ in present.tolist()]
         numbers = {name: number for number, name in enumerate(dict.fromkeys(filter(None, names)), 1)}
         by_place = np.array([numbers[name] if name else 0 for name in names], np.int16)
-        return Features(tuple(numbers), by_place[places].reshape(ids.shape))
+        return Features(tuple(numbers), by_place[places].repeat(np.diff(starts, append=ids.size)).reshape(ids.shape))

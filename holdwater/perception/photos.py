@@ -2,19 +2,74 @@
 
 import io
 import zlib
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from PIL import Image, ImageFilter, ImageOps, UnidentifiedImageError
 
+from holdwater.engine.vision.preprocessing import Preprocessing
 from holdwater.errors import first_line
 from holdwater.perception.legend import NO_CLASS, Colour, Features, Legend, UnusableImage
+from holdwater.perception.settings import SceneSettings
 from holdwater.wording import counted
 
+Row = dict[str, Any]
+
 MOST_PIXELS = 64_000_000
+_PICTURE_SIDE, _THUMBNAIL_SIDE = 520, 320
 _FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "TIFF", "GIF")
 _BLUR_SHARE = 0.05  # of the longer side: 11 pixels at 224, which leaves colour and no shape
 _MOST_COLOURS = 4096
 _MOST_FEATURES = 1000  # a map with more is a depth map or holds instances, and each would cost a pass
+
+
+@dataclass
+class Scene:
+    """What the later steps need of one image, so that the photo at its full size need not stay in memory."""
+
+    row: Row
+    size: tuple[int, int]
+    pixels: np.ndarray
+    fill: np.ndarray
+    thumbnail: bytes
+    preview: Image.Image | None
+    for_segmenter: Any = None
+    features: Features | None = None
+    features_too_small: int = 0
+
+
+@dataclass(frozen=True)
+class Reader:
+    """All the work on an image that needs no model, so that it can run in another thread or process."""
+
+    wanted: Preprocessing
+    prepare: Callable[[Image.Image], Any] | None
+    """The segmenter's. With none, each row has a `mask`."""
+    legend: Legend
+    settings: SceneSettings
+
+    def __call__(self, row: Row) -> Scene | Row:
+        """Gives a reject for an image that can't be used."""
+        try:
+            return self._read(row)
+        except UnusableImage as error:
+            return {"place": row["path"], "id": row["id"], "cause": str(error)}
+
+    def _read(self, row: Row) -> Scene:
+        photo, wanted = read_photo(row["path"]), self.wanted
+        pixels, small = wanted.resize(photo), io.BytesIO()
+        _scaled(photo, _THUMBNAIL_SIDE).save(small, "JPEG", quality=75)
+        preview = _scaled(photo, _PICTURE_SIDE) if self.settings.pictures else None
+        scene = Scene(row, photo.size, pixels, _fill(pixels, self.settings.fill), small.getvalue(), preview)
+        if self.prepare:
+            scene.for_segmenter = self.prepare(photo)
+        else:
+            ids, names = read_label_map(row["mask"], photo.size, (wanted.width, wanted.height), self.legend)
+            scene.features = self.legend.features(ids)
+            scene.features_too_small = len(names) - len(scene.features.names)
+        return scene
 
 
 def _open_upright(path: str, subject: str) -> Image.Image:
@@ -52,33 +107,28 @@ def read_photo(path: str) -> Image.Image:
         raise UnusableImage(f"the image can't be turned into RGB: {first_line(error)}") from error
 
 
-def fill_for(pixels: np.ndarray, fill: str) -> np.ndarray:
+def _fill(pixels: np.ndarray, fill: str) -> np.ndarray:
     """What stands in for a removed feature: one colour, or a whole image."""
     if fill == "blur":
         return np.array(Image.fromarray(pixels).filter(ImageFilter.GaussianBlur(_BLUR_SHARE * max(pixels.shape[:2]))))
     return np.rint(pixels.mean(axis=(0, 1))).astype(np.uint8) if fill == "mean" else np.zeros(3, np.uint8)
 
 
-def scaled(image: Image.Image, longer_side: int) -> Image.Image:
-    return image.resize(scaled_size(image.size, longer_side), Image.Resampling.BICUBIC, reducing_gap=2)
+def _scaled(image: Image.Image, longer_side: int) -> Image.Image:
+    return image.resize(_scaled_size(image.size, longer_side), Image.Resampling.BICUBIC, reducing_gap=2)
 
 
-def scaled_size(size: tuple[int, int], longer_side: int) -> tuple[int, int]:
+def _scaled_size(size: tuple[int, int], longer_side: int) -> tuple[int, int]:
     width, height = (max(round(side * longer_side / max(size)), 1) for side in size)
     return width, height
 
 
-def thumbnail(image: Image.Image, longer_side: int) -> bytes:
+def region_map(features: Features, photo_size: tuple[int, int]) -> bytes:
+    """A grey PNG of each pixel's feature number, as large as the thumbnail, in 16 bits only where 8 are too few."""
+    image = Image.fromarray(features.numbers.astype(np.uint8 if len(features.names) < 256 else np.uint16))
     file = io.BytesIO()
-    scaled(image, longer_side).save(file, "JPEG", quality=75)
-    return file.getvalue()
-
-
-def region_map(features: Features, size: tuple[int, int]) -> bytes:
-    """A grey PNG of each pixel's feature number, in 16 bits only where 8 are too few."""
-    numbers = features.numbers.astype(np.uint8 if len(features.names) < 256 else np.uint16)
-    file = io.BytesIO()
-    Image.fromarray(numbers).resize(size, Image.Resampling.NEAREST).save(file, "PNG", compress_type=zlib.Z_RLE)
+    size = _scaled_size(photo_size, _THUMBNAIL_SIDE)
+    image.resize(size, Image.Resampling.NEAREST).save(file, "PNG", compress_type=zlib.Z_RLE)
     return file.getvalue()
 
 

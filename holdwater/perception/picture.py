@@ -1,6 +1,7 @@
 """One scene as a picture: the image, its segments, what matters in it, and each feature's effect."""
 
 import io
+import threading
 import warnings
 import zlib
 from collections.abc import Mapping
@@ -19,6 +20,7 @@ from holdwater.perception.legend import Colour, Features
 _MOST_SHOWN = 18  # in the legend and the chart
 _HATCH_PIXELS, _OUTLINE_WINDOW = 12, 5
 _SUPPORTS, _OPPOSES, _MUTED = "#1f6fb2", "#d9772b", "#555555"
+_DRAWING = threading.Lock()  # Matplotlib's settings are global
 _STYLE: dict = {"text.parse_math": False, "text.usetex": False, "font.size": 10, "axes.titlelocation": "left"}
 
 
@@ -29,7 +31,7 @@ def draw_picture(table: KnowledgeTable, photo: Image.Image, features: Features, 
         Image.fromarray(features.numbers.astype(np.int32)).resize(photo.size, Image.Resampling.NEAREST)
     )
     pixels, palette = np.asarray(photo), _palette(features.names, colours)
-    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
+    with _DRAWING, matplotlib.rc_context(_STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
         figure = Figure(figsize=(12, 8.6), dpi=100)
         heading = f"{_short(table.image, 40)}: {_short(first.label, 50)}, {first.probability:.1%}"

@@ -139,6 +139,19 @@ def test_a_segmenter_that_names_no_label_is_an_error(explain):
         explain(masks=None, classes=None, segmenter=segmenter)
 
 
+def test_helper_processes_give_what_threads_give(explain, tmp_path, monkeypatch):
+    write_scene(tmp_path, "b", mask=Image.new("L", (16, 8), 1))
+    (tmp_path / "images/c.png").write_bytes(b"")
+    options = {"masks": None, "classes": None, "segmenter": Brightest(), "shard_size": 2}
+    in_threads = explain(**options)
+    for name, value in {"_FED_BY_HELPERS": ("cpu",), "ROWS_PER_HELPER": 0, "_MOST_HELPERS": 1}.items():
+        monkeypatch.setattr(f"holdwater.runs.jobs.scene.{name}", value)
+    monkeypatch.setattr("holdwater.perception.photos.read_photo", None)  # so this process can't have read them
+    in_helpers = explain(**options)
+    for name, rows in {"scenes": 2, "importance": 18, "rejects": 1}.items():
+        assert in_helpers.table(name) == in_threads.table(name) and len(in_helpers.table(name)) == rows
+
+
 def test_a_glob_that_reaches_the_runs_own_pictures_still_resumes(tmp_path):
     write_scene(tmp_path)
     options = {"masks": tmp_path / "masks", "classifier": Colours(), "pictures": True}

@@ -37,14 +37,15 @@ _WEIGHT = re.compile(r"(.*backbone\.(?:\w+\.)?model)\.(?:layer(\d)\.(\d+)\.)?(co
 
 
 class _Detections(torch.nn.Module):
-    """For each image and query, the logits and then the box's four numbers."""
+    """Takes bytes. Gives for each image and query the logits and then the box's four numbers."""
 
-    def __init__(self, model: Any) -> None:
+    def __init__(self, model: Any, normalisation: np.ndarray) -> None:
         super().__init__()
         self.model = model
+        self.scale, self.shift = (torch.nn.Buffer(each[:, None, None]) for each in torch.from_numpy(normalisation))
 
     def forward(self, pixels: torch.Tensor) -> torch.Tensor:
-        output = self.model(pixel_values=pixels)
+        output = self.model(pixel_values=pixels * self.scale + self.shift)
         return torch.cat([output.logits, output.pred_boxes], dim=2)
 
 
@@ -57,10 +58,9 @@ def load_detector(plan: DetectorPlan, device: str) -> LoadedSegmenter:
     processor, kind = image_processor(plan.files, plan.trust_remote_code), device.partition(":")[0]
     if not hasattr(processor, "post_process_object_detection"):
         raise ModelError(f"{plan.files.option} {plan.files.name}: its image processor can't read boxes")
-    network = Halving(TorchNetwork(_Detections(load_detector_model(plan)), device, torch.float32))
-    runtime, classes = f"torch fp32 on {kind}", len(plan.labels) - len(BACKGROUND + PLACES)
     normalisation = pretrained_preprocessing(plan.files, plan.trust_remote_code).normalisation
-    scale, shift = torch.from_numpy(normalisation).to(device)[..., None, None]
+    network = Halving(TorchNetwork(_Detections(load_detector_model(plan), normalisation), device, torch.float32))
+    runtime, classes = f"torch fp32 on {kind}", len(plan.labels) - len(BACKGROUND + PLACES)
 
     def prepare(image: Image.Image) -> tuple[np.ndarray, np.ndarray]:
         """The pixels stay bytes until they are on the device, which is a quarter of the memory to move."""
@@ -72,7 +72,7 @@ def load_detector(plan: DetectorPlan, device: str) -> LoadedSegmenter:
     def segment(prepared: list[tuple[np.ndarray, np.ndarray]], size: tuple[int, int]) -> list[np.ndarray]:
         found = []
         for _, alike in groupby((pixels for pixels, _ in prepared), np.shape):
-            output = network(torch.stack([torch.from_numpy(each).to(device) for each in alike]) * scale + shift).cpu()
+            output = network(torch.stack([torch.from_numpy(each).to(device) for each in alike])).cpu()
             if not output.isfinite().all():
                 raise ModelError(f"the segmenter ({runtime}) returned a score that is not a number")
             raw = SimpleNamespace(logits=output[..., :-4], pred_boxes=output[..., -4:])
@@ -94,19 +94,21 @@ def paint(boxes: np.ndarray, ids: np.ndarray, scores: np.ndarray, places: np.nda
     boxes = boxes.clip(0, places.shape[::-1] * 2)
     kept = _distinct(boxes, ids, scores)
     painted = places + classes + (0 if kept else len(BACKGROUND))
-    for box in sorted(kept, key=lambda box: (-_area(boxes[box]), scores[box])):
-        (left, top), (right, bottom) = boxes[box, :2].astype(int), np.ceil(boxes[box, 2:]).astype(int)
+    areas, corners = _area(boxes), np.hstack([boxes[:, :2], np.ceil(boxes[:, 2:])]).astype(int).tolist()
+    for box in sorted(kept, key=lambda box: (-areas[box], scores[box])):
+        left, top, right, bottom = corners[box]
         painted[top:bottom, left:right] = ids[box]
     return painted
 
 
 def _distinct(boxes: np.ndarray, ids: np.ndarray, scores: np.ndarray) -> list[int]:
     """A van is often found as both a car and a truck. Only the surer stays, or the other would be left a thin rim."""
+    one, other, areas = boxes[:, None], boxes[None], _area(boxes)
+    shared = _area(np.dstack([np.maximum(one, other)[..., :2], np.minimum(one, other)[..., 2:]]))
+    is_same = ((shared > _SAME_OBJECT * (areas[:, None] + areas - shared)) & (ids[:, None] != ids)).tolist()
     kept: list[int] = []
     for box in np.argsort(-scores, kind="stable").tolist():
-        own, others = boxes[box], boxes[kept][ids[kept] != ids[box]]
-        shared = _area(np.hstack([np.maximum(others, own)[:, :2], np.minimum(others, own)[:, 2:]]))
-        if _area(own) and not (shared > _SAME_OBJECT * (_area(own) + _area(others) - shared)).any():
+        if areas[box] and not any(is_same[box][surer] for surer in kept):
             kept.append(box)
     return kept
 

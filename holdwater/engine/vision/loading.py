@@ -5,10 +5,9 @@ from pathlib import Path
 
 import torch
 
-from holdwater.engine.devices import cpu_features, resolve_device
+from holdwater.engine.devices import check_cpu_precision, cpu_features, dtype_of, resolve_device
 from holdwater.engine.export_cache import ONNX_FILE, cached_folder, export_onnx
 from holdwater.engine.onnx_session import backend_on_cuda
-from holdwater.engine.precision import DTYPES, check_cpu_precision
 from holdwater.engine.vision.detection import load_detector
 from holdwater.engine.vision.models import (
     LoadedModel,
@@ -67,7 +66,7 @@ def _batch(plan: NetworkPlan, pixels: int) -> int:
 def _load(plan: NetworkPlan, settings: VisionSettings, precision: str, pixels: dict[str, int]) -> LoadedModel:
     device, source = resolve_device(settings.device), plan.source
     kind = device.partition(":")[0]
-    backend = choose_backend("onnx" if isinstance(source, OnnxFile) else settings.backend, precision, kind)
+    backend = choose_backend("onnx" if isinstance(source, OnnxFile) else settings.backend, precision, device)
     batch = _batch(plan, pixels[kind])
     fixed, network = None, _network(plan, backend, precision, device)
     if isinstance(source, OnnxFile):
@@ -81,23 +80,23 @@ def _network(plan: NetworkPlan, backend: str, precision: str, device: str) -> Ne
     if isinstance(plan.source, OnnxFile):
         return FileNetwork(plan.source, device)
     if backend == "onnx":
-        return ExportedNetwork(export_graph(plan, precision), device, DTYPES[precision])
-    return TorchNetwork(plan.source(), device, DTYPES[precision])
+        return ExportedNetwork(export_graph(plan, precision), device, dtype_of(precision))
+    return TorchNetwork(plan.source(), device, dtype_of(precision))
 
 
-def choose_backend(backend: str, precision: str, device_kind: str) -> str:
-    if device_kind == "cpu":
+def choose_backend(backend: str, precision: str, device: str) -> str:
+    if device == "cpu":
         check_cpu_precision(precision)
     if backend == "torch" or precision == "bf16":
         return "torch"
-    return "onnx" if device_kind == "cpu" else backend_on_cuda(backend, "the vision model")
+    return "onnx" if device == "cpu" else backend_on_cuda(backend, "the vision model", device)
 
 
 def export_graph(plan: NetworkPlan, precision: str) -> Path:
     def build(folder: Path) -> None:
         assert callable(plan.source)
-        example = torch.zeros(2, 3, plan.preprocessing.height, plan.preprocessing.width, dtype=DTYPES[precision])
-        export_onnx(plan.source().to(DTYPES[precision]), {"pixels": example}, {0: "batch"}, folder)
+        example = torch.zeros(2, 3, plan.preprocessing.height, plan.preprocessing.width, dtype=dtype_of(precision))
+        export_onnx(plan.source().to(dtype_of(precision)), {"pixels": example}, {0: "batch"}, folder)
 
     key: list[object] = [plan.identity["revision"], plan.option, _GRAPH_VERSION]
     return cached_folder(plan.store, f"vision-{precision}", key, build) / ONNX_FILE

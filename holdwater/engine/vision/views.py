@@ -7,7 +7,6 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 import torch
 
-from holdwater.engine.devices import triton_works
 from holdwater.engine.vision.models import LoadedModel
 from holdwater.errors import ModelError
 from holdwater.kernels import masking
@@ -98,31 +97,12 @@ class ViewBatcher:
         del self._views[: len(views)]
         images, fills, features = self._slots
         views = self._staged(views).to(self._device, non_blocking=True)
-        mask_on_device(images, fills, features, views, self._normalisation, self._out.flatten(2))
+        masking.mask_on_device(images, fills, features, views, self._normalisation, self._out.flatten(2))
         return (self._out if self._model.pads else self._out[: len(views)]).to(self._model.network.dtype)
 
     def _staged(self, tensor: torch.Tensor) -> torch.Tensor:
         """An upload from ordinary memory would wait for the batch that is running."""
         return tensor.pin_memory() if self._device.type == "cuda" else tensor
-
-
-def mask_on_device(*tensors: torch.Tensor) -> None:
-    """Takes the arguments of `masking.masked_views`."""
-    if not tensors[0].is_cuda:
-        masking.masked_views(*(tensor.numpy() for tensor in tensors))
-    elif triton_works(tensors[0].device):
-        from holdwater.kernels import masking_triton
-
-        masking_triton.masked_views(*tensors)
-    else:
-        _mask_with_torch(*tensors)
-
-
-def _mask_with_torch(*tensors: torch.Tensor) -> None:
-    images, fills, features, views, (scales, shifts), out = tensors
-    image, removed = views.unbind(1)
-    gone = features[image] == removed[:, None]
-    out[: len(views)] = (torch.where(gone[..., None], fills[image], images[image]) * scales + shifts).mT
 
 
 def _flat(image: Maskable) -> list[torch.Tensor]:

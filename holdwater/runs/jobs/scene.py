@@ -1,10 +1,14 @@
 """`scene`: images in; each one's predictions, and what each of its features does to them, out."""
 
 import hashlib
+from concurrent.futures import BrokenExecutor
+from contextlib import ExitStack
+from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
+from holdwater.engine.devices import usable_cores
 from holdwater.engine.model_files import ModelStore
 from holdwater.engine.vision.plan import (
     DetectorPlan,
@@ -15,16 +19,21 @@ from holdwater.engine.vision.plan import (
     plan_segmenter,
 )
 from holdwater.engine.vision.settings import VisionSettings
-from holdwater.errors import ModelError
+from holdwater.errors import HoldwaterError, ModelError
 from holdwater.inputs import REJECTS
 from holdwater.inputs.images import read_classes
 from holdwater.perception.knowledge import IMPORTANCE, REGIONS, SCENES
 from holdwater.perception.legend import Legend
 from holdwater.perception.settings import SceneSettings
+from holdwater.perception.spreading import Spread
 from holdwater.runs.job import Job, OnDemand, Work
+from holdwater.runs.local import ROWS_PER_HELPER, helper_pool
 
 if TYPE_CHECKING:
     from holdwater.perception.explain import Explainer
+
+_FED_BY_HELPERS = ("cuda",)
+_MOST_THREADS, _MOST_HELPERS = 8, 24
 
 
 def fetch_scene_models(
@@ -60,7 +69,8 @@ class SceneJob(Job):
         if not isinstance(self._segmenter, UserPlan):
             self._legend(self._segmenter and self._segmenter.labels)  # so that a wrong --ignore shows at once
         self.classifier = plan_classifier(vision, store)
-        self.explainer = OnDemand(self._load)
+        self.explainer, self._images, self._pools = OnDemand(self._load), 0, ExitStack()
+        self._helpers: Spread | None = None
         self.schemas = {"scenes": SCENES.append(REGIONS), "importance": IMPORTANCE}
         self.models = {"classifier": self.classifier.identity}
         if self._segmenter:
@@ -78,9 +88,12 @@ class SceneJob(Job):
 
         try:
             explainer = self.explainer.get(work.meter)
-            explained = explainer.explain(work.rows.to_pylist(), work.meter)
+            explained = explainer.explain(work.rows.to_pylist(), self._spread(explainer), work.meter)
         except torch.OutOfMemoryError as error:
             raise ModelError("the vision models do not fit in what is left of the GPU's memory") from error
+        except BrokenExecutor as error:
+            raise HoldwaterError("a helper process died, perhaps for lack of memory; run the command again") from error
+        self._images += len(work.rows)
         work.meter.runtimes["classifier"] = explainer.classifier.runtime
         if explainer.segmenter:
             work.meter.runtimes["segmenter"] = explainer.segmenter.runtime
@@ -91,6 +104,18 @@ class SceneJob(Job):
                 "importance": pa.Table.from_pylist(explained.importance, IMPORTANCE),
                 "rejects": pa.Table.from_pylist(explained.rejects, REJECTS),
             }
+
+    def close(self) -> None:
+        self._pools.close()
+        self._helpers = None
+
+    def _spread(self, explainer: "Explainer") -> Spread:
+        """Processes take seconds to start, and only a GPU outruns threads."""
+        is_fast = explainer.classifier.network.device.type in _FED_BY_HELPERS
+        if not self._helpers and is_fast and self._images >= ROWS_PER_HELPER and find_spec("loky"):
+            count = min(usable_cores(), _MOST_HELPERS)
+            self._helpers = Spread(count, self._pools.enter_context(helper_pool(count)))
+        return self._helpers or Spread(min(usable_cores(), _MOST_THREADS))
 
     def _legend(self, model_labels: Any) -> Legend:
         return Legend(self._classes, self._settings.ignored, self._settings.renamed, model_labels)

@@ -11,7 +11,7 @@ from PIL import Image
 import holdwater
 from holdwater import ModelError
 from holdwater.engine.model_files import ModelStore
-from holdwater.engine.vision.detection import _Detections, paint
+from holdwater.engine.vision.detection import paint
 from holdwater.engine.vision.settings import VisionSettings
 from holdwater.engine.vision.superpixels import PLACES
 from holdwater.runs.jobs.scene import fetch_scene_models
@@ -43,8 +43,9 @@ def test_boxes_are_painted_by_one_rule_in_any_order(found, expected):
 
 def test_a_real_detector_names_what_a_photo_shows_without_timm(monkeypatch):
     monkeypatch.setitem(sys.modules, "timm", None)
-    seen, forward = [], _Detections.forward
-    monkeypatch.setattr(_Detections, "forward", lambda self, pixels: seen.append(pixels) or forward(self, pixels))
+    seen, model = [], transformers.DetrForObjectDetection
+    forward = model.forward
+    monkeypatch.setattr(model, "forward", lambda self, **given: seen.append(given) or forward(self, **given))
     photo = Path(__file__).parents[3] / "examples/coffee.jpg"
     classifier = Colours()
     classifier.size = (64, 64)
@@ -52,7 +53,9 @@ def test_a_real_detector_names_what_a_photo_shows_without_timm(monkeypatch):
     shares = {row["feature"]: row["pixel_share"] for row in run.importance.to_pylist()}
     assert 0.15 < shares["cup"] < 0.4 and 0.03 < shares["spoon"] < 0.2
     processor = transformers.AutoImageProcessor.from_pretrained("facebook/detr-resnet-50", backend="pil")
-    torch.testing.assert_close(seen[0], processor(Image.open(photo), return_tensors="pt")["pixel_values"])
+    torch.testing.assert_close(
+        seen[0]["pixel_values"], processor(Image.open(photo), return_tensors="pt")["pixel_values"]
+    )
     assert sum(shares.values()) == pytest.approx(1) and run.stats["images_no_detection"] == 0
 
 
