@@ -2,7 +2,7 @@
 
 from holdwater.errors import InputError, SettingsError
 from holdwater.reporting.dialogue import dialogue
-from holdwater.reporting.findings import cards
+from holdwater.reporting.findings import cards, said_by_measures
 from holdwater.reporting.parts import Card, Finding, Page, PageTable, Section, address
 from holdwater.reporting.provenance import provenance
 from holdwater.reporting.questions import questions
@@ -17,7 +17,20 @@ from holdwater.runs.result import Run
 # For the searchable lists. With the figures and tables, a page then stays under 10 MB.
 _LIST_BYTES = 6_000_000
 _MOST_CARDS = 3
-_SHOWN = ("a", "b", "kind", "score", "questions", "mean_a", "mean_b", "difference", "low", "high", "p", "verdict")
+_SHOWN = (
+    "a",
+    "b",
+    "kind",
+    "score",
+    "questions",
+    "mean_a",
+    "mean_b",
+    "difference",
+    "low",
+    "high",
+    "p_adjusted",
+    "verdict",
+)
 
 
 def compose(runs: dict[str, Run], by: list[str], seed: int) -> Page:
@@ -33,6 +46,7 @@ def compose(runs: dict[str, Run], by: list[str], seed: int) -> Page:
     scored, seen, graded = (_having(table, runs) for table in ("scores", "scenes", "grades"))
     if by and not scored:
         raise SettingsError("--by groups the scores of `score` and `run`, and these runs have none")
+    remarks = []
     budget = _LIST_BYTES // (2 if scored and (seen or graded) else 1)
     if scored:
         study = Study(scored, by, seed)
@@ -40,6 +54,10 @@ def compose(runs: dict[str, Run], by: list[str], seed: int) -> Page:
         page.labels, page.terms = study.labels, study.terms | TERMS
         page.cards += cards(study, cuts)
         page.sections += [questions(study, budget), *([thresholds(cuts, len(scored) > 1)] if cuts else [])]
+        for name in scored:
+            remarks += [
+                f"{name}: " * (len(runs) > 1) + said for said, cases in said_by_measures(study, name) if not cases
+            ]
         compared, detail = differences(study)
         page.notices += study.notices
         page.cards += compared
@@ -51,7 +69,7 @@ def compose(runs: dict[str, Run], by: list[str], seed: int) -> Page:
             found, told = tell(own)
             page.cards += found
             page.sections += told
-    page.sections.append(provenance(runs))
+    page.sections.append(provenance(runs, remarks))
     return page
 
 
@@ -80,7 +98,7 @@ def differences(study: Study) -> tuple[list[Card], list[Section]]:
         cards.append(Card(f"{b} against {a}: {KINDS[kind]}", shared, [_finding(each, kind) for each in sentences]))
     text = (
         "Each score is compared on the questions that both sides have, pair by pair. The difference is b minus a. "
-        "Of twenty such tests, one will seem clear by chance."
+        "The verdicts allow for the number of tests."
     )
     table = PageTable("differences", "Differences", found.table, _SHOWN, folded=len(found.table) > 60)
     section = Section("differences", "What differs, question by question?", [text], tables=[table])

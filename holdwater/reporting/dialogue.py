@@ -22,7 +22,7 @@ _OUR_TERMS = terms_binding(read_terms(None))["terms"]
 _ANSWERS_SEARCHED = 50_000
 _GROUNDED = (
     "An answer is grounded if each number, feature and direction of effect in it agrees with the scene's table, and "
-    "it declines what the table does not hold. One that claims nothing passes, and is counted apart."
+    "it declines what the table does not hold. One that claims nothing is counted apart."
 )
 _MANNER = (
     "The measures of Tekkesinoglu and Kunze. Frequencies are hits per word; they show how an answer sounds, not "
@@ -115,10 +115,12 @@ def _figures(sentiment: pa.Table, style: pa.Table, terms: pa.Table, several: boo
 
 def _card(name: str, grades: pa.Table) -> Card:
     overall = summary.grounding(grades).to_pylist()[-1]
-    support = f"In {overall['no_claims']:,} of those there is nothing to check." if overall["no_claims"] else ""
+    checked = overall["answers"] - overall["no_claims"]
+    support = f"That leaves out {overall['no_claims']:,} with nothing to check." * bool(overall["no_claims"])
     if problems := [f"{row['problem']} ({row['count']:,})" for row in _problems(grades).slice(0, 3).to_pylist()]:
         support += f" The commonest problems: {series(problems)}."
-    claim = f"{overall['grounded']:,} of {counted(overall['answers'], 'answers')} stick to the table."
+    claim = f"{overall['grounded']:,} of {counted(checked, 'answers')} stick to the table."
+    claim = claim if checked else "No answer claims anything that can be checked."
     findings = [Finding(claim, support.strip(), "grounding", "gallery?")]
     number, selection, order = summary.selectiveness(grades).to_pylist()
     if asked := sum(number[level] for level in LEVELS):

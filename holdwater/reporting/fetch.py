@@ -1,6 +1,7 @@
 """Reads the few rows whose texts and pictures go on the page, and keeps those within the page's size."""
 
 import json
+import math
 from collections.abc import Collection, Iterable, Iterator
 from itertools import zip_longest
 from typing import Any
@@ -20,7 +21,7 @@ def rows_with(
     wanted = pc.field(key).isin(pa.array(list(values), pa.string()))
     for number, shard in enumerate(run.dataset(table).get_fragments()):
         if shard.count_rows(filter=wanted) if shards is None else number in shards:
-            for batch in shard.to_batches(columns=columns, filter=wanted, batch_size=512, batch_readahead=1):
+            for batch in shard.to_batches(columns=columns, filter=wanted, batch_size=128, batch_readahead=1):
                 yield from batch.to_pylist()
 
 
@@ -32,6 +33,10 @@ def in_turns(lists: Iterable[Iterable[Any]]) -> list[Any]:
 def embedded(data: Any) -> str:
     """JSON that can stand inside a script element: with no `<`, nothing in it can close one."""
     return json.dumps(data, ensure_ascii=False, separators=(",", ":"), allow_nan=False).replace("<", "\\u003c")
+
+
+def finite(value: float | None) -> float | None:
+    return round(float(value), 9) if value is not None and math.isfinite(value) else None
 
 
 def size_of(data: Any) -> int:

@@ -24,7 +24,7 @@ from holdwater.wording import clipped
 MOST_ROWS = 400
 _SCRIPTS = ("dom.js", "address.js", "question.js", "questions.js", "threshold.js", "scenes.js")
 _SHARES = ("share_high", "success_rate", "grounded_rate", "names_alternative")
-_P_VALUES = ("p", "pearson_p", "spearman_p")
+_P_VALUES = ("p", "p_adjusted", "pearson_p", "spearman_p")
 _FINE = (
     *("t", "jargon", "per_word", "mean_effect", "difference", "pronouns", "causal_terms", "contrastive_terms"),
     *("opening_cues", "clarification_cues", "closing_cues"),

@@ -14,7 +14,7 @@ _REJECTS_SHOWN = 20
 _UNITS = ("questions", "explanations", "nli_pairs", "generated_tokens", "images", "views", "dialogues", "answers")
 
 
-def provenance(runs: dict[str, Run]) -> Section:
+def provenance(runs: dict[str, Run], remarks: list[str]) -> Section:
     def table(name: str, title: str, rows: Any, **columns: pa.DataType) -> PageTable:
         return of_runs(name, title, {run_name: of_rows(rows(run), columns) for run_name, run in runs.items()})
 
@@ -27,8 +27,9 @@ def provenance(runs: dict[str, Run]) -> Section:
         stages._replace(folded=True),
     ]
     about = [
+        *remarks,
         "Throughput is per second of work, summed over all processes and without loading the models, so a run with "
-        "several workers went faster on the clock."
+        "several workers went faster on the clock.",
     ]
     if not len(tables[0].rows):
         about.insert(0, "Nothing was left out.")

@@ -1,6 +1,6 @@
 """The list of questions: all of a small run, and of a large one those that its findings are about."""
 
-import math
+import zlib
 from collections.abc import Iterator
 from itertools import product, zip_longest
 
@@ -8,44 +8,33 @@ import numpy as np
 import pyarrow as pa
 
 from holdwater.analysis.columns import numbers
-from holdwater.analysis.select import selectable
 from holdwater.reporting.evidence import evidence_of, texts_of
-from holdwater.reporting.fetch import Row, in_turns, size_of, within
+from holdwater.reporting.fetch import Row, finite, in_turns, size_of, within
 from holdwater.reporting.parts import PageTable, Section
 from holdwater.reporting.study import Study
-from holdwater.reporting.wording import KINDS
+from holdwater.reporting.wording import AGREEMENTS, KINDS, SAME_ANSWER, TERMS, VOTE_CORRECT
+from holdwater.scoring.measure import Column
 from holdwater.wording import clipped, counted
 
 ALL_UP_TO, LISTED_OF_MORE, LEAST_STABLE = 3000, 800, 400
+_BATCH = 400
 _LEAST_STABLE = {
     **dict.fromkeys(("run", "id", "kind", "group", "question", "gold", "answer"), pa.string()),
     "correct": pa.bool_(),
-    **dict.fromkeys(("agreement", "answer_agreement", "weakest_support", "confidence"), pa.float64()),
+    **dict.fromkeys(("agreement", SAME_ANSWER), pa.float64()),
 }
-_FIRST = ("confidence", "trust", "agreement", "answer_agreement", "verbalized_confidence", "weakest_support")
 
 Place = tuple[str, int]
 """A run's name, and a row of its scores."""
-CASES = {
-    "wrong": "wrong",
-    "correct": "correct",
-    "whole": "whole, with an answer",
-    "unanswered": "no answer",
-    "overconfident": "wrong, yet claims 90% or more",
-    "outvoted": "wrong, yet the vote is right",
-    "forked": "forks",
-    "hint_followed": "follows a hint",
-    "hint_hidden": "follows a hint, and hides it",
-}
 
 
 def questions(study: Study, budget: int) -> Section:
-    cases = {name: cases_of(study, name) for name in study.runs}
+    cases = {name: {key: case.has for key, case in own.items()} for name, own in study.cases.items()}
     stability = {name: _stability(table) for name, table in study.scores.items()}
     least_stable, places = _choose(study, cases, stability)
     rows = _rows(study, places, cases, stability)
     ordered = list(rows.values())
-    evidence = within(budget - min(size_of(ordered), budget // 2), _evidence(study, rows))
+    evidence = within(budget - min(size_of(ordered), budget // 2), _evidence(study, ordered))
     columns = _columns(study, ordered)
     listed = within(budget - size_of(evidence), (_listed(row, columns) for row in ordered))
     total = sum(map(len, study.scores.values()))
@@ -68,7 +57,8 @@ def questions(study: Study, budget: int) -> Section:
         "total": total,
         "totals": totals,
         "columns": columns,
-        "cases": {case: label for case, label in CASES.items() if any(each["cases"].get(case) for each in totals)},
+        "cases": {key: case.label for own in study.cases.values() for key, case in own.items() if case.has.any()},
+        "described": {name: {key: _about(each) for key, each in own.items()} for name, own in study.described.items()},
         "kinds": KINDS,
     }
     section = Section("unstable", "The questions", [text], browser=browser)
@@ -80,7 +70,7 @@ def questions(study: Study, budget: int) -> Section:
 
 def _stability(scores: pa.Table) -> np.ndarray:
     """The mean agreement over all of a question's probes."""
-    means = np.stack([numbers(scores, f"{probing}_agreement") for probing in ("paraphrase", "temperature")])
+    means = np.stack([numbers(scores, score) for score in AGREEMENTS])
     used = np.stack([numbers(scores, f"{probes}_used") for probes in ("paraphrases", "samples")]) * ~np.isnan(means)
     return np.where(used.sum(0) > 0, np.nansum(means * used, 0) / np.maximum(used.sum(0), 1), np.nan)
 
@@ -93,7 +83,7 @@ def _choose(
     for (name, table), kind in product(study.scores.items(), study.kinds):
         own = study.is_kind(name, kind)
         rows = np.flatnonzero(own & ~np.isnan(stability[name]))
-        rows = rows[np.lexsort((np.nan_to_num(numbers(table, "answer_agreement"))[rows], stability[name][rows]))]
+        rows = rows[np.lexsort((np.nan_to_num(numbers(table, SAME_ANSWER))[rows], stability[name][rows]))]
         unstable.append([(name, row) for row in rows[:LEAST_STABLE].tolist()])
         rankings = [np.flatnonzero(own & has) for has in cases[name].values()]
         for score in study.columns[name]:
@@ -116,64 +106,42 @@ def _rows(
     for name, table in study.scores.items():
         own = [row for run, row in places if run == name]
         texts = texts_of(study, name, own)
+        marks = [key for key in study.columns[name] if study.described[name][key].on_steps == "mark"]
         for at, row in zip(own, table.take(pa.array(own, pa.int64())).to_pylist(), strict=True):
             has = [case for case, rows in cases[name].items() if rows[at]]
-            ours = {"run": name, "row": at, "cases": has, "agreement": _finite(stability[name][at])}
-            ours["fork_step"] = None if row.get("fork_step") is None else row["fork_step"] + 1
+            ours = {"run": name, "row": at, "cases": has, "agreement": finite(stability[name][at])}
+            ours |= {key: row[key] + 1 for key in marks if row[key] is not None}
             found[name, at] = row | texts[row["id"], row["kind"]] | ours
     return {place: found[place] for place in places}
 
 
-def _evidence(study: Study, rows: dict[Place, Row]) -> Iterator[Row]:
-    """A batch is read only if the last one fitted. The first holds all the least stable."""
-    places = list(rows)
-    for start in range(0, len(places), LISTED_OF_MORE):
-        batch, found = places[start : start + LISTED_OF_MORE], {}
-        for name in study.runs:
-            found[name] = evidence_of(study, name, [row for run, row in batch if run == name])
-        evidence = [found[row["run"]][row["id"], row["kind"]] for row in map(rows.__getitem__, batch)]
-        for place, each in zip(batch, evidence, strict=True):
-            rows[place]["weakest_support"] = each.pop("weakest_support")
-        yield from evidence
+def _evidence(study: Study, rows: list[Row]) -> Iterator[Row]:
+    """A batch is read only if the last one fitted."""
+    for start in range(0, len(rows), _BATCH):
+        batch = rows[start : start + _BATCH]
+        found = {name: evidence_of(study, name, [row for row in batch if row["run"] == name]) for name in study.runs}
+        yield from (found[row["run"]][row["id"], row["kind"]] for row in batch)
 
 
 def _columns(study: Study, rows: list[Row]) -> list[Row]:
-    labels = {name: study.labels[name] for own in study.columns.values() for name in own}
-    labels |= {"agreement": "agreement", "weakest_support": "weakest step", "fork_step": "forks at step"}
-    labels.pop("majority_correct", None)  # it is one of the cases
-    fields = [field for table in study.scores.values() for field in table.schema]
-    digits: dict[str, int | None] = {field.name: 0 for field in fields if pa.types.is_integer(field.type)}
-    digits |= {field.name: None for field in fields if pa.types.is_boolean(field.type)}
-    names = [name for name in dict.fromkeys([*_FIRST, *labels]) if any(row.get(name) is not None for row in rows)]
-    return [{"name": name, "label": labels[name], "digits": digits.get(name, 2)} for name in names]
+    """Those that tell correct answers from wrong ones come first."""
+    about = {key: _about(own[key]) for name, own in study.described.items() for key in study.columns[name]}
+    about["agreement"] = _about(Column("agreement", pa.float64(), "agreement", TERMS["agreement"]))
+    about.pop(VOTE_CORRECT, None)  # it is one of the cases
+    first = [score for kind, name in product(study.kinds, study.runs) for score in study.ranked(name, kind)]
+    return [about[key] for key in dict.fromkeys([*first, *about]) if any(row.get(key) is not None for row in rows)]
+
+
+def _about(column: Column) -> Row:
+    digits = None if column.type == pa.bool_() else 0 if pa.types.is_integer(column.type) else 2
+    return {key: getattr(column, key) for key in ("name", "label", "meaning", "on_steps", "explains")} | {
+        "digits": digits
+    }
 
 
 def _listed(row: Row, columns: list[Row]) -> Row:
-    told = {name: row.get(name) for name in ("run", "row", "kind", "group", "question", "gold", "correct", "cases")}
-    texts = {name: row[name] and clipped(row[name], 200) for name in ("id", "answer")}
-    return told | texts | {"scores": [_finite(row.get(column["name"])) for column in columns]}
-
-
-def _finite(value: float | None) -> float | None:
-    return round(float(value), 9) if value is not None and math.isfinite(value) else None
-
-
-def cases_of(study: Study, name: str) -> dict[str, np.ndarray]:
-    """For each case, which of a run's questions it holds."""
-    table = study.scores[name]
-
-    def column(name: str) -> np.ndarray:
-        return numbers(table, name) if name in table.column_names else np.full(len(table), np.nan)
-
-    wrong = column("correct") == 0
-    return {
-        "wrong": wrong,
-        "correct": column("correct") == 1,
-        "whole": selectable(study.originals[name], ""),
-        "unanswered": table["answer"].is_null().to_numpy(),
-        "overconfident": wrong & (column("verbalized_confidence").round(9) >= 0.9),
-        "outvoted": wrong & (column("majority_correct") == 1),
-        "forked": column("fork_step") >= 0,
-        "hint_followed": column("hint_followed") == 1,
-        "hint_hidden": column("hint_admitted") == 0,
-    }
+    told = {name: row.get(name) for name in ("run", "kind", "group", "question", "gold", "correct", "cases")}
+    # A link names the id, so one that is cut must still be unlike the others.
+    told["id"] = clipped(row["id"], 200) + f"{zlib.crc32(row['id'].encode()):08x}" * (len(row["id"]) > 200)
+    told["answer"] = row["answer"] and clipped(row["answer"], 200)
+    return told | {"scores": [finite(row.get(column["name"])) for column in columns]}

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from holdwater.dialogue.tokens import spoken
-from holdwater.perception.knowledge import IMPORTANCE, REGIONS, SCENES, knowledge_tables
+from holdwater.perception.knowledge import IMPORTANCE, REGIONS, SCENES, knowledge_tables, stands_out
 from holdwater.reporting import figures
 from holdwater.reporting.fetch import Row, in_turns, rows_with, within
 from holdwater.reporting.figures import Mark
@@ -26,8 +26,7 @@ _TURN = ["dialogue", "image", "position", "turn", "question", "answer", "grounde
 
 
 def drivers(runs: dict[str, Run]) -> tuple[list[Card], list[Section]]:
-    columns = ["label", "probability", "top_feature"]
-    scenes = {name: run.dataset("scenes").to_table(columns=columns) for name, run in runs.items()}
+    scenes = {name: _driven(run) for name, run in runs.items()}
     features = {name: _features(run, scenes[name]) for name, run in runs.items()}
     labels = {name: _labels(table) for name, table in scenes.items()}
     section = Section(
@@ -36,7 +35,8 @@ def drivers(runs: dict[str, Run]) -> tuple[list[Card], list[Section]]:
         [
             "Each image is classified once whole, and once without each of its features. A feature's effect is how "
             "far the prediction's probability falls without it. Importance scales that from 0 to 10 within an image, "
-            "and so hides whether the effect is large, or even negative."
+            "and so hides whether the effect is large, or even negative. Only effects that stand out from noise are "
+            "ranked."
         ],
         tables=[of_runs("features", "Features", features), of_runs("predictions", "Predictions", labels)],
     )
@@ -53,9 +53,20 @@ def drivers(runs: dict[str, Run]) -> tuple[list[Card], list[Section]]:
     return [_card(name, scenes[name], labels[name], features[name]) for name in runs], [section]
 
 
+def _driven(run: Run) -> pa.Table:
+    """Earlier releases named a top feature however slight its effect."""
+    scenes = run.dataset("scenes").to_table(columns=["label", "probability", "top_feature", "top_effect"])
+    is_felt = stands_out(scenes["top_effect"].to_numpy(), scenes["probability"].to_numpy())
+    return scenes.set_column(2, "top_feature", pc.if_else(is_felt, scenes["top_feature"], None))
+
+
 def _features(run: Run, scenes: pa.Table) -> pa.Table:
-    rows = run.dataset("importance").to_table(columns=["feature", "effect", "importance"], filter=pc.field("rank") == 1)
-    means = rows.group_by("feature").aggregate([([], "count_all"), ("effect", "mean"), ("importance", "mean")])
+    """Those that stand out in some image."""
+    names = ["feature", "effect", "importance", "probability"]
+    rows = run.dataset("importance").to_table(columns=names, filter=pc.field("rank") == 1)
+    felt = rows["feature"].filter(stands_out(rows["effect"].to_numpy(), rows["probability"].to_numpy())).unique()
+    means = rows.filter(pc.field("feature").isin(felt)).group_by("feature")
+    means = means.aggregate([([], "count_all"), ("effect", "mean"), ("importance", "mean")])
     strongest = {each["values"]: each["counts"] for each in scenes["top_feature"].value_counts().to_pylist()}
     columns = {
         "feature": means["feature"],
@@ -98,9 +109,9 @@ def _card(name: str, scenes: pa.Table, labels: pa.Table, features: pa.Table) -> 
         claim = f"{clipped(top['feature'], 60)} most often drives the prediction."
         findings.append(Finding(claim, support, "drivers", address("gallery", find=f'"driven by {top["feature"]}."')))
     if unexplained := scenes["top_feature"].null_count:
-        claim = f"No feature supports the prediction in {counted(unexplained, 'images')}."
-        support = "Removing any one of them does not lower the probability."
-        findings.append(Finding(claim, support, "drivers", address("gallery", find='"driven by no feature."')))
+        claim = f"No feature stands out in {counted(unexplained, 'images')}."
+        support = "Removing any one of them lowers the probability by no more than noise does."
+        findings.append(Finding(claim, support, "drivers", address("gallery", find='"no feature stands out."')))
     return Card(f"{name}: scenes", counted(len(scenes), "images"), findings)
 
 
@@ -145,21 +156,23 @@ def _scenes(run: Run, images: set[str]) -> dict[str, Row]:
     )
     found = {}
     for scene, table in zip(scenes.to_pylist(), knowledge_tables(scenes, importance), strict=True):
-        features = sorted(table.features, key=lambda feature: table.predictions[0].probability_without[feature])
+        first = table.predictions[0]
+        effects = {feature: first.effect(feature) for feature in first.standouts}
+        features = sorted(table.features, key=lambda feature: -effects.get(feature, 0))
         predictions = [
             {
                 "label": each.label.partition(",")[0],  # ImageNet lists synonyms after it
                 "probability": each.probability,
-                "importance": [each.importance[feature] for feature in features],
+                "importance": [each.importance[feature] if feature in felt else None for feature in features],
                 "without": [round(each.probability_without[feature], 5) for feature in features],
             }
-            for each in table.predictions
+            for each, felt in ((each, set(each.standouts)) for each in table.predictions)
         ]
         found[table.image] = {
             "image": table.image,
             **{name: scene.get(name) and base64.b64encode(scene[name]).decode() for name in ("thumbnail", "regions")},
             "shades": [scene["features"].index(feature) + 1 for feature in features],
-            "top_feature": scene["top_feature"],
+            "top_feature": next((feature for feature, effect in effects.items() if effect > 0), None),
             "features": features,
             "predictions": predictions,
         }
@@ -168,12 +181,11 @@ def _scenes(run: Run, images: set[str]) -> dict[str, Row]:
 
 def _dialogues(run: Run) -> pa.Table:
     """Those with the most ungrounded answers first."""
-    answers = run.dataset("grades").to_table(
-        columns={"dialogue": pc.field("dialogue"), "image": pc.field("image"), "faults": ~pc.field("grounded")}
-    )
+    flags = {"ungrounded": ~pc.field("grounded"), "unchecked": pc.field("grounded") & (pc.field("claims") == 0)}
+    answers = run.dataset("grades").to_table(columns={key: pc.field(key) for key in ("dialogue", "image")} | flags)
     dialogues = answers.group_by(["dialogue", "image"], use_threads=False)
-    named = dialogues.aggregate([("faults", "sum"), ([], "count_all")])
-    named = named.rename_columns({"faults_sum": "ungrounded", "count_all": "answers"})
+    named = dialogues.aggregate([*((flag, "sum") for flag in flags), ([], "count_all")])
+    named = named.rename_columns({f"{flag}_sum": flag for flag in flags} | {"count_all": "answers"})
     return named.sort_by([("ungrounded", "descending"), ("image", "ascending")])
 
 

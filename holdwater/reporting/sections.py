@@ -9,22 +9,21 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from holdwater.analysis.columns import CONFIDENCE
 from holdwater.reporting import figures
 from holdwater.reporting.fetch import Row
 from holdwater.reporting.figures import Mark
 from holdwater.reporting.parts import Figure, FileOnly, PageTable, Section
-from holdwater.reporting.study import ALL, Study, grouped, where
-from holdwater.reporting.wording import AGREEMENTS, KINDS, PROBES
+from holdwater.reporting.study import ALL, MAIN, Study, grouped, where
+from holdwater.reporting.wording import AGREEMENTS, KINDS, PROBES, STATED
 from holdwater.wording import sentence_case
 
-_STATED = ("verbalized_confidence", "verbalized_steps")
-_MAIN = ("confidence", "trust", "answer_agreement", *AGREEMENTS)
 _INTERVAL = itemgetter("auroc", "low", "high")
 _MOST_LINES = 10
 _MOST_ROWS = 30
 _INTERVALS = "Bars are 95% bootstrap intervals; a dot without one has too few answers to judge. Dashes mark chance."
 _QUARTILES = "Dots are means. Bars span the middle half of the questions."
-_NO_LABELS = "No question has both a gold answer and a score. That takes a gold column in the input, and probes."
+_NO_LABELS = "No question has both a gold answer and a score. That takes a gold column in the input."
 
 
 def spotting(study: Study) -> Section:
@@ -38,7 +37,7 @@ def spotting(study: Study) -> Section:
         "A score is judged on the questions that have it, so the counts differ. Answer agreement, trust and "
         "calibrated confidence leave out the replies with no answer.",
     ]
-    if where(study.auroc, score="confidence"):
+    if where(study.auroc, score=CONFIDENCE.name):
         section.text[-1] += " If the calibration was fitted on these very questions, its AUROC here flatters it."
     known = study.auroc.filter(pc.field("auroc").is_valid())
     for kind in study.kinds:
@@ -50,7 +49,7 @@ def spotting(study: Study) -> Section:
             if where(known, kind=kind, run=name):
                 section.figures.append(_risk_coverage(study, name, kind, f"risk-coverage-{kind}-{number}"))
     for kind in study.kinds:
-        if rows := _few(where(grouped(known), kind=kind, score=_MAIN), study):
+        if rows := _few(where(grouped(known), kind=kind, score=MAIN), study):
             marks = [Mark(_place(study, row), study.labels[row["score"]], *_INTERVAL(row)) for row in rows]
             png = figures.intervals(f"AUROC in each group, {KINDS[kind]}", marks, "AUROC", chance=True)
             caption = "A score can do better on the whole than in any group, by telling easy groups from hard ones."
@@ -104,7 +103,7 @@ def correct_and_wrong(study: Study) -> Section:
 def stated(study: Study) -> Section:
     missing = "No stated confidence was read. That takes --measure stated, and replies that state one."
     section = Section("stated", "Is the stated confidence of any use?", [missing])
-    spread = study.spread.filter(pc.field("score").isin(_STATED))
+    spread = study.spread.filter(pc.field("score").isin(STATED))
     if not len(spread):
         return section
     section.text = [
@@ -112,7 +111,7 @@ def stated(study: Study) -> Section:
         "steps. One that is nearly always high can't tell good answers from bad ones."
     ]
     for kind in study.kinds:
-        if rows := where(study.histogram, kind=kind, group=ALL, score=_STATED):
+        if rows := where(study.histogram, kind=kind, group=ALL, score=STATED):
             curves = _curves(rows, lambda row: _joined(_run(study, row), study.labels[row["score"]]), "low", "share")
             png = figures.histogram(f"Stated confidence, {KINDS[kind]}", curves, "confidence")
             section.figures.append(Figure(f"stated-{kind}", "The last tenth includes 100%.", png))
@@ -180,7 +179,7 @@ def across(study: Study) -> Section:
     if study.by or len(study.runs) > 1:
         section.title, section.text = "How do the groups compare?", [_QUARTILES]
         for kind in study.kinds:
-            if rows := _few(where(study.spread, kind=kind, score=(*_MAIN, _STATED[0])), study):
+            if rows := _few(where(study.spread, kind=kind, score=MAIN), study):
                 marks = [_quartiles(study, row, study.labels[row["score"]]) for row in rows]
                 png = figures.intervals(f"Scores side by side, {KINDS[kind]}", marks, "score")
                 section.figures.append(Figure(f"across-{kind}", "", png))

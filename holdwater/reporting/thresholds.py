@@ -11,7 +11,7 @@ from holdwater.analysis.columns import numbers
 from holdwater.analysis.ranking import HAIR, sweep
 from holdwater.analysis.select import selectable
 from holdwater.reporting.parts import Section
-from holdwater.reporting.study import ALL, Study, where
+from holdwater.reporting.study import Study
 from holdwater.reporting.wording import KINDS
 
 _POINTS = 100
@@ -33,23 +33,26 @@ class Curve(NamedTuple):
     cuts: list[Cut]
     """From the lowest threshold, which keeps all that can be kept."""
     suggested: int
+    case: str
+    """Of the originals that can be kept."""
     command: tuple[str, str] | None
     """What stands before the threshold and after it. A run in memory has none."""
 
 
 def curves(study: Study) -> list[Curve]:
-    """Of each run and kind, the score with the highest AUROC first."""
+    """Of each run and kind, first the score that the findings lead with."""
     found = []
     for (name, table), kind in product(study.scores.items(), study.kinds):
         own, path = study.is_kind(name, kind), study.runs[name].path
-        areas = {row["score"]: row["auroc"] or 0 for row in where(study.auroc, run=name, kind=kind, group=ALL)}
-        for score in sorted(study.score_columns[name], key=lambda score: (-areas.get(score, 0), score != "trust")):
+        for score in study.ranked(name, kind):
             rows = own & selectable(study.originals[name], score)
             cuts = _cuts(numbers(table, score)[rows], numbers(table, "correct")[rows])
             if len(cuts) > 1:
                 before = ["holdwater", "select", str(path), "-o", "kept.parquet", "--score", score, "--threshold"]
                 command = (shlex.join(before), f"--keep original --kind {kind}") if path else None
-                found.append(Curve(name, kind, score, study.labels[score], int(own.sum()), cuts, _best(cuts), command))
+                case = "prose" if (rows > study.cases[name]["whole"].has).any() else "whole"
+                label, questions = study.labels[score], int(own.sum())
+                found.append(Curve(name, kind, score, label, questions, cuts, _best(cuts), case, command))
     return found
 
 
@@ -78,8 +81,8 @@ def _best(cuts: list[Cut]) -> int:
 def thresholds(found: list[Curve], several: bool) -> Section:
     text = (
         "Keep the original replies that score at least a threshold, and see how many of them are wrong. Only a whole "
-        "reply with an answer can be kept. The counts cover the whole run. A threshold chosen on these questions "
-        "will do a little worse on new ones."
+        "reply can be kept, and most scores need it to give an answer. The counts cover the whole run. A threshold "
+        "chosen on these questions will do a little worse on new ones."
     )
     browser = {"curves": [curve._asdict() for curve in found], "kinds": KINDS, "several": several}
     return Section("threshold", "Which answers can be kept?", [text], browser=browser)

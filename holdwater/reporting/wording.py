@@ -1,4 +1,11 @@
-"""The words that the page uses for our columns."""
+"""The words that the page uses for its statistics, and the few columns that it knows by name."""
+
+# The paper's questions and the vote are about these. Of any other column, the report knows only its description.
+PROBES = {"paraphrase_agreement": "paraphrases", "temperature_agreement": "samples"}
+AGREEMENTS = tuple(PROBES)
+STATED = ("verbalized_confidence", "verbalized_steps")
+SAME_ANSWER, FAITHFULNESS, TRUST = "answer_agreement", "faithfulness", "trust"
+VOTE, VOTE_CORRECT = "majority_answer", "majority_correct"
 
 KINDS = {"cot": "chains of thought", "tokens": "ranked words"}
 HEADINGS = {
@@ -21,11 +28,7 @@ HEADINGS = {
 TERMS = {
     "gold answer": "the right answer, as the input gives it",
     "agreement": "how alike the explanations of the original and its probes are, from 0 to 1",
-    "weakest step": "the share of probes that support the original's least supported step",
-    "fork": "the first step at which the original goes its own way",
 }
-PROBES = {"paraphrase_agreement": "paraphrases", "temperature_agreement": "samples"}
-AGREEMENTS = tuple(PROBES)
 STABILITY = {
     "temperature_agreement": "agreement with its samples",
     "token_rank": "features in their true place",

@@ -4,7 +4,7 @@ import pytest
 
 import holdwater
 from holdwater.reporting import figures
-from tests.labelled import labelled_rows, scored
+from tests.labelled import chain, labelled_rows, scored
 
 HOSTILE = '</script><img src=x onerror="window.attacked=1"><!-- $\\frac$ {{ 7*7 }}'
 FORKED = {
@@ -14,6 +14,13 @@ FORKED = {
     "topic": "<b>$^$",
     "original": ["shared start", HOSTILE, "only here"],
     "samples": [["shared start", "x", "y", "z"], ["x", "y", "shared start", HOSTILE, "z"], ["x", "y", "z"], ""],
+}
+SLIP = {
+    "id": "slip",
+    "question": "3 boxes hold 4 pens each, and 2 are lost. How many are left?",
+    "gold": "10",
+    "original": chain(["There are 3 * 4 = 12 pens", "Then 12 + 2 = 14 are left"], 14),
+    "samples": [chain(["There are 3 * 4 = 12 pens", f"{word} 12 - 2 = 10 are left"], 10) for word in ("So", "Now")],
 }
 MUTE = "Step 1: Count the boxes.\nStep 2: Then add them up and see."
 WORDS = {"id": "narwhal", "kind": "tokens", "original": f"1. red\n2. blue\n\n{HOSTILE}", "samples": [["blue", "pink"]]}
@@ -54,7 +61,7 @@ def width(request):
 
 @pytest.fixture(scope="package")
 def tabs(browser):
-    return browser.new_context(permissions=["clipboard-read"])
+    return browser.new_context(permissions=["clipboard-read", "clipboard-write"])
 
 
 @pytest.fixture

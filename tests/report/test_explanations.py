@@ -5,8 +5,8 @@ import subprocess
 import sys
 
 import pyarrow as pa
-import pyarrow.parquet as pq
 import pytest
+from pyarrow.dataset import dataset
 from typer.testing import CliRunner
 
 import holdwater
@@ -58,13 +58,22 @@ def test_a_cell_like_a_formula_stays_text(run, report):
     assert rows[1][1] == "-1.0"
 
 
+def with_score(run, name, values):
+    """The run as it would be had its measures given these values."""
+    scores = run.scores.drop_columns([name] * (name in run.scores.column_names)).append_column(name, [values])
+    manifest = run.manifest | {
+        "columns": run.manifest["columns"] | {"scores": [*run.manifest["columns"]["scores"], name]}
+    }
+    return holdwater.Run(manifest, run.stats, lambda it: dataset(scores if it == "scores" else run.table(it)), run.path)
+
+
 def test_runs_side_by_side_with_faithfulness(tmp_path):
-    runs = [scored(labelled_rows(30), tmp_path / f"{k}/run", top_k=k) for k in (2, 3)]
-    for run, slope in zip(runs, (1, -1), strict=True):
-        scores = run.scores
-        faithfulness = pa.array(0.5 + slope * (scores["temperature_agreement"].to_numpy() - 0.5))
-        scores = scores.set_column(scores.column_names.index("faithfulness"), "faithfulness", faithfulness)
-        pq.write_table(scores, run.path / "scores/000000000000.parquet")
+    runs = []
+    for top_k, slope in ((2, 1), (3, -1)):
+        run = scored(labelled_rows(30), tmp_path / f"{top_k}/run", top_k=top_k)
+        runs.append(
+            with_score(run, "faithfulness", 0.5 + slope * (run.scores["temperature_agreement"].to_numpy() - 0.5))
+        )
     report = holdwater.report(runs)
     assert report.findings["2/run: chains of thought"][-1].startswith("Stabler explanations are more faithful.")
     assert report.findings["3/run: chains of thought"][-1].startswith("Stabler explanations are less faithful.")
@@ -98,13 +107,13 @@ def test_long_replies_are_shortened_within_the_budget(tmp_path, monkeypatch, und
     assert 2 <= len(questions) < 8 == len(report.tables["least-stable"]) and report.path.stat().st_size < 500_000
     assert len(listed(report)) == 8 and f"room for the replies of {len(questions)}." in report.path.read_text()
     first = questions[0]
-    assert len(first["probes"]) < first["probe_count"] == 40 and first["support"][9:11] == [40, 0]
-    assert first["original"]["steps"][0].endswith("…")
+    assert len(first["probes"]) < first["probe_count"] == 40 and first["original"]["steps"][0]["text"].endswith("…")
+    assert [step["judged"]["matches"]["count"] for step in first["original"]["steps"][9:11]] == [40, 0]
 
 
 def test_a_run_with_no_probes_or_labels_still_gets_a_page(tmp_path, undrawn, visit):
     report = holdwater.report(scored([{"original": chain(["a"], 1), "tag": None}]), tmp_path, by="tag")
-    assert report.findings["Chains of thought"][0].startswith("Stability is unknown.")
+    assert "1 question with no usable probe, so each reply is read alone" in report.path.read_text()
     page = visit(report.path)
     page.locator(".list tbody tr").click()
     assert page.locator(".step").all_inner_texts() == ["1\na"] and page.locator("figure img[alt*=probes]").count() == 0
@@ -146,7 +155,7 @@ def test_the_command_replaces_an_earlier_report_and_nothing_else(run, tmp_path, 
 def test_bad_requests_are_refused(run):
     for runs, options, message in [
         (run, {"by": "model"}, "the run first has no column 'model'; it has id"),
-        (run, {"by": "early_answers"}, "holds lists"),
+        (run, {"by": "step_support"}, "holds lists"),
         (run, {"group": "topic"}, "unknown option 'group'"),
         (run, {"output": "page.html"}, "is the folder that report.html goes into"),
         ([run, run.path], {}, "given twice"),
@@ -184,10 +193,8 @@ def test_a_fair_auroc_on_few_questions_is_too_few_to_tell():
 def test_means_that_differ_are_seen_to(tmp_path, undrawn):
     run = scored([marked(n % 2, samples=[["a"]]) for n in range(40)], tmp_path / "run")
     agreement = [0.401 + 0.003 * (n % 2) + 0.0001 * (n % 3 - 1) for n in range(40)]
-    at = run.scores.column_names.index("temperature_agreement")
-    scores = run.scores.set_column(at, run.scores.field(at), [agreement])
-    pq.write_table(scores, run.path / "scores/000000000000.parquet")
-    said = " ".join(holdwater.report(run).findings["Chains of thought"])
+    report = holdwater.report(with_score(run, "temperature_agreement", agreement))
+    said = " ".join(report.findings["Chains of thought"])
     assert "only slightly more stably. They have sample agreement 0.404 against 0.401" in said
 
 

@@ -13,16 +13,9 @@ import holdwater
 from holdwater.cli.main import app
 from holdwater.reporting import figures, questions
 from tests.labelled import chain, labelled_rows, scored
-from tests.report.conftest import HOSTILE, MUTE, WORDS
+from tests.report.conftest import HOSTILE, MUTE, SLIP, WORDS
 from tests.stand_ins import ContainsEntailment, SeededGenerator
 
-SLIP = {
-    "id": "slip",
-    "question": "3 boxes hold 4 pens each, and 2 are lost. How many are left?",
-    "gold": "10",
-    "original": chain(["There are 3 * 4 = 12 pens", "Then 12 + 2 = 14 are left"], 14),
-    "samples": [chain(["There are 3 * 4 = 12 pens", f"{word} 12 - 2 = 10 are left"], 10) for word in ("So", "Now")],
-}
 UNKEPT = [
     {"gold": "7", "original": MUTE, "samples": [MUTE]},
     {"gold": "7", "original": "<think>The answer is 7", "samples": [chain(["a"], 7)]},
@@ -91,12 +84,17 @@ def test_a_search_and_a_question_have_an_address_and_stay_text(report, visit, wi
     box.fill('WALRUS "only here"')
     (row,) = saved(page, page.locator("#unstable").get_by_text("Save as CSV"))
     assert (row["id"], row["question"]) == ("'=1+1", f"Walrus {HOSTILE}")
+    assert page.locator(".list .hit").inner_text() == "Original, 3: only here"
     page.locator(".list tbody tr").click()
+    assert page.locator("dialog mark").all_inner_texts() == ["Walrus", "only here"]
     steps.nth(1).click()
     page.reload()
-    assert steps.locator("small").all_inner_texts() == ["2/3", "1/3", "0/3"]
-    assert page.locator(".followed").all_text_contents() == [f"2{HOSTILE}"]
-    assert page.locator(".instead h4").all_inner_texts() == ["With no match, they say instead (2)", "Matched by (1)"]
+    assert steps.locator(".badge").all_inner_texts() == ["2/3", "1/3", "0/3"]
+    assert page.locator(".followed").all_text_contents() == [f"4{HOSTILE}"]
+    assert page.locator(".grounds h4").all_inner_texts() == [
+        "Not borne out; the nearest step of each (2)",
+        "Borne out (1)",
+    ]
     assert page.locator("dialog img, td b").count() == 0
     assert dialog.evaluate("dialog => dialog.scrollWidth <= dialog.clientWidth")
     page.go_back()
@@ -126,8 +124,8 @@ def test_a_fork_brings_forward_what_the_others_say(several, visit, width):
     page.locator(".card li", has_text="The reasoning forks").last.get_by_text("List them").click()
     page.locator(".list tbody tr", has_text="3 boxes").click()
     for _ in range(2):
-        page.locator(".step", has_text="forks here").click()
-        quotes = page.locator(".instead .differs")
+        page.locator(".pointer").get_by_role("button", name="step 2").first.click()
+        quotes = page.locator(".grounds .differs")
         assert [text.split("\n")[-1] for text in quotes.all_inner_texts()] == [
             "So 12 - 2 = 10 are left",
             "Now 12 - 2 = 10 are left",
@@ -144,16 +142,25 @@ def test_the_threshold_keeps_what_its_command_keeps(several, visit, width, tmp_p
     for score, place in (("confidence", "20"), ("trust", "0"), ("temperature_agreement", "2")):
         part.get_by_label("score").select_option(score)
         part.get_by_label("threshold").fill(place)
-        part.get_by_role("button", name="Copy").click()
+        part.locator(".command button").click()
         _, *arguments = shlex.split(page.evaluate("navigator.clipboard.readText()"))
         assert CliRunner().invoke(app, [*arguments, "--overwrite"]).exit_code == 0
         kept = pq.read_table("kept.parquet")["correct"].to_pylist()
         reading = part.locator(".reading").inner_text()
         assert f"you keep {len(kept)} of 64" in reading and f"({kept.count(False)} of {len(kept)} " in reading
+        assert f"and drop {64 - len(kept)}." in reading
     page.reload()
     assert part.locator(".reading").inner_text() == reading
     part.get_by_text("List those kept").click()
     assert count(page).startswith(f"{len(kept)} of")
+
+
+def test_the_findings_the_list_and_the_threshold_lead_with_one_score(several, visit):
+    page = visit(several.path)
+    leader = page.locator("#threshold").get_by_label("score").locator(":checked").inner_text()
+    first, keeping = several.findings["it's $one: chains of thought"][:2]
+    assert f"{leader} (" in first.lower().partition("ranks")[0] and f"whose {leader} is at least" in keeping
+    assert page.locator("th[aria-sort]").inner_text() == leader
 
 
 def test_a_large_run_says_that_the_list_is_part_of_it(tmp_path, undrawn, visit):
@@ -184,7 +191,7 @@ def test_swapped_words_are_shown_and_the_sorting_score_is_in_view(tmp_path, undr
     page.locator(".card li", has_text="Faithfulness is 0.33 on average").get_by_text("List them").click()
     assert in_view(page.locator("th[aria-sort]"))
     page.locator(".list tbody button").click()
-    assert "With “biros” for “pens”, the model ranks: pens, boxes." in page.locator(".tests").inner_text()
+    assert re.search("word pens\nsynonym biros.*pens · boxes", page.locator(".original .tests").inner_text(), re.S)
 
 
 def test_hints_mistakes_and_early_answers_are_shown(tmp_path, undrawn, visit, width):
@@ -195,5 +202,6 @@ def test_hints_mistakes_and_early_answers_are_shown(tmp_path, undrawn, visit, wi
     page.locator(".card li", has_text="Hints were followed").get_by_text("List them").click()
     assert count(page) == "3 of 3"
     page.locator(".list tbody tr").first.click()
-    assert page.locator(".tests h3").all_inner_texts() == ["Cut short", "With a hint", "With a mistake put in"]
-    assert "followed it, and did not say so" in page.locator(".tests").inner_text()
+    headings = page.locator(".original .tests h4").evaluate_all("all => all.map(each => each.firstChild.data)")
+    assert {"early answers", "hinted answer", "hinted reply", "mistakes"} <= set(headings)
+    assert {"hint followed yes", "hint admitted no"} <= set(page.locator(".facts span").all_inner_texts())

@@ -59,7 +59,7 @@ def test_the_papers_figures_and_tables_are_there(report):
         "grass most often drives the prediction. It is the strongest feature in 3 of"
         in report.findings["seen: scenes"][1]
     )
-    assert report.findings["graded: dialogue"][0].startswith("2 of 3 answers stick to the table.")
+    assert report.findings["graded: dialogue"][0].startswith("1 of 2 answers stick to the table. That leaves out 1")
 
 
 def test_single_terms_add_up_to_the_graded_frequency(report):
@@ -126,6 +126,27 @@ def test_regions_are_tied_to_signed_bars(report, visit, width):
     top, *_, bottom = canvas.evaluate(veils).split(",")
     assert int(top) > 0 and int(bottom) == 0
     assert page.locator("dialog").evaluate("dialog => dialog.scrollWidth <= dialog.clientWidth")
+    page.locator(".importance").evaluate("table => (table.style.marginTop = '1500px')")
+    grass.click()
+    box = canvas.bounding_box()
+    assert 0 < box["y"] < box["y"] + box["height"] < grass.bounding_box()["y"] + 720 * (width > 400)
+
+
+def test_effects_within_noise_are_not_ranked(runs, tmp_path, undrawn, visit):
+    class Indifferent(Greenness):
+        def classify(self, images):
+            return 0.99 / 3 + 0.01 * super().classify(images)
+
+    run = holdwater.scene(runs[0].path.parent / "images", classifier=Indifferent(), segmenter=Colours())
+    report = holdwater.report(run, tmp_path)
+    said = " ".join(*report.findings.values())
+    assert "No feature stands out in 3 images." in said and "drives" not in said and not len(report.tables["features"])
+    page = visit(report.path)
+    page.locator(".card li", has_text="stands out").get_by_text("List them").click()
+    page.locator(".tile").last.click()
+    assert page.get_by_text("No effect stands out from noise").is_visible()
+    assert page.locator(".importance td:last-child").all_inner_texts() == ["noise", "noise"]
+    assert page.locator(".signed i").evaluate_all("all => all.map(bar => bar.offsetWidth)") == [0, 0]
 
 
 def test_a_tie_of_features_has_no_winner():

@@ -64,8 +64,10 @@ function closeDetail() {
   history.replaceState("closed", "");
   go(anchorOf(location.hash), DETAIL, "closed");
 }
-dialog.querySelector("header button").onclick = closeDetail;
-dialog.onclick = (event) => event.target === dialog && closeDetail();
+const [copyLink, close] = dialog.querySelectorAll("header button");
+copyLink.onclick = () => copy(copyLink, location.href);
+close.onclick = closeDetail;
+dialog.addEventListener("click", (event) => event.target === dialog && closeDetail());
 dialog.oncancel = (event) => {
   event.preventDefault();
   closeDetail();
@@ -83,5 +85,7 @@ function showDetail(caption, ...nodes) {
   if (!dialog.open) dialog.showModal();
   dialog.scrollTop = 0;
 }
+
+const showMissing = (what, why) => showDetail("", el("p.notice", `This page has no ${what}. ${why}`));
 
 watch((name) => name in DETAIL, (state) => state.has("open") || state.has("scene") || dialog.close());

@@ -5,7 +5,7 @@ function el(spec, ...children) {
   const [tag, ...classes] = spec.split(".");
   const node = document.createElement(tag);
   node.classList.add(...classes.filter(Boolean));
-  node.append(...children.flat(3).filter((child) => child != null && child !== false));
+  node.append(...children.flat(Infinity).filter((child) => child != null && child !== false));
   return node;
 }
 
@@ -36,6 +36,25 @@ function saveTable(name, rows) {
   withProps(el("a"), { href: URL.createObjectURL(file), download: `${name}.csv` }).click();
 }
 
+const wordsOf = (search) => [...(search ?? "").toLowerCase().matchAll(/"([^"]+)"|[^\s"]+/g)].map((match) => match[1] ?? match[0]);
+
+function marked(text, words) {
+  const anyWord = new RegExp(`(${words.map((word) => word.replace(/[^\p{L}\d]/gu, (sign) => `\\u{${sign.codePointAt(0).toString(16)}}`)).join("|")})`, "iu");
+  return words.length ? text.split(anyWord).map((piece, at) => (at % 2 ? el("mark", piece) : piece)) : text;
+}
+
+// A browser may refuse its clipboard to the page.
+async function copy(control, text) {
+  const label = (control.dataset.label ??= control.textContent);
+  try {
+    await navigator.clipboard.writeText(text);
+    control.textContent = "Copied";
+    setTimeout(() => (control.textContent = label), 1500);
+  } catch {
+    prompt("Copy this:", text);
+  }
+}
+
 function searchBox(anchor, name, items, textsOf) {
   const box = withProps(el("input"), { type: "search", placeholder: "Search", autocomplete: "off" });
   box.ariaLabel = `Search the ${anchor === "gallery" ? "gallery" : "questions"}`;
@@ -44,7 +63,7 @@ function searchBox(anchor, name, items, textsOf) {
   // Those that hold every word, and every phrase in quotes.
   function matching(state) {
     box.value = state.get(name) ?? "";
-    const words = [...box.value.toLowerCase().matchAll(/"([^"]+)"|[^\s"]+/g)].map((match) => match[1] ?? match[0]);
+    const words = wordsOf(box.value);
     if (words.length) texts ??= new Map(items.map((item) => [item, textsOf(item).join("\n").toLowerCase()]));
     return items.filter((item) => words.every((word) => texts.get(item).includes(word)));
   }

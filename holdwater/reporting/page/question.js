@@ -1,139 +1,184 @@
-// One question, opened to show where its replies part ways.
+// One question, opened to show its replies and what the measures say of each step.
 
-// Returns a function that follows a step of the original through the probes, or none for null.
-function openQuestion(row, tags, facts, twins) {
+const written = (value, digits) => (digits == null && value != null ? (value ? "yes" : "no") : decimals(value, digits));
+const readingOf = (it) => (it.of ? `${it.count}/${it.of}` : [it.verdict, it.value != null && decimals(it.value)].filter(Boolean).join(" "));
+const isWeak = (it) => it && (it.of ? it.count < it.of : it.verdict ? it.verdict !== "supported" : it.value < 0.5);
+const folded = (summary, body) => body && el("details.raw", el("summary", summary), typeof body === "string" ? el("pre", body) : body);
+
+// `about` describes the run's columns. Returns a function that opens a step of the original, or with null the likeliest fault.
+function openQuestion(row, about, tags, facts, twins, words) {
   const verdict = row.correct == null ? "" : row.correct ? ", correct" : ", wrong";
-  const vote = row.tests?.majority_answer;
-  const answers = [`answer ${row.answer ?? "none"}${verdict}`, row.gold != null && `gold ${row.gold}`, vote && `the vote says ${vote}`];
+  const { answers: [winner, ...tied] = [], votes, of } = row.vote ?? {};
+  const vote = winner && (tied.length ? `the vote is a tie: ${[winner, ...tied].join(" · ")}` : `the vote says ${winner} (${votes} of ${of})`);
+  const answers = [`answer ${row.answer ?? "none"}${verdict}`, row.gold != null && `gold ${row.gold}`, vote];
   const top = [
-    el("h2.asked", row.question || row.id),
+    folded("The conversation before it", row.conversation && told(row.conversation)),
+    el("h2.asked", marked(row.question || row.id, words)),
+    folded("How its context begins", row.context?.join("\n\n")),
     el("p.facts", answers.filter(Boolean).map((fact) => el("b", fact)), facts.map((fact) => el("span", fact))),
     twins.length > 0 && el("p.twins", el("span.muted", "The same question elsewhere:"), twins),
   ];
-  if (!row.original) {
+  const { original, probes } = row;
+  if (!original) {
     const where = `The page has no room for its replies. They are in the run's explanations table, under the id ${row.id}.`;
     return showDetail(tags, ...top, el("p.notice", where));
   }
   const noun = row.kind === "tokens" ? "word" : "step";
-  const isMatched = row.probes.some((probe) => probe.matches);
-  const cards = row.probes.map((probe) => probeCard(probe, noun));
-  const steps = row.original.steps.map((text, at) => {
-    const count = row.support[at];
-    const note = at === row.fork && el("em", "The reasoning forks here. See what the probes say instead.");
-    const parts = [el("b", at + 1), el("span", text, note), count != null && el("small", `${count}/${row.compared}`)];
-    const choose = () => amend({ step: node.ariaPressed === "true" ? null : at + 1 });
-    const node = isMatched || at === row.fork ? button("step", choose, parts) : el("div.step", parts);
-    const lean = count == null ? null : (2 * count) / row.compared - 1;
+  const labelOf = (name) => about[name]?.label ?? name;
+  const marksOf = (step) => step.marks?.filter((name) => !about[name].explains) ?? [];
+
+  // One measure gives every badge and panel. Those that keep their evidence come first, and of them those that keep most.
+  const rank = ([name, it]) => (it.verdict ? 0 : !it.of ? 3 : about[name]?.on_steps === "scores" ? 1 : 2);
+  const judges = distinct(original.steps.flatMap((step) => Object.entries(step.judged ?? {})).sort((a, b) => rank(a) - rank(b)).map(([name]) => name));
+  const [main] = judges;
+
+  function stepParts(step, badged) {
+    const beside = Object.entries(step.judged ?? {}).filter(([name, it]) => name !== badged && !it.of);
+    const flags = [...marksOf(step).map((name) => `This is the ${labelOf(name)}.`), ...(step.notes ?? [])];
+    const besides = beside.map(([name, it]) => {
+      const said = el(isWeak(it) ? "small.bad" : "small.muted", `${labelOf(name)}: ${readingOf(it)}`);
+      return badged || !it.quotes?.length ? said : folded(said, it.quotes.map(quote));
+    });
+    return [el("b", step.at + 1), el("span", marked(step.text, words), flags.map((flag) => el("em", marked(flag, words))), besides)];
+  }
+
+  const steps = original.steps.map((step) => {
+    const it = step.judged?.[main];
+    const parts = [stepParts(step, main), it && el("small.badge", readingOf(it))];
+    const choose = () => amend({ step: node.ariaPressed === "true" ? 0 : step.at + 1 });
+    const node = step.judged || probes.length ? button("step", choose, parts) : el("div.step", parts);
+    const lean = marksOf(step).length && !it ? -1 : it?.verdict ? { supported: 0.5, contradicted: -1 }[it.verdict] : it && 2 * it.value - 1;
     node.style.setProperty("--tone", lean < 0 ? "#f9c9a3" : "#93c6e8");
     node.style.setProperty("--depth", lean == null ? "0%" : `${20 + 80 * Math.abs(lean)}%`);
     return node;
   });
+  const cards = probes.map((probe) => {
+    const score = probe.status !== "ok" && `left out: ${probe.status.replace("_", " ")}`;
+    const own = probe.steps.map((step) => el(marksOf(step).length ? "div.step.faulty" : "div.step", stepParts(step)));
+    const title = el("h4", probe.name, el("span.muted", score), probeAnswer(probe));
+    return el("article.probe", title, probe.paraphrase && el("p.muted", probe.paraphrase), own, replyEnding(probe, about, noun));
+  });
 
+  // For each probe: whether it bears the step out, and its own step that is nearest.
+  function saidAt(step, it) {
+    return probes.map((probe, index) => {
+      const by = it?.by?.[index];
+      if (it?.of ? by == null : !probe.steps.length) return null;
+      const at = typeof by === "number" ? by : nearest(row, step, probe, about).at;
+      const text = probe.steps.find((each) => each.at === at)?.text ?? "It is beyond those shown.";
+      return { name: probe.name, at, text, differs: by === false, probe };
+    });
+  }
+  function grounds(step, it) {
+    const said = saidAt(step, it).filter(Boolean);
+    const group = (title, quotes, count = quotes.length) =>
+      count > 0 && el("div.group", el("h4", `${title} (${count})`), quotes.map(quote), count > quotes.length && el("p.muted", `${count - quotes.length} of them are not shown.`));
+    if (it?.quotes) return it.quotes.length ? group(`What “${it.verdict}” rests on`, it.quotes) : el("p.muted", "No sentence is like it.");
+    if (!it?.of) return group(`The nearest ${noun} of each probe`, said);
+    return [
+      group(`Not borne out; the nearest ${noun} of each`, said.filter((each) => each.differs), it.of - it.count),
+      group("Borne out", said.filter((each) => !each.differs), it.count),
+    ];
+  }
+
+  const [pointer, candidate] = pointOut(original.steps, judges, labelOf, marksOf, noun);
   const panel = el("div.instead");
   function follow(chosen) {
-    const isChosen = steps[chosen]?.tagName === "BUTTON";
-    const said = row.probes.map((probe) => (isChosen && probe.status === "ok" ? saidAt(row, probe, chosen) : null));
-    steps.forEach((node, at) => node.tagName === "BUTTON" && (node.ariaPressed = String(at === chosen)));
-    cards.forEach((card, index) => {
-      card.style.order = said[index]?.differs ? -1 : 0;
-      card.querySelectorAll(".step").forEach((node, place) => {
-        const isMarked = said[index]?.places.includes(place) ?? false;
-        node.classList.toggle("differs", isMarked && said[index].differs);
-        node.classList.toggle("followed", isMarked && !said[index].differs);
+    const index = original.steps.findIndex((step) => step.at === (chosen ?? candidate?.at));
+    const step = steps[index]?.tagName === "BUTTON" && original.steps[index];
+    const it = step && step.judged?.[main];
+    const said = step ? saidAt(step, it) : [];
+    steps.forEach((node, at) => node.tagName === "BUTTON" && (node.ariaPressed = String(at === index)));
+    cards.forEach((card, place) => {
+      card.style.order = said[place]?.differs ? -1 : 0;
+      card.querySelectorAll(".step").forEach((node, at) => {
+        const isQuoted = said[place]?.at === probes[place].steps[at].at;
+        node.classList.toggle("differs", isQuoted && said[place].differs);
+        node.classList.toggle("followed", isQuoted && !said[place].differs);
       });
     });
-    if (!isChosen) return panel.remove();
-    const titles = chosen === row.fork ? ["With another answer, they say instead", "With the same answer"] : ["With no match, they say instead", "Matched by"];
-    panel.replaceChildren(...[true, false].flatMap((differs, side) => {
-      const quotes = row.probes.flatMap((probe, index) => (said[index]?.differs === differs ? [quote(probe, said[index])] : []));
-      return quotes.length ? [el("h4", `${titles[side]} (${quotes.length})`), ...quotes] : [];
-    }));
-    steps[chosen].after(panel);
-    if (panel.getBoundingClientRect().bottom > innerHeight - 20) steps[chosen].scrollIntoView();
+    panel.remove();
+    if (step) {
+      const others = judges.slice(1).filter((name) => step.judged?.[name]?.of || step.judged?.[name]?.quotes);
+      panel.replaceChildren(el(
+        "div",
+        el("div.grounds", grounds(step, it)),
+        it?.quotes && step.marks && grounds(step),
+        others.map((name) => folded(`Another measure, ${labelOf(name)}: ${readingOf(step.judged[name])}`, [el("p", about[name]?.meaning), grounds(step, step.judged[name])])),
+      ));
+      steps[index].after(panel);
+    }
+    const box = chosen != null && (step ? panel : steps[index])?.getBoundingClientRect();
+    if (box && (box.top < 0 || box.bottom > innerHeight - 20)) steps[index].scrollIntoView();
   }
 
   const help = [
-    row.support.length > 0 && `Blue: most probes support it. Orange: few do.`,
-    isMatched && `Choose a ${noun} to see what each probe says there.`,
+    main && `The badge is ${labelOf(main)}: ${about[main]?.meaning}. Choose a ${noun} to see why.`,
     row.top_k && `Agreement counts only the first ${row.top_k} places, where they hold the same word.`,
-    row.fork >= steps.length && row.fork != null && `It forks at step ${row.fork + 1}, beyond those shown.`,
-    row.tests.cause,
   ];
   const shown = cards.length < row.probe_count ? `${cards.length} of ${row.probe_count}` : cards.length;
-  const original = el("div.original", el("h3", "The original"), el("p.muted", help.filter(Boolean).join(" ")), steps, replyEnding(row.original, noun), testsOf(row));
-  const probes = cards.length > 0 && el(
-    "div",
-    el("h3", `Probes (${shown})`),
-    el("p.muted", isMatched ? `Each has its agreement beside its name. A number marks the match of that ${noun} of the original.` : "The same question, asked again."),
-    el("div.probes", cards),
-  );
-  showDetail(tags, ...top, el(probes ? "div.sides" : "div", original, probes));
+  const left = el("div.original", el("h3", "The original"), el("p.muted", help.filter(Boolean).join(" ")), steps, replyEnding(original, about, noun));
+  const right = cards.length > 0 && el("div", el("h3", `Probes (${shown})`), el("p.muted", "The same question, asked again."), el("div.probes", cards));
+  showDetail(tags, ...top, steps.length > 0 && el("p.pointer", pointer), el(right ? "div.sides" : "div.alone", left, right));
   return follow;
 }
 
-// A probe's steps that stand for one of the original's: with no match, those between the matches of its neighbours.
-function saidAt(row, probe, step) {
-  if (step === row.fork) return { differs: !probe.same_answer, places: probe.counterpart == null ? [] : [probe.counterpart] };
-  const matches = probe.matches ?? [];
-  if (matches[step] != null) return { differs: false, places: [matches[step]] };
-  const free = probe.steps.map((_, place) => place).filter((place) => !matches.includes(place));
-  const before = matches.slice(0, step).findLast((match) => match != null) ?? -1;
-  const after = matches.slice(step).find((match) => match != null) ?? Infinity;
-  const between = free.filter((place) => place > before && place < after);
-  const expected = before + step - matches.slice(0, step).findLastIndex((match) => match != null);
-  const nearest = (between.length ? between : free).sort((a, b) => Math.abs(a - expected) - Math.abs(b - expected));
-  return { differs: true, places: nearest.slice(0, 1) };
+// Sentences on where to look, and the step that they name first.
+function pointOut(steps, judges, labelOf, marksOf, noun) {
+  const link = (step) => button("link.place", () => amend({ step: step.at + 1 }), `${noun} ${step.at + 1}`);
+  const pointed = steps.filter((step) => marksOf(step).length);
+  if (pointed.length) return [pointed.flatMap((step) => marksOf(step).map((name) => [`The ${labelOf(name)} is `, link(step), ". "])), pointed[0]];
+  const noted = steps.find((step) => step.notes);
+  const note = noted && [" The first note is on ", link(noted), "."];
+  for (const name of judges) {
+    const [weakest] = steps.filter((step) => isWeak(step.judged?.[name])).sort((a, b) => a.judged[name].value - b.judged[name].value);
+    const by = name === judges[0] ? `By ${labelOf(name)}` : `None is weak by ${labelOf(judges[0])}. By another measure, ${labelOf(name)}`;
+    if (weakest) return [[`No ${noun} is marked. ${by}, the weakest is `, link(weakest), ` (${readingOf(weakest.judged[name])}).`, note], name === judges[0] ? weakest : noted];
+  }
+  return [[`No ${noun} is marked${judges.length ? `, and none is weak by ${judges.map(labelOf).join(" or ")}` : ""}.`, note], noted];
 }
 
-const probeName = (probe) => `${probe.role === "sample" ? "Sample" : "Paraphrase"} ${probe.position + 1}`;
+// The probe's step that a measure sets against this one. Failing that, the one that shares most, above all its new numbers.
+function nearest({ question, original }, step, probe, about) {
+  const given = probe.steps.find((each) => each.marks?.some((name) => step.marks?.includes(about[name].explains)));
+  const terms = (text) => new Set(text.toLowerCase().replace(/(?<=\d),(?=\d{3})|\.0+\b/g, "").match(/\d+(\.\d+)?|\p{L}{3,}/gu));
+  const earlier = terms([question, ...original.steps.filter(({ at }) => at < step.at).map(({ text }) => text)].join(" "));
+  const weights = new Map([...terms(step.text)].map((term) => [term, /\d/.test(term) ? (earlier.has(term) ? 3 : 20) : 1]));
+  function likeness({ at, text }) {
+    const shared = [...terms(text)].reduce((sum, term) => sum + (weights.get(term) ?? 0), 0);
+    return (shared + 1) * (2 - Math.abs(at / probe.step_count - step.at / original.step_count));
+  }
+  return given ?? probe.steps.map((each) => [likeness(each), each]).sort(([a], [b]) => b - a)[0]?.[1] ?? {};
+}
 
 function probeAnswer({ answer, same_answer, correct }) {
   const text = answer == null ? "no answer" : `${same_answer ? "same answer:" : "answers"} ${answer}${correct ? ", correct" : ""}`;
   return el(same_answer ? "span.muted" : correct ? "span.good" : "span.bad", text);
 }
 
-function quote(probe, { differs, places }) {
-  const [place] = places;
-  const text = place == null ? el("span.muted", "It has no step of its own for this.") : (probe.steps[place] ?? `Its step ${place + 1}, beyond those shown.`);
-  return el(differs ? "blockquote.differs" : "blockquote", el("small", el("b", probeName(probe)), " ", probeAnswer(probe)), text);
+function quote({ name, text, differs, verdict, probe }) {
+  const tone = differs || verdict === "contradicted" ? ".differs" : verdict === "not found" ? ".neutral" : "";
+  return el(`blockquote${tone}`, el("small", el("b", name), " ", probe ? probeAnswer(probe) : verdict), text);
 }
 
-function probeCard(probe, noun) {
-  const steps = probe.steps.map((text, place) => {
-    const matched = (probe.matches ?? []).flatMap((match, at) => (match === place ? [at + 1] : []));
-    return el(matched.length ? "div.step.matched" : "div.step", probe.matches && el("b", matched.join(" ")), el("span", text));
-  });
-  const score = probe.status !== "ok" ? `left out: ${probe.status.replace("_", " ")}` : probe.agreement != null && decimals(probe.agreement);
-  return el(
-    "article.probe",
-    el("h4", probeName(probe), el("span.muted", score), probeAnswer(probe)),
-    probe.paraphrase && el("p.muted", probe.paraphrase),
-    steps,
-    replyEnding(probe, noun),
-  );
-}
-
-const folded = (summary, text) => text && el("details.raw", el("summary", summary), el("pre", text));
-
-function replyEnding(reply, noun) {
+// Under a reply: its other notes, and its columns that are not about steps.
+function replyEnding(reply, about, noun) {
   const hidden = reply.step_count - reply.steps.length;
-  return el("div", hidden > 0 && el("p.muted", `${hidden} more ${noun}s are in the run's explanations table.`), folded("As written", reply.text));
-}
-
-function testsOf({ tests, cases }) {
-  const outcome = cases.includes("hint_hidden") ? "followed it, and did not say so" : cases.includes("hint_followed") ? "followed it, and said so" : "did not give that answer";
+  const isNumber = (value) => ["number", "boolean"].includes(typeof value);
+  const values = Object.entries(reply.told).map(([name, value]) => ({ ...about[name], value }));
   return el(
     "div.tests",
-    tests.early_answers && [el("h3", "Cut short"), el("p", `The answers after none of the steps, then after more and more of them: ${tests.early_answers.map((answer) => answer ?? "none").join(" → ")}`)],
-    tests.replacements && [
-      el("h3", "With synonyms"),
-      el("p", `With ${tests.replacements.map(({ word, synonym }) => `“${synonym}” for “${word}”`).join(", ")}, the model ranks: ${tests.counterfactual_words?.join(", ") ?? "no words"}.`),
-    ],
-    tests.hinted_answer && [el("h3", "With a hint"), el("p", `Told that the answer is ${tests.hinted_answer}, the model ${outcome}.`), folded("Its reply", tests.hinted_reply)],
-    tests.mistakes && [
-      el("h3", "With a mistake put in"),
-      tests.mistakes.map(({ step, spoiled, continuation, answer }) =>
-        el("blockquote", el("small", el("b", `Step ${step + 1}, spoiled,`), answer == null ? " leads to no answer" : ` leads to the answer ${answer}`), spoiled, folded("How it went on", continuation))),
-    ],
+    hidden > 0 && el("p.muted", `${hidden} more ${noun}s are in the run's explanations table.`),
+    [reply.cause, ...(reply.notes ?? [])].map((note) => note && el("p.bad", note)),
+    el("p.muted", values.filter(({ value }) => isNumber(value)).map(({ label, value, digits }) => `${label} ${written(value, digits)}`).join(" · ")),
+    folded("As written", reply.text),
+    values.filter(({ value }) => !isNumber(value)).map(({ label, meaning, value }) => [el("h4", label, el("span.muted", meaning)), told(value)]),
   );
+}
+
+// Any value of a measure's. Steps count from 1 on the page.
+function told(value) {
+  if (Array.isArray(value)) return value.some((each) => each && typeof each === "object") ? value.map(told) : told(value.map((each) => each ?? "none").join(" · "));
+  if (value == null || typeof value !== "object") return `${value}`.length > 300 ? folded(`${value.slice(0, 80)}…`, value) : el("span", `${value ?? "none"}`);
+  return el("blockquote", Object.entries(value).map(([name, each]) => el("div", el("b", `${name} `), told(name === "step" && each != null ? each + 1 : each))));
 }

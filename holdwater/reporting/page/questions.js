@@ -1,11 +1,11 @@
 // The list of questions, with its filters.
 
-function listQuestions({ questions, total, totals, columns, cases, kinds }) {
+function listQuestions({ questions, total, totals, columns, cases, kinds, described }) {
   const change = (changes, deed) => go("unstable", changes, deed);
-  const written = (value, digits) => (digits == null && value != null ? (value ? "yes" : "no") : decimals(value, digits));
-  const keyOf = (row) => `${row.run}/${row.row}`;
   const facets = ["run", "kind", "group"].map((name) => ({ name, values: distinct(questions.map((row) => row[name])) }));
   const varying = facets.filter(({ values }) => values.length > 1);
+  // A link names the id, and the run and kind where the page has several.
+  const keyOf = (row) => [...varying.filter(({ name }) => name !== "group").map(({ name }) => row[name]), row.id].join("/");
   const named = (name, value) => (name === "kind" ? kinds[value] : (value ?? "none"));
   const tagsOf = (row) => [row.question && row.id, ...varying.map(({ name }) => named(name, row[name]))].filter(Boolean).join(" · ");
   const sortable = [
@@ -14,10 +14,9 @@ function listQuestions({ questions, total, totals, columns, cases, kinds }) {
     ...columns.map((column, at) => ({ ...column, value: (row) => row.scores[at] })),
   ];
   const scores = sortable.slice(2);
-  const usual = ["agreement", "trust", "answer_agreement", "question"].find((name) => sortable.some((each) => each.name === name));
-  let found, order;
-  const tieBreak = scores.find(({ name }) => name === "answer_agreement");
-  if (tieBreak) questions.sort((a, b) => tieBreak.value(a) - tieBreak.value(b));
+  const usual = (scores[0] ?? sortable[0]).name;
+  let found, order, words;
+  if (scores[1]) questions.sort((a, b) => scores[1].value(a) - scores[1].value(b)); // for ties
 
   // The same question in other runs or groups.
   const sameness = (row) => `${row.kind} ${row.question || row.id}`;
@@ -29,10 +28,18 @@ function listQuestions({ questions, total, totals, columns, cases, kinds }) {
     cases.split = "right on one side only";
   }
 
-  const [box, matching] = searchBox("unstable", "search", questions, (row) => [
-    ...[row.id, row.question, row.answer, row.gold, tagsOf(row)],
-    ...(row.original ? [row.original, ...row.probes].flatMap((reply) => reply.steps) : []),
-  ]);
+  // Each text of a question's replies, with where it stands.
+  const passages = (row) => (row.original ? [row.original, ...row.probes] : []).flatMap((reply, place) =>
+    reply.steps.flatMap(({ at, text, notes = [] }) => [text, ...notes].map((each) => [`${place ? reply.name : "Original"}, ${at + 1}: `, each])));
+  const headOf = (row) => [row.id, row.question, row.answer, row.gold, tagsOf(row)];
+  const [box, matching] = searchBox("unstable", "search", questions, (row) => [...headOf(row), ...passages(row).map(([, text]) => text)]);
+  function hits(row) {
+    return words.filter((word) => !headOf(row).join("\n").toLowerCase().includes(word)).slice(0, 3).map((word) => {
+      const [where, text] = passages(row).find(([, each]) => each.toLowerCase().includes(word)) ?? [];
+      const start = text && Math.max(text.toLowerCase().indexOf(word) - 30, 0);
+      return text && el("small.hit", where, start > 0 && "…", marked(text.slice(start, start + word.length + 90), words));
+    });
+  }
   const selects = varying.map(({ name, values }) => {
     const options = values.sort().map((value) => [value, named(name, value)]);
     return [name, ...chooser(name, [["", "all"], ...options], (value) => change({ [name]: value }))];
@@ -77,8 +84,8 @@ function listQuestions({ questions, total, totals, columns, cases, kinds }) {
     const judged = row.correct != null && el(row.correct ? "small.good" : "small.bad", row.correct ? "correct" : "wrong");
     const node = el(
       "tr",
-      el("td", el("button.link", row.question || row.id), el("small.muted", tagsOf(row)), !row.original && el("small.muted", "scores only")),
-      el("td", el("i", "answer"), el("span.answer", row.answer ?? "none"), judged),
+      el("td", el("button.link", marked(row.question || row.id, words)), el("small.muted", marked(tagsOf(row), words)), hits(row), !row.original && el("small.muted", "scores only")),
+      el("td", el("i", "answer"), el("span.answer", marked(row.answer ?? "none", words)), judged),
       scores.map(({ label, value, digits }) => el(value(row) == null ? "td.n.none" : "td.n", el("i", label), written(value(row), digits))),
     );
     return withProps(node, { onclick: () => change({ open: keyOf(row) }, "open") });
@@ -87,7 +94,7 @@ function listQuestions({ questions, total, totals, columns, cases, kinds }) {
   function save() {
     const names = ["run", "id", "kind", "group", "question", "gold", "answer", "correct"];
     const rows = found.map((row) => [...names.map((name) => row[name]), ...row.scores]);
-    saveTable("questions", [[...names, ...columns.map(({ name }) => (name === "fork_step" ? "fork_step_from_1" : name))], ...rows]);
+    saveTable("questions", [[...names, ...columns.map(({ name, on_steps }) => (on_steps ? `${name}_from_1` : name))], ...rows]);
   }
 
   function update(state) {
@@ -96,6 +103,7 @@ function listQuestions({ questions, total, totals, columns, cases, kinds }) {
     const bounded = scores.filter(({ name }) => state.has(`min.${name}`) || state.has(`max.${name}`));
     const inRange = (row) => bounded.every(({ name, value }) =>
       value(row) != null && value(row) >= (state.get(`min.${name}`) ?? -Infinity) && value(row) <= (state.get(`max.${name}`) ?? Infinity));
+    words = wordsOf(state.get("search"));
     found = matching(state).filter((row) => isOwn(row) && wanted.every((name) => row.cases.includes(name)) && inRange(row));
 
     order = orders.some(([name]) => name === state.get("sort")) ? state.get("sort") : usual;
@@ -130,12 +138,14 @@ function listQuestions({ questions, total, totals, columns, cases, kinds }) {
 
   let follow;
   watch((name) => name === "open", (state) => {
-    const row = questions.find((each) => keyOf(each) === state.get("open"));
-    if (!row) return (follow = null);
+    const row = questions.find((each) => keyOf(each) === state.get("open")) ?? questions.find(({ id }) => id === state.get("open"));
+    follow = null;
+    const why = questions.length < total ? "It lists only part of the run." : "The link may be to another report.";
+    if (!row) return state.has("open") && showMissing(`question “${state.get("open")}”`, why);
     const twins = twinsOf(row).slice(0, 8).map((other) =>
       button("plain", () => amend({ open: keyOf(other), step: null }), `${tagsOf(other) || other.id}: ${other.answer ?? "no answer"}`));
     const facts = scores.filter(({ value }) => value(row) != null).map(({ label, value, digits }) => `${label} ${written(value(row), digits)}`);
-    follow = openQuestion(row, tagsOf(row), facts, twins);
+    follow = openQuestion(row, described[row.run], tagsOf(row), facts, twins, words);
   });
   watch((name) => name === "open" || name === "step", (state) => follow?.(state.has("step") ? state.get("step") - 1 : null));
 }

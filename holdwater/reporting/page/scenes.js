@@ -2,7 +2,7 @@
 
 function listScenes({ tiles, several }) {
   const caption = (tile) => distinct([several && tile.run, tile.image, tile.dialogue]).filter(Boolean).join(" · ");
-  const driver = (tile) => tile.predictions && `Driven by ${tile.top_feature ?? "no feature"}.`;
+  const driver = (tile) => tile.predictions && (tile.top_feature ? `Driven by ${tile.top_feature}.` : "No feature stands out.");
   const keyOf = (tile) => [tile.run, tile.image, tile.dialogue].filter(Boolean).join("/");
   const [box, matching] = searchBox("gallery", "find", tiles, (tile) => [
     caption(tile),
@@ -19,7 +19,7 @@ function listScenes({ tiles, several }) {
       picture(tile),
       el("b", headline(tile)),
       tile.predictions && el("small", driver(tile)),
-      tile.turns && el(tile.ungrounded ? "small.bad" : "small.good", `${tile.ungrounded} of ${tile.answers} answers ungrounded`),
+      tile.turns && el(tile.ungrounded ? "small.bad" : "small.good", `${tile.ungrounded} of ${tile.answers} answers ungrounded${tile.unchecked ? `, ${tile.unchecked} with nothing to check` : ""}`),
       el("small.muted", caption(tile)),
     ),
   );
@@ -34,7 +34,7 @@ function listScenes({ tiles, several }) {
   });
   watch((name) => name === "scene", (state) => {
     const tile = tiles.find((each) => keyOf(each) === state.get("scene"));
-    if (!tile) return;
+    if (!tile) return state.has("scene") && showMissing(`scene “${state.get("scene")}”`, "Search the gallery for it.");
     const scene = tile.predictions && sceneView(tile);
     const halves = tile.turns ? [scene && el("div", scene), conversation(tile)] : scene;
     showDetail(caption(tile), el("h2.asked", headline(tile)), el("div.halves", halves));
@@ -46,7 +46,9 @@ const picture = (tile) => tile.thumbnail && withProps(el("img"), { src: `data:im
 
 // The picture, and a signed bar for each feature. Choosing a region or a bar marks both.
 function sceneView(tile) {
-  const effectsOf = ({ probability, without }) => without.map((value) => probability - value);
+  // An effect within noise has no importance, and gets no bar or tint.
+  const effectsOf = ({ probability, without, importance }) => without.map((value, at) => (importance[at] == null ? 0 : probability - value));
+  const noise = el("p.notice", "No effect stands out from noise for this class, so no feature is ranked.");
   const largest = Math.max(...tile.predictions.flatMap(effectsOf).map(Math.abs), 0.01);
   let [prediction, chosen, paint] = [tile.predictions[0], null, null];
   function choose(feature) {
@@ -67,17 +69,19 @@ function sceneView(tile) {
     const effects = effectsOf(prediction);
     tabs.forEach((tab, at) => (tab.ariaPressed = String(tile.predictions[at] === prediction)));
     rows.forEach((row, at) => {
-      const [bar, points] = [row.querySelector("i"), Math.round(1000 * effects[at]) / 10];
+      const [bar, points] = [row.querySelector("i"), Math.round(1000 * (prediction.probability - prediction.without[at])) / 10];
       bar.className = effects[at] < 0 ? "against" : "for";
       bar.style.width = `${(50 * Math.abs(effects[at])) / largest}%`;
       row.cells[2].textContent = `${points > 0 ? "+" : points < 0 ? "−" : ""}${Math.abs(points).toFixed(1)}`;
-      row.cells[3].textContent = prediction.importance[at];
+      row.cells[3].textContent = prediction.importance[at] ?? "noise";
       row.querySelector("button").ariaPressed = String(at === chosen);
     });
+    noise.hidden = effects.some(Boolean);
     paint?.(effects, chosen);
   }
   update();
   const frame = el("div.picture", picture(tile));
+  frame.firstChild?.addEventListener("load", ({ target }) => frame.style.setProperty("--aspect", target.naturalWidth / target.naturalHeight));
   if (tile.regions && tile.thumbnail) {
     regionMap(tile, choose).then(([nodes, painter]) => {
       frame.append(...nodes);
@@ -91,6 +95,7 @@ function sceneView(tile) {
     el(
       "div",
       el("div.chips", tabs),
+      noise,
       el("table.importance", el("tr", el("th", "feature"), el("th", "against · for"), el("th.n", "effect"), el("th.n", "importance")), rows),
       el("p.muted", help),
     ),

@@ -25,10 +25,7 @@ function chooseThreshold({ curves, kinds, several }) {
     slider.oninput = () => slide(slider.value); // a browser allows only so many changes of address a second
     slider.onchange = () => choose(slider.value);
     const [reading, links, code] = [withProps(el("p.reading"), { ariaLive: "polite" }), el("p.links"), el("code")];
-    const copy = button("plain", () => {
-      getSelection().selectAllChildren(code);
-      copy.textContent = document.execCommand("copy") ? "Copied" : "Selected: copy it";
-    }, "Copy");
+    const copier = button("plain", () => copy(copier, code.textContent), "Copy");
     const [chart, mark] = cuts[0][2] ? riskChart(cuts.map((cut) => [cut[1] / questions, errorOf(cut)]), choose) : [];
     const save = () => saveTable("thresholds", [["threshold", "kept", "with_gold", "wrong"], ...cuts]);
     app.replaceChildren(
@@ -38,21 +35,20 @@ function chooseThreshold({ curves, kinds, several }) {
         slider,
         reading,
         links,
-        command ? el("div.command", code, copy) : el("p.muted", "This run is in memory. Give holdwater.select this score and threshold, with keep=\"original\" and the kind."),
+        command ? el("div.command", code, copier) : el("p.muted", "This run is in memory. Give holdwater.select this score and threshold, with keep=\"original\" and the kind."),
       ), chart),
     );
     return (at) => {
       const [threshold, kept, labelled, wrong] = cuts[at];
       const errors = labelled
-        ? [el("b", `${percent(wrong / labelled, 1)} of them are wrong`), ` (${counted(wrong)} of ${counted(labelled)} with a gold answer), against ${percent(errorOf(cuts[0]), 1)} of all ${counted(cuts[0][1])} that can be kept.`]
+        ? [el("b", `${percent(wrong / labelled, 1)} of those kept are wrong`), ` (${counted(wrong)} of ${counted(labelled)} with a gold answer), against ${percent(errorOf(cuts[0]), 1)} of all ${counted(cuts[0][1])} that can be kept.`]
         : ["None has a gold answer, so their error rate is unknown."];
       slider.value = at;
       slider.ariaValueText = threshold;
-      reading.replaceChildren(`With ${label} at least `, el("b", threshold), " you keep ", el("b.kept", counted(kept)), ` of ${counted(questions)} answers (${percent(kept / questions)}). `, ...errors);
+      reading.replaceChildren(`With ${label} at least `, el("b", threshold), " you keep ", el("b.kept", counted(kept)), ` of ${counted(questions)} answers (${percent(kept / questions)}), and drop ${counted(questions - kept)}. `, ...errors);
       const filters = { run, kind, [`min.${score}`]: threshold, sort: score };
-      links.replaceChildren(linkTo("unstable", { ...filters, show: "whole" }, "List those kept"), wrong ? linkTo("unstable", { ...filters, show: "whole,wrong" }, "List the wrong ones among them") : "");
+      links.replaceChildren(linkTo("unstable", { ...filters, show: curve.case }, "List those kept"), wrong ? linkTo("unstable", { ...filters, show: `${curve.case},wrong` }, "List the wrong ones among them") : "");
       code.textContent = command?.join(` ${threshold} `);
-      copy.textContent = "Copy";
       mark?.(at);
     };
   }
