@@ -92,3 +92,26 @@ def test_a_failed_reply_marks_only_its_own_row():
 def test_a_shard_of_rejects_alone_is_harmless():
     result = run(None, rows=[{"question": ""}, QUESTIONS[0]], shard_size=1)
     assert (result.stats["rejects"], len(result.scores)) == (1, 1)
+
+
+def test_a_context_is_in_every_prompt_and_stays_with_its_row():
+    model, passages = SeededGenerator(), ["The lamp weighs {3} kg.", "It is red."]
+    rows = [QUESTIONS[0] | {"context": passages}, QUESTIONS[1]]
+    result = run(None, model, rows, faithfulness=False, measure=["answers", "grounding"])
+    prompts = [request.messages[-1]["content"] for request in model.requests]
+    assert ["The lamp weighs {3} kg.\n\nIt is red." in prompt for prompt in prompts] == [True] * 5 + [False] * 5
+    assert result.scores["context"].to_pylist() == [passages, None]
+    assert result.scores["grounding"].is_valid().to_pylist() == [True, False]
+
+
+def test_a_request_that_fails_costs_its_reply_and_keeps_its_cause():
+    class Filtered(SeededGenerator):
+        def generate(self, requests):
+            return [*super().generate(requests)[:-1], holdwater.Reply("", "failed", cause="the server answered 500")]
+
+    result = run(None, Filtered(), faithfulness=False)
+    last = result.explanations.to_pylist()[-1]
+    assert (last["status"], last["answer"], last["trust"]) == ("failed", None, None)
+    assert "answered 500" in last["cause"]
+    assert result.scores["status"].to_pylist() == ["ok"] * 4
+    assert result.scores["samples_used"].to_pylist() == [3, 3, 3, 2]

@@ -1,3 +1,4 @@
+import json
 import re
 import shutil
 from pathlib import Path
@@ -168,3 +169,21 @@ def test_the_nli_model_loads_before_the_generator_which_is_closed(monkeypatch):
     nli, model = (lambda: events.append("nli") or HashedEntailment()), lambda: events.append("llm") or SeededGenerator()
     holdwater.run(ASKED, model, nli=nli, paraphrases=0)
     assert events == ["nli", "llm", "close"]
+
+
+def test_a_users_measure_is_named_on_the_command_line_and_runs_in_helpers(tmp_path):
+    (tmp_path / "mine.py").write_text(
+        "import holdwater, pyarrow, holdwater.runs.local\n"
+        "holdwater.runs.local.ROWS_PER_HELPER = 4\n"
+        "class Steps(holdwater.Measure):\n"
+        "    name = 'length'\n"
+        "    columns = [holdwater.Column('length', pyarrow.int32(), 'length', 'its steps', ('explanations',))]\n"
+        "    def compute(self, shard):\n"
+        "        return {'length': [len(reply.steps) for each in shard.questions for reply in each.replies]}\n"
+    )
+    (tmp_path / "in.jsonl").write_text("\n".join(map(json.dumps, questions(12))))
+    arguments = "score", "in.jsonl", "-o", "out", "--shard-size", 3, "--measure"
+    assert "mine:Missing can't be loaded" in command(*arguments, "mine:Missing", cwd=tmp_path).stderr
+    result = command(*arguments, "mine:Steps", cwd=tmp_path)
+    assert result.returncode == 0, result.stderr
+    assert holdwater.open_run(tmp_path / "out").explanations["length"].to_pylist() == [2, 1, 2] * 12
