@@ -16,13 +16,25 @@ QUESTIONS = [
 ]
 
 
+class Steady(SeededGenerator):
+    """After the answer cue, it gives the answer of the question's original."""
+
+    def generate(self, requests):
+        self.answers = getattr(self, "answers", {})
+        replies = super().generate(requests)
+        for at, request in enumerate(requests):
+            answer = self.answers.setdefault(request.messages[-1]["content"], request.seed % 2)
+            replies[at] = f" {answer}" if request.prefill else replies[at]
+        return replies
+
+
 def run(folder, model=None, rows=QUESTIONS, **options):
     defaults = {"nli": HashedEntailment(), "samples": 3, "paraphrases": 1, "faithfulness": True}
-    return holdwater.run(rows, model or SeededGenerator(), folder, **defaults | options)
+    return holdwater.run(rows, model or Steady(), folder, **defaults | options)
 
 
 def test_generated_text_is_saved_before_it_is_scored(tmp_path):
-    first, second = SeededGenerator(), SeededGenerator()
+    first, second = Steady(), Steady()
     with pytest.raises(KeyboardInterrupt):
         run(tmp_path / "run", first, nli=Failing("Add 0 more"))
     expected = run(None)
@@ -71,7 +83,7 @@ def test_replies_depend_on_the_seed_and_the_id_but_not_the_position():
 
 
 def test_a_failed_reply_marks_only_its_own_row():
-    class Troubled(SeededGenerator):
+    class Troubled(Steady):
         def generate(self, requests):
             replies = super().generate(requests)
             for at, request in enumerate(requests):
