@@ -1,9 +1,11 @@
 """One cell of a user's row, as the text or list that a job needs."""
 
+import ast
 import json
 import math
 import re
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 from datetime import date, time
 from decimal import Decimal
 from typing import Any
@@ -19,6 +21,7 @@ NOT_UTF8 = "holds bytes that are not UTF-8; save the file as UTF-8"
 _NO_GOLD = re.compile(r"NA|NaN|nan|#?[Nn]/[Aa]|#[A-Z/0]+[!?]")
 _WITH_DECIMAL_COMMA = re.compile(r"[-−]?(\d+|[1-9]\d{0,2}([.\s]\d{3})+)(,\d+)?")
 _AMBIGUOUS = re.compile(r"[-−]?[1-9]\d{0,2}[.,]\d{3}")
+PYTHON_VALUE = re.compile(r"""\[['"].*['"]\]|\[?\{'.*\}\]?""", re.DOTALL)
 _PASSAGE_FIELDS = ("text", "content", "page_content", "contents", "passage", "contexts", "sentences")
 
 RawRow = dict[Any, Any]
@@ -122,10 +125,13 @@ def as_list(value: object, name: str) -> list[Any] | None:
 
 
 def json_value(text: str) -> Any:
-    try:
+    """What a cell holds as JSON, or as pandas writes a list. NumPy's ['a' 'b'] would be read as one text."""
+    with suppress(ValueError, RecursionError):
         return json.loads(text, strict=False)
-    except (ValueError, RecursionError):
-        return None
+    with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+        if PYTHON_VALUE.fullmatch(text) and repr(value := ast.literal_eval(text)) == text:
+            return value
+    return None
 
 
 def json_list(text: str) -> list[Any] | None:

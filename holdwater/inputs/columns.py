@@ -13,7 +13,7 @@ from uuid import UUID
 import pyarrow as pa
 
 from holdwater.engine.generation.protocol import whole_characters
-from holdwater.engine.generation.reply_objects import as_dict, dicts_in
+from holdwater.engine.generation.reply_objects import REASON_FIELDS, as_dict, dicts_in, is_texts, with_fields
 from holdwater.errors import InputError, SettingsError
 from holdwater.inputs.cells import BrokenRow, RawRow, RawRows, as_text, is_missing, json_value
 from holdwater.scoring.schema import RESERVED_NAMES, renamed_apart
@@ -28,8 +28,9 @@ UNBOUND_NAMES = (*OF_REPLY, "context", "conversation")
 OTHER_NAMES = [
     ("text", "content"),
     ("reasoning", "reasoning_content"),
-    *(("finish_reason", other) for other in ("done_reason", "stop_reason", "finishreason")),
+    *(("finish_reason", other) for other in ("done_reason", "stop_reason", "finishreason", "finish_reasons")),
 ]
+REPLY_NAMES = ("original", "samples", "paraphrased", "text")
 ASKED_NAMES = ("question", "prompt", "input", "problem", "query", "messages")
 _STEP = re.compile(r"[^.\[\]]+")
 _INDEX = re.compile(r"-?[0-9]{1,9}")
@@ -82,8 +83,8 @@ class Columns:
             raise SettingsError(f"--column can't set {name!r}: the name before = is one of {', '.join(names)}")
         taken = {folded(theirs) for theirs in self._mapped.values()}
         self._theirs = {name: name for name in names if folded(name) not in taken} | self._mapped
-        self.paths = [theirs for theirs in self._mapped.values() if len(_STEP.findall(theirs)) > 1]
-        roots = [_STEP.findall(path)[0] for path in self.paths]
+        self._paths = {name: theirs for name, theirs in self._mapped.items() if len(_STEP.findall(theirs)) > 1}
+        roots = [_STEP.findall(path)[0] for path in self._paths.values()]
         self._wanted = {folded(theirs) for theirs in (*self._theirs.values(), *roots)}
         self._layouts: dict[tuple[Any, ...], Layout] = {}
         self._found: dict[str, None] = {}
@@ -92,6 +93,14 @@ class Columns:
 
     def wants(self, name: str) -> bool:
         return folded(name) in self._wanted
+
+    def with_paths(self, row: RawRow) -> RawRow:
+        """The row, and under each mapped path what that finds."""
+        if reason := as_dict(row.get("meta_info")).get("finish_reason"):  # SGLang's
+            row = {"finish_reason": reason} | row
+        for name, path in self._paths.items():
+            row = row | picked(row, [path], are_replies=name in REPLY_NAMES)
+        return row
 
     def start_table(self) -> None:
         self._layouts, self._found, self._matched = {}, {}, set()
@@ -158,13 +167,14 @@ class Columns:
         return Layout(ours, extra, renames)
 
 
-def picked(row: RawRow, paths: Iterable[str]) -> RawRow:
+def picked(row: RawRow, paths: Iterable[str], are_replies: bool = False) -> RawRow:
     """What each name or dotted path finds in the row. A column that has the whole path for its name wins."""
     found = {}
     for path in paths:
         value = _at(row, [path])
         if value is _ABSENT:
-            value = _at(row, _STEP.findall(path))
+            steps = _STEP.findall(path)
+            value = _at(_at(row, steps[:1]), steps[1:], {} if are_replies else None)
         if value is not _ABSENT:
             found[path] = value
     return found
@@ -174,7 +184,7 @@ def unwrapped(rows: RawRows, mapped: Mapping[str, str]) -> RawRows:
     """A file's rows may be a list under a key of its one object, beside the settings that made them."""
     head = list(islice(rows, 2))
     whole = head[0][1] if len(head) == 1 else None
-    found = isinstance(whole, dict) and _wrapped_rows(whole, mapped)
+    found = isinstance(whole, dict) and (_wrapped_rows(whole, mapped) or _rows_of_columns(whole, mapped))
     if not found:
         yield from chain(head, rows)
         return
@@ -198,9 +208,7 @@ def _wrapped_rows(whole: RawRow, mapped: Mapping[str, str]) -> tuple[str, list[A
         return None
     replies = picked(whole, [mapped.get(name, name) for name in ("original", "samples", "text")])
     for key, value in whole.items():
-        is_numbered = isinstance(value, dict) and all(str(name).isdecimal() for name in value)
-        items = list(value.values()) if is_numbered else value
-        if not (objects := dicts_in(items)):
+        if not (objects := dicts_in(items := _unnumbered(value))):
             continue
         inner = {name: ".".join(_within(key, path)) or path for name, path in mapped.items()}
         asked = [*ASKED_NAMES, "gold", "target", *(inner[name] for name in ("question", "gold") if name in inner)]
@@ -214,28 +222,50 @@ def _wrapped_rows(whole: RawRow, mapped: Mapping[str, str]) -> tuple[str, list[A
     return None
 
 
+def _rows_of_columns(whole: RawRow, mapped: Mapping[str, str]) -> tuple[str, list[Any]] | None:
+    """A list for each column, or its cells by number, as pandas writes JSON."""
+    lists = {name: items for name, value in whole.items() if isinstance(items := _unnumbered(value), list)}
+    names = [mapped["question"]] if "question" in mapped else [name + end for name in ASKED_NAMES for end in ("", "s")]
+    asked = next((items for items in picked(lists, names).values() if is_texts(items) and len(items) > 1), None)
+    if asked:
+        columns = {name: items for name, items in lists.items() if len(items) == len(asked)}
+        return "row", [whole | dict(zip(columns, cells, strict=True)) for cells in zip(*columns.values(), strict=True)]
+    golds = picked(whole, [mapped["gold"]]).get(mapped["gold"]) if "gold" in mapped else None
+    for path, replies in picked(whole, [mapped[name] for name in REPLY_NAMES if name in mapped]).items():
+        if isinstance(golds, list) and isinstance(replies, list) and len(golds) == len(replies) > 1:
+            raise InputError(f"--column makes the whole input one question, though `{path}` has a gold for each reply")
+    return None
+
+
+def _unnumbered(value: Any) -> Any:
+    return list(value.values()) if isinstance(value, dict) and all(str(name).isdecimal() for name in value) else value
+
+
 def _within(key: object, path: str) -> list[str]:
     """The steps of a path within each item of the list under `key`."""
     first, *steps = _STEP.findall(path) or [""]
     return steps[steps[:1] == ["*"] :] if folded(first) == folded(key) else []
 
 
-def _at(value: Any, steps: list[str]) -> Any:
+def _at(value: Any, steps: list[str], ending: RawRow | None = None) -> Any:
+    """A path to a reply's text gathers, in `ending`, the finish reason that it passes."""
     for number, step in enumerate(steps, 1):
         if isinstance(value, str):  # as a CSV cell holds an object
             value = json_value(value)
         if isinstance(value, dict):
+            if ending is not None:
+                ending = ending | {name: value[name] for name in REASON_FIELDS if value.get(name)}
             key = step if step in value else next((key for key in value if folded(key) == folded(step)), _ABSENT)
             value = value.get(key, _ABSENT)
         elif isinstance(value, list) and step == "*":
-            items = [_at(item, steps[number:]) for item in value]
+            items = [_at(item, steps[number:], ending) for item in value]
             has_none = all(item is _ABSENT for item in items)
             return _ABSENT if has_none else [None if item is _ABSENT else item for item in items]
         elif isinstance(value, list) and _INDEX.fullmatch(step) and -len(value) <= int(step) < len(value):
             value = value[int(step)]
         else:
             return _ABSENT
-    return value
+    return with_fields(value, ending) if ending and isinstance(value, str | dict) else value
 
 
 @lru_cache(MOST_COLUMNS, typed=True)

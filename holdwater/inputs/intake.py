@@ -13,7 +13,7 @@ import pyarrow as pa
 
 from holdwater.errors import InputError, SettingsError
 from holdwater.inputs.cells import BrokenRow, FailedRow, Golds, RawRow, as_filled_text, as_text
-from holdwater.inputs.columns import OTHER_NAMES, UNBOUND_NAMES, Carried, Columns, picked
+from holdwater.inputs.columns import OTHER_NAMES, UNBOUND_NAMES, Carried, Columns
 from holdwater.inputs.finding import find_tables
 from holdwater.inputs.scratch import Shelf, Sized
 from holdwater.inputs.tables import TABLE_FORMATS, FileTable, Table
@@ -97,7 +97,7 @@ class Intake:
         self._options = [binding, dict(column or {}), [table.name for table in self.tables if per_file]]
         self._prefix = ""
         self.carried, self.golds = Carried(), Golds()
-        self.count = self.rejects = 0
+        self.count = self.rejects = self.repeats = 0
         self.found: set[str] = set()
         """Our columns that some row has."""
         self.place = ""
@@ -130,6 +130,7 @@ class Intake:
         """The row's id, or else its number. No earlier row of its kind may have it."""
         row_id = self.given_id(cells) or f"{self._prefix}{self.count}"
         if earlier := self.rows.latest((kind, row_id)):
+            self.repeats += 1
             raise BrokenRow(f"repeats the id of {earlier['place']}{self.per_file_hint}")
         return row_id
 
@@ -175,8 +176,7 @@ class Intake:
             raise InputError(f"no row of {name} can be read: {first_broken}")
 
     def _checked(self, raw: RawRow, check: Check) -> CheckedRow:
-        if self.columns.paths:
-            raw = raw | picked(raw, self.columns.paths)
+        raw = self.columns.with_paths(raw)
         layout = self.columns.layout(tuple(raw))
         cells = {name: raw[key] for name, key in layout.ours.items()} if layout.renames else raw
         try:

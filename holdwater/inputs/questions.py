@@ -9,6 +9,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from itertools import count
 from typing import Any
+from unicodedata import normalize
 
 from holdwater.engine.generation.protocol import whole_characters
 from holdwater.inputs.cells import BrokenRow, RawRow, RawRows, as_choice, as_context, as_filled_text, as_list
@@ -118,7 +119,7 @@ def _word_problem(row: RawRow) -> RawRow | None:
     question = None
     if isinstance(body, str) and isinstance(asked, str):
         # A third of SVAMP's bodies lack their full stop. ASDiv's often end in a comma, and run on.
-        stop = "." if dataset == "svamp" and body.rstrip()[-1:].isalnum() else ""
+        stop = "." if dataset == "svamp" and normalize("NFC", body).rstrip()[-1:].isalnum() else ""
         question = f"{body.strip()}{stop} {asked.strip()}".lstrip()
     if isinstance(gold, str):
         number = _NUMBER_WITH_UNIT.fullmatch(gold.strip())

@@ -1,7 +1,6 @@
 """Saved replies, with a row per question or a row per reply, as the rows that scoring reads."""
 
 import logging
-import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
@@ -14,10 +13,11 @@ from holdwater.engine.generation.reply_objects import (
     is_texts,
     is_turns,
     read_reply,
-    role_of,
+    with_fields,
 )
 from holdwater.errors import InputError, SettingsError
 from holdwater.inputs.cells import (
+    PYTHON_VALUE,
     BrokenRow,
     RawRow,
     as_choice,
@@ -48,8 +48,6 @@ _SHARED = ("question", "gold", "answer_type", "context")
 _COMMON = ("id", "kind", "conversation", *_SHARED)
 _BY_QUESTION = ("original", "samples", "paraphrased")
 _BY_REPLY = ("text", "role")
-# Python quotes each item its own way: "it's" but 'is'.
-_PYTHON_LIST = re.compile(r"""\[['"].*['"]\]""", re.DOTALL)
 
 
 class QuestionRow(CheckedRow, total=False):
@@ -88,7 +86,7 @@ def open_replies(
             intake.read(checker.check, needs)
         checker.report(mapped)
         carried, count = intake.carried.settle(()), intake.rows.count_keys()
-        if count == 1 and not intake.rejects and "id" in mapped:
+        if "id" in mapped and count == 1 + intake.repeats and intake.rejects == intake.repeats:
             _require_one_question(intake, mapped["id"])
         context, turns, summed = ([field] * (field.name in intake.found) for field in OPTIONAL_FIELDS.values())
         of_reply = [*turns, *summed, *carried] if checker.by_reply else summed
@@ -158,11 +156,12 @@ class _Checker:
 
     def _question(self, cells: RawRow) -> QuestionRow:
         row = self._add_question({}, cells)
-        probes = [
-            read_reply(value, role)
-            for role, name in (("paraphrased", "paraphrased"), ("sample", "samples"))
-            for value in as_list(cells.get(name), name) or ()
-        ]
+        paraphrased, samples = (as_list(cells.get(name), name) or [] for name in ("paraphrased", "samples"))
+        if (reasons := cells.get("finish_reason")) and not is_missing(reasons):
+            first, samples = _with_reasons(reasons, samples, not is_missing(cells.get("original")))
+            cells = cells | {"finish_reason": first}
+        probes = [read_reply(each, "paraphrased") for each in paraphrased]
+        probes += [read_reply(each, "sample") for each in samples]
         original = self._cell_reply("original", cells, "original", self._of_original)
         row["replies"] = _original_first([original, *probes] if original else probes)
         row["id"] = self._intake.new_id(cells, row["kind"])
@@ -189,13 +188,11 @@ class _Checker:
         value = cells.get(name)
         if self._intake.from_csv and isinstance(value, str) and value.startswith("["):
             steps = json_list(value)
-            if steps is None and _PYTHON_LIST.fullmatch(value):
-                raise BrokenRow(f'`{name}` is a Python list; write it as JSON, such as ["one", "two"]')
+            if steps is None and PYTHON_VALUE.fullmatch(value):
+                raise BrokenRow(f'`{name}` is an unreadable list; write it as JSON, such as ["one", "two"]')
             value = steps if is_texts(steps) or is_turns(steps) else value
-        whole = value[-1] if is_turns(value) and role_of(value[-1]) == "assistant" else value
-        if beside := {part: cells[part] for part in parts if cells.get(part) is not None}:
-            whole = beside | (whole if isinstance(whole, dict) else {"text": whole})
-        reply = read_reply(whole, role)
+        beside = {part: cells[part] for part in parts if cells.get(part) is not None}
+        reply = read_reply(with_fields(value, beside) if beside else value, role)
         if reply.get("finish_reason") == "failed" and (name == "text" or not is_missing(value)):
             return reply
         if is_missing(value):
@@ -229,6 +226,23 @@ class _Checker:
         if "answer_type" in cells:
             row["answer_type"] = as_choice(cells["answer_type"], "answer_type", ANSWER_TYPES)
         return row
+
+
+def _with_reasons(given: Any, samples: list[Any], has_original: bool) -> tuple[Any, list[Any]]:
+    """The original's finish reason, and the samples with theirs. A list has one for each sample, or each reply."""
+    reasons = json_list(given) if isinstance(given, str) and given.startswith("[") else given
+    if not isinstance(reasons, list):
+        if has_original or len(samples) != 1:
+            return given, samples
+        reasons = [given]
+    if len(reasons) == len(samples):
+        reasons = [None, *reasons]
+    elif len(set(map(str, reasons))) == 1:
+        reasons = reasons[:1] * (len(samples) + 1)
+    elif len(reasons) != len(samples) + has_original:
+        raise BrokenRow(f"has {len(reasons)} finish reasons for {counted(len(samples) + has_original, 'replies')}")
+    first, *rest = reasons
+    return first, [with_fields(each, {"finish_reason": why}) for each, why in zip(samples, rest, strict=True)]
 
 
 def _original_first(replies: list[GivenReply]) -> list[GivenReply]:
@@ -276,11 +290,12 @@ def _joined(intake: Intake, group: Sized) -> tuple[QuestionRow, int]:
 def _require_one_question(intake: Intake, id_column: str) -> None:
     first, _ = next(iter(intake.rows))
     last = intake.rows.latest((first["kind"], first["id"]))
-    asked = [picked(row.get("carried", {}) | row, [*ASKED_NAMES, "target"]) for row in (first, last)]
-    if all(asked) and asked[0] != asked[1] and first["replies"][0]["role"] == last["replies"][0]["role"]:
+    asked = [picked(row.get("carried", {}) | row, [*ASKED_NAMES, "gold", "target"]) for row in (first, last)]
+    differ = all(asked) and asked[0] != asked[1] and first["replies"][0]["role"] == last["replies"][0]["role"]
+    if differ or intake.repeats:
         raise InputError(
-            f"--column id={id_column} makes the whole input one question, though {first['place']} and {last['place']} "
-            "ask different things; name a column that tells the questions apart"
+            f"--column id={id_column} makes the whole input one question, though its rows are of several; "
+            "name a column that tells the questions apart"
         )
 
 

@@ -1,4 +1,7 @@
-"""Real llama.cpp and Ollama, on loopback. Both are on conda-forge; put `llama-server` and `ollama` on the PATH."""
+"""Real llama.cpp and Ollama, on loopback. Put `llama-server` and `ollama` on the PATH.
+
+Both are on conda-forge. Give each its own environment, since Ollama crashes on loading llama.cpp's ggml.
+"""
 
 import os
 import shutil
@@ -141,3 +144,16 @@ def test_llama_cpp_gives_every_tokens_logprob_or_none(llama_cpp):
     english, chinese = connect(llama_cpp).generate(requests, Meter())
     assert len(english.logprobs) >= english.tokens - 1 and len(english.first_token) == 3
     assert not chinese.text.isascii() and chinese.logprobs is None
+
+
+def test_llama_cpp_judges_as_transformers_does(llama_cpp):
+    rows = [{"question": "What is 3 + 4?", "original": f"Step 1: 3 + 4 = {n}\nAnswer: {n}"} for n in (7, 12)]
+    served, local = (
+        holdwater.score(rows, measure="judge", **options).scores["judged"].to_pylist()
+        for options in (
+            {"model": "served", "engine": "openai", "base_url": llama_cpp},
+            {"model": MODEL, "engine": "transformers", "dtype": "float32"},
+        )
+    )
+    print(served, local)
+    assert served == pytest.approx(local, abs=0.05)

@@ -3,6 +3,7 @@
 import json
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 import holdwater
@@ -92,6 +93,7 @@ def test_one_questions_replies_are_not_taken_for_rows():
     ("mapped", "cause"),
     [
         ({"id": "model", "text": "reply"}, "id=model makes the whole input one question"),
+        ({"id": "model", "original": "reply"}, "id=model makes the whole input one question"),
         ({"original": "error"}, "original=error, no row has a reply with text"),
         ({"samples": "outputs"}, "samples=outputs, no row has a reply with text: the input, row 1 has no original"),
     ],
@@ -141,3 +143,61 @@ def test_geminis_batch_with_its_request(key):
     (row,) = read([{**key, "request": request, "response": {"candidates": candidates}}])
     assert (row["question"], replies(row)) == (ASKED, [("original", THOUGHT), ("sample", None)])
     assert column(row["replies"], "finish_reason") == ["length", "failed"]
+
+
+def reasons(rows, **mapped):
+    return [column(row["replies"], "finish_reason") for row in read(rows, column=mapped)]
+
+
+def test_a_whole_response_has_a_setting_named_text():
+    said = {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": "7"}]}
+    response = {"id": "r", "object": "response", "status": "incomplete", "text": {"format": {}}, "output": [said]}
+    assert reasons([response]) == reasons([{"r": response}], original="r") == [["length"]]
+
+
+@pytest.mark.parametrize(
+    ("row", "mapped"),
+    [
+        (
+            {"r": {"choices": [{"message": {"content": "7"}, "finish_reason": "length"}]}},
+            {"samples": "r.choices.*.message.content"},
+        ),
+        ({"r": {"message": {"content": "7"}, "done_reason": "length"}}, {"original": "r.message"}),
+        ({"outputs": [{"prompt": "a", "text": "7", "finish_reason": "length"}]}, {"samples": "outputs.*.text"}),
+        ({"samples": ["7"], "finish_reason": "length"}, {}),
+        ({"samples": ["7"], "finish_reasons": ["length"]}, {}),
+        ({"prompt": ASKED, "completions": ["7"], "finish_reason": ["length"]}, {}),
+        ({"id": 1, "text": "7", "meta_info": {"finish_reason": {"type": "length"}}}, {}),
+        ({"id": 1, "text": "7", "finishReason": 2.0}, {}),
+    ],
+)
+def test_a_finish_reason_is_found_beside_its_reply(row, mapped):
+    assert reasons([row], **mapped) == [["length"]]
+
+
+def test_finish_reasons_that_match_no_replies():
+    (row,) = read([{"samples": ["7", "8", "9"], "finish_reason": ["length", "stop"]}])
+    assert row["cause"] == "has 2 finish reasons for 3 replies"
+
+
+@pytest.mark.parametrize("save", ["to_csv", "to_json", "to_parquet"])
+@pytest.mark.parametrize(
+    "cells",
+    [
+        lambda text: {"question": text, "samples": ["it's", "7"], "finish_reason": ["stop", "length"]},
+        lambda text: {"question": text, "original": [{"role": "assistant", "content": "7"}]},
+        lambda text: {"prompt": f"user\n{text}\nassistant\n", "completion": [{"role": "assistant", "content": "7"}]},
+    ],
+)
+def test_lists_as_pandas_saves_them(tmp_path, save, cells):
+    rows, path = [cells(text) for text in "ab"], tmp_path / save.replace("_", ".")
+    getattr(pd.DataFrame(rows), save)(path)
+    assert column(read(path), "question") == ["a", "b"]
+    assert column(read(path), "replies") == column(read(rows), "replies")
+
+
+def test_a_list_for_each_column():
+    whole, mapped = {"said": ["8", "7"], "labels": ["7", "8"]}, {"original": "said", "gold": "labels"}
+    assert column(read([whole | {"prompts": ["a", "b"]}], column=mapped), "gold") == ["7", "8"]
+    with pytest.raises(InputError, match="one question, though `said` has a gold for each reply"):
+        read([whole], column=mapped)

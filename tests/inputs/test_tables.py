@@ -108,8 +108,7 @@ def test_a_json_array_across_windows(tmp_path, monkeypatch):
         ("x.csv", b'b,"never closed', "check its quotes"),
         ("x.csv", b"b,one, two", "has 3 cell"),
         ("x.csv", b"b", "has 1 cell"),
-        ("x.csv", b"b,['one']", "Python list"),
-        ("x.csv", b'b,"[""it\'s"", \'two\']"', "Python list"),
+        ("x.csv", b"b,['one' 'two']", "an unreadable list"),
     ],
     ids=lambda value: str(value)[:20],
 )

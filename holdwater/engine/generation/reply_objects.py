@@ -14,7 +14,7 @@ THINKING_FIELDS = ("reasoning", "reasoning_content", "thinking")
 _TEXT_PARTS = ("text", "output_text", "input_text", "reasoning_text", "summary_text")
 _THINK_TAG = re.compile(r"</?think>")
 _END_TOKEN = re.compile(r"<[^<>]+>|")
-_REASON_FIELDS = ("finish_reason", "finishReason", "done_reason", "stop_reason", "stopReason")
+REASON_FIELDS = ("finish_reason", "finishReason", "done_reason", "stop_reason", "stopReason")
 _WHOLE = {"stop", "stop_sequence", "end_turn", "eos", "eos_token", "end", "complete", "completed", "finished"}
 _LIMITS = {"length", "max_tokens", "max_output_tokens", "model_length", "model_context_window_exceeded", "incomplete"}
 _NOT_REPORTED = {"", "unknown", "none", "null", "nan", "na", "n/a", "0", "1"}  # 1 is STOP in Gemini's enum
@@ -134,14 +134,21 @@ def read_reply(value: Any, role: str = "original", stops: Sequence[str] = ()) ->
         return {"role": role, "text": whole_characters(value)}
     if is_texts(value):
         return {"role": role, "steps": list(map(whole_characters, value))}
-    if is_turns(value):
-        value = value[-1] if role_of(value[-1]) == "assistant" else None
-    elif isinstance(value, list):
-        has_message = any(item.get("type") == "message" for item in dicts_in(value))
-        value = _from_items(dicts_in(value)) if has_message else {"content": value}
-    elif isinstance(value, dict) and value.get("text") is None and len(inner := replies_in(value)) == 1:
+    if isinstance(value, list):
+        value = with_fields(value, {})
+    elif isinstance(value, dict) and not isinstance(value.get("text"), str) and len(inner := replies_in(value)) == 1:
         value = value | inner[0]
     return _from_object(value, role, stops) if isinstance(value, dict) else {"role": role}
+
+
+def with_fields(value: Any, fields: dict[str, Any]) -> dict[str, Any]:
+    """A reply object, from a reply in any form and the fields that were saved beside it. Its own fields win."""
+    if is_turns(value):
+        value = value[-1] if role_of(value[-1]) == "assistant" else None
+    elif any(item.get("type") == "message" for item in dicts_in(value)):
+        value = _from_items(dicts_in(value))
+    own = value if isinstance(value, dict) else {"text": value}
+    return fields | {name: each for name, each in own.items() if each is not None or name not in fields}
 
 
 def _from_object(given: dict[str, Any], role: str, stops: Sequence[str]) -> GivenReply:
@@ -195,12 +202,14 @@ def _thinking_in(part: dict[str, Any]) -> str | None:
 
 
 def _reason_in(given: dict[str, Any]) -> str:
-    for name in _REASON_FIELDS:
+    for name in REASON_FIELDS:
         value = given.get(name)
         value = value.get("type") if isinstance(value, dict) else value  # SGLang's
         # vLLM's `stop_reason` is the token or string at which it stopped.
-        if (type(value) in (str, int) and value) and (name != "stop_reason" or str(value).isidentifier()):
-            return str(value)
+        if (type(value) in (str, int, float) and value and value == value) and (
+            name != "stop_reason" or str(value).isidentifier()
+        ):
+            return str(value).removesuffix(".0")
     return ""
 
 

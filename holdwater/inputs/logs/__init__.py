@@ -8,9 +8,10 @@ from dataclasses import replace
 from functools import partial
 from itertools import islice
 
+from holdwater.engine.generation.reply_objects import as_dict
 from holdwater.errors import InputError
 from holdwater.inputs.cells import RawRows
-from holdwater.inputs.columns import folded, unwrapped
+from holdwater.inputs.columns import REPLY_NAMES, folded, unwrapped
 from holdwater.inputs.logs import batches, chats, inspect_ai, lm_eval
 from holdwater.inputs.logs.logged import Log
 from holdwater.inputs.scratch import Shelf
@@ -18,7 +19,6 @@ from holdwater.inputs.tables import Table
 
 log = logging.getLogger(__name__)
 
-_REPLY_COLUMNS = ("original", "samples", "paraphrased", "text")
 _FIRST_ROW_WITHIN = 100
 
 
@@ -60,7 +60,7 @@ def open_logs(
 
 def _recognised(table: Table, mapped: Mapping[str, str]) -> Log | None:
     """A user who has or maps a column of replies wants the table read as it is."""
-    chosen = {name: folded(theirs) for name, theirs in mapped.items() if name in _REPLY_COLUMNS}
+    chosen = {name: folded(theirs) for name, theirs in mapped.items() if name in REPLY_NAMES}
     if chosen and chosen != {"samples": "resps"}:  # taken as it is, that would be one reply with a step for each repeat
         return None
     first = next((row for _, row in islice(table.rows(), _FIRST_ROW_WITHIN) if isinstance(row, dict)), {})
@@ -68,7 +68,8 @@ def _recognised(table: Table, mapped: Mapping[str, str]) -> Log | None:
         return lm_eval.recognise(first, table.name)
     if known := inspect_ai.recognise(first, table.name):  # it has `samples` of its own
         return known
-    if any(folded(name) in _REPLY_COLUMNS for name in first):
+    # The Responses API has a setting named `text`.
+    if any(folded(name) in REPLY_NAMES and "format" not in as_dict(first[name]) for name in first):
         return None
     return next(filter(None, (tool.recognise(first, table.name) for tool in (lm_eval, batches, chats))), None)
 

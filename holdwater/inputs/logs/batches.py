@@ -4,7 +4,7 @@ import logging
 from collections.abc import Collection
 
 from holdwater.engine.generation.reply_objects import as_dict, message_of, replies_in
-from holdwater.inputs.cells import BrokenRow, RawRow, RawRows
+from holdwater.inputs.cells import BrokenRow, RawRow, RawRows, as_text
 from holdwater.inputs.columns import picked
 from holdwater.inputs.logs.logged import Log, asked
 from holdwater.inputs.scratch import Shelf
@@ -85,7 +85,7 @@ class Batch:
             raise BrokenRow("has a `custom_id` that two different requests have; score each batch apart")
         response = as_dict(row.get("response") or row.get("result"))
         body = as_dict(response.get("body") or response.get("message")) or response
-        status = str(response.get("status_code") or 200)
+        status = as_text(response.get("status_code") or 200, "status_code")
         if (error := row.get("error") or body.get("error")) or status != "200":
             code = "" if status == "200" else f" with status {status}"
             raise BrokenRow(f"the request failed{code}: {message_of(error or body)}")

@@ -2,9 +2,10 @@
 
 import hashlib
 import re
+from itertools import zip_longest
 from typing import Any
 
-from holdwater.engine.generation.reply_objects import as_dict, is_turns, replies_in, role_of
+from holdwater.engine.generation.reply_objects import as_dict, is_turns, replies_in, role_of, with_fields
 from holdwater.inputs.cells import BrokenRow, RawRow, RawRows, json_value
 from holdwater.inputs.columns import folded
 from holdwater.inputs.logs.logged import Log, asked
@@ -20,7 +21,7 @@ MESSAGES, COMPLETIONS, ROLLOUTS, RESPONSES = FORMS = (
 _PROMPTS = ("prompt", "messages", "input", "request", "responses_create_params")
 _NO_LAST_REPLY = "its `messages` do not end with the assistant's reply; name another with --column text=THEIRS"
 _LISTS = ("completions", "responses")
-# verl decodes a prompt without its special tokens, which leaves the names of the roles.
+# verl and TRL decode a prompt without its special tokens, which leaves the names of the roles.
 _DECODED_CHAT = re.compile(r"(?:system\n.*?)?user\n(.*)assistant\s*(?:<think>\s*)?", re.DOTALL)
 
 
@@ -32,10 +33,14 @@ def recognise(row: RawRow, name: str) -> Log | None:
 def _by_name(row: RawRow) -> RawRow:
     """A CSV cell holds turns, lists and objects as JSON."""
     cells = {folded(name): value for name, value in row.items()}
-    for name in cells.keys() & {*_PROMPTS, *_LISTS, "completion", "response"}:
+    for name in cells.keys() & {*_PROMPTS, *_LISTS, "completion", "response", "finish_reason", "finish_reasons"}:
         if isinstance(text := cells[name], str) and text.startswith(("[", "{")):
             value = json_value(text)
-            if is_turns(value) or replies_in(value) or (name in _LISTS and isinstance(value, list)):
+            if (
+                is_turns(value)
+                or replies_in(value)
+                or (name.startswith((*_LISTS, "finish")) and isinstance(value, list))
+            ):
                 cells[name] = value
     return cells
 
@@ -75,13 +80,16 @@ class Chats:
             yield where, log.failed("has no reply", named.get("id", self._count))
             return
         prompt = next((named[name] for name in _PROMPTS if name != column and named.get(name)), None)
-        if form == ROLLOUTS and (found := _DECODED_CHAT.fullmatch(str(prompt))):
+        if form in (ROLLOUTS, COMPLETIONS) and (found := _DECODED_CHAT.fullmatch(str(prompt))):
             prompt = found[1].strip()
         # A response that is the row itself has fields of the API's under our names, such as Ollama's `context`.
-        used = {column, "id", *_PROMPTS} | (set() if column else {"response", "content", "role", "logprobs"})
+        used = {column, "id", *_PROMPTS} | (set() if column else {"response", "content", "role", "logprobs", "text"})
         used |= {"context"} if not column and "done" in named else set()
         own = {name: value for name, value in row.items() if folded(name) not in used}
         gold = named.get("gts", as_dict(named.get("reward_model")).get("ground_truth"))
+        gold = as_dict(gold).get("target", gold)
+        if isinstance(reasons := named.get("finish_reason", named.get("finish_reasons")), list):
+            replies = [with_fields(each, {"finish_reason": why}) for each, why in zip_longest(replies, reasons)]
         cells = asked(prompt) | ({} if gold is None or "gold" in named else {"gold": gold})
         cells["id"] = self._id(named, form, column, cells)
         for number, reply in enumerate(replies, 1):

@@ -1,6 +1,5 @@
 """The files that lm-evaluation-harness writes with `--log_samples`."""
 
-import ast
 import hashlib
 import re
 from contextlib import closing, suppress
@@ -157,9 +156,8 @@ def _gold(target: Any, doc: RawRow, question: str) -> Any:
     if any(isinstance(value, dict) and text == ",".join(value) for value in answers):  # DROP saves its answer's keys
         aliases = doc.get("answers")
         return [", ".join(each) for each in aliases if is_texts(each)] if isinstance(aliases, list) else None
-    if text.startswith(("['", '["')):
-        with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-            return aliases if is_texts(aliases := ast.literal_eval(text)) else text
+    if is_texts(aliases := json_list(text)) and aliases:
+        return aliases
     options = doc.get("choices") or doc.get("options")
     options = as_dict(options).get("text", options)
     index = next((value for value in answers if type(value) is int and str(value) == text), -1)
