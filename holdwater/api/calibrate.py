@@ -1,9 +1,9 @@
 """`calibrate`: a labelled run in, a calibration file out."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import numpy as np
 import pyarrow as pa
@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from annotated_types import Interval
 
 from holdwater.analysis.calibration.features import EXPLANATIONS_READ, RESTS_ON, WRITER, Evidence, gather
-from holdwater.analysis.calibration.model import CalibrationFile
+from holdwater.analysis.calibration.model import FORMAT_VERSION, Calibrated, CalibrationFile
 from holdwater.analysis.columns import score_columns
 from holdwater.errors import InputError, RunFolderError, SettingsError, first_line
 from holdwater.options import Seeded, option, public
@@ -54,8 +54,9 @@ def calibrate(run: Run | FilePath, output: FilePath | None = None, *, settings: 
 
     run = scored_run(run)
     labelled, evidence = _labelled(run)
-    models, gates, validation, held_out = {}, {}, {}, []
+    models: dict[str, Calibrated] = {}
     skipped: dict[str, str] = {}
+    held_out = []
     for kind in KINDS:
         is_kind = pc.equal(labelled["kind"], kind).to_numpy()
         usable = is_kind & evidence.answered & ~np.isnan(evidence.found["answer_agreement"])
@@ -65,22 +66,22 @@ def calibrate(run: Run | FilePath, output: FilePath | None = None, *, settings: 
             skipped |= {kind: cause} if is_kind.any() else {}
             continue
         fitted = calibrate_kind(evidence.take(usable), correct, questions, settings.error_rate, settings.seed)
-        models[kind], gates[kind], validation[kind], folds, confidence = fitted
+        models[kind], folds, confidence = fitted
         held_out.append(pa.table({"id": rows["id"], "kind": rows["kind"], "fold": folds, "confidence": confidence}))
     if not models:
         raise InputError("can't calibrate: " + "; ".join(f"of kind {kind}, {why}" for kind, why in skipped.items()))
-    file = CalibrationFile(bound_settings(run.manifest["settings"]), run.manifest["models"], models, gates)
+    file = CalibrationFile(FORMAT_VERSION, bound_settings(run.manifest["settings"]), run.manifest["models"], models)
     weights = [
-        {"kind": kind, "feature": name, **term._asdict()}
+        {"kind": kind, "feature": name, **asdict(term)}
         for kind in models
-        for name, term in models[kind].terms.items()
+        for name, term in models[kind].features.items()
     ]
     return Calibration(
-        validation=pa.Table.from_pylist([{"kind": kind, **figures} for kind, figures in validation.items()]),
+        validation=pa.Table.from_pylist([{"kind": kind, **model.validation} for kind, model in models.items()]),
         weights=pa.Table.from_pylist(weights),
         held_out=pa.concat_tables(held_out),
         skipped=skipped,
-        path=None if output is None else _write(full_path(output), file.to_json(validation)),
+        path=None if output is None else _write(full_path(output), file),
     )
 
 
@@ -117,7 +118,7 @@ def _labelled(run: Run) -> tuple[pa.Table, Evidence]:
     return labelled, evidence
 
 
-def _write(path: Path, content: dict[str, Any]) -> Path:
+def _write(path: Path, file: CalibrationFile) -> Path:
     """Replaces nothing but another calibration file, and that in one step."""
     if path.exists():
         try:
@@ -126,5 +127,5 @@ def _write(path: Path, content: dict[str, Any]) -> Path:
             raise SettingsError(f"{path} exists and is no calibration file; choose another --output") from error
     require_outside_runs(path)
     with replacing(path) as draft:
-        draft.write_text(json.dumps(content, indent=2, allow_nan=False) + "\n")
+        draft.write_text(json.dumps(asdict(file), indent=2, allow_nan=False) + "\n")
     return path

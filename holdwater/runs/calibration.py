@@ -13,8 +13,9 @@ import pyarrow.compute as pc
 from holdwater.analysis.calibration.features import DERIVED, RESTS_ON
 from holdwater.analysis.calibration.model import CalibrationFile
 from holdwater.analysis.ranking import HAIR
-from holdwater.engine.entailment.settings import DEFAULT_NLI, NliSettings
+from holdwater.engine.entailment.settings import NliSettings
 from holdwater.errors import InputError, SettingsError
+from holdwater.options import is_default
 from holdwater.paths import FilePath, full_path
 from holdwater.runs.job import Job
 from holdwater.runs.manifest import differences, setting_differences
@@ -29,6 +30,7 @@ log = logging.getLogger(__name__)
 
 _UNBOUND = ("precision", "seed", "shard_size", "calibration", "measure", "limits")
 _FORMER_NLI = "cross-encoder/nli-deberta-v3-base"
+_FORMER_DEFAULTS: dict[str, Any] = {"max_pairs": 20_000, "match_unrelated": True}
 _ROLES = {NLI: NLI, LANGUAGE_MODEL: "judge"}  # what a measure needs, and its name in a manifest's `models`
 _LEAST_SHIFT = 0.1
 
@@ -40,11 +42,12 @@ def bound_settings(settings: dict[str, Any]) -> dict[str, Any]:
 def as_fitted(path: FilePath, scoring: ScoringSettings, nli: NliSettings) -> tuple[ScoringSettings, NliSettings]:
     """Where a default has changed since the file was fitted, the job takes the one that the file rests on."""
     file = CalibrationFile.read(full_path(path))
-    if nli.nli == DEFAULT_NLI != _FORMER_NLI == (file.models.get(NLI) or {}).get("name"):
+    if is_default("nli", nli.nli) and nli.nli != _FORMER_NLI == (file.models.get(NLI) or {}).get("name"):
         log.warning(f"The NLI model is {_FORMER_NLI}, with which {path} was fitted.")
         nli = replace(nli, nli=_FORMER_NLI)
-    if upgraded_settings(file.settings).get("match_unrelated"):
-        scoring = replace(scoring, match_unrelated=True)
+    for name, former in _FORMER_DEFAULTS.items():
+        if upgraded_settings(file.settings).get(name) == former and is_default(name, getattr(scoring, name)):
+            scoring = replace(scoring, **{name: former})
     return scoring, nli
 
 
@@ -58,12 +61,13 @@ def open_calibration(
     file, settings, models = CalibrationFile.read(full_path(path)), job.settings, job.models
     owners = {column.name: each for each in (*MEASURES, *measures) for column in each.columns}
     columns = {DERIVED.get(name, name) for name in (*file.features, "answer_agreement")}
-    if file.version > 1:
+    if file.format_version > 1:
         columns |= {RESTS_ON[name] for name in columns & RESTS_ON.keys()}
     for name in sorted(columns.difference(*job.contents()["columns"].values())):
         if name not in owners:
             raise InputError(f"--calibration {path}: there is no feature {name!r}; if it is yours, add its measure")
-        if file.version > 1 or GENERATOR not in owners[name].needs:  # version 1 does without what only `run` makes
+        # Version 1 does without what only `run` makes.
+        if file.format_version > 1 or GENERATOR not in owners[name].needs:
             raise SettingsError(f"--calibration {path} rests on {name}, so it needs --measure {owners[name].name}")
     if made_by and "model" in file.models:
         settings, models = made_by["settings"] | settings, made_by["models"] | models

@@ -65,8 +65,8 @@ def test_the_gate_seldom_errs_more_than_asked_on_new_questions(data, replies, er
     for seed in range(500):
         is_new = (np.random.default_rng([seed, 1]).permutation(questions.max() + 1) % 2 == 1)[questions]
         known, new = usable & ~is_new, evidence.take(is_new)
-        model, gate, *_ = calibrate_kind(evidence.take(known), correct[known], questions[known], error_rate, seed)
-        accepted = gate.accepts(model.predict(new.found), new)
+        model, *_ = calibrate_kind(evidence.take(known), correct[known], questions[known], error_rate, seed)
+        accepted = model.gate.accepts(model.predict(new.found), new)
         shares.append(accepted.mean())
         exceeded.append(np.sum(~correct[is_new][accepted]) > error_rate * accepted.sum())
     print(f"{replies} at {error_rate}: accepts {np.mean(shares):.1%}, over the rate in {np.mean(exceeded):.1%}")

@@ -6,6 +6,7 @@ from scipy import stats
 
 from holdwater.analysis.calibration.features import Evidence, gather
 from holdwater.analysis.calibration.fit import (
+    _split,
     calibrate_kind,
     calibration_error,
     cross_validate,
@@ -48,7 +49,7 @@ def test_the_fit_recovers_the_true_probability():
     found |= {"unanimous": np.ones(20_000), "faithfulness": np.full(20_000, np.nan)}
     truth = 1 / (1 + np.exp(2 - 4 * found["answer_agreement"] - found["last_support"]))
     model = fit(found, random.random(20_000) < truth)
-    assert list(model.terms) == ["answer_agreement", "last_support"]
+    assert list(model.features) == ["answer_agreement", "last_support"]
     assert np.abs(model.predict(found) - truth).max() < 0.03
 
 
@@ -82,6 +83,10 @@ def drawn(count, seed):
     return evidence, random.random(count) < found["answer_agreement"]
 
 
+def calibrated(evidence, correct, questions=None, seed=0):
+    return calibrate_kind(evidence, correct, np.arange(len(correct)) if questions is None else questions, 0.2, seed)[0]
+
+
 def test_thresholds_are_tested_in_order_until_one_fails():
     evidence, correct = drawn(4000, 0)
     confidence, candidates = evidence.found["answer_agreement"], np.arange(90, 0, -1) / 100
@@ -98,22 +103,38 @@ def test_thresholds_are_tested_in_order_until_one_fails():
 def test_the_gates_true_risk_is_seldom_over_the_rate():
     grid, risks = np.linspace(0, 1, 2001), []
     for seed in range(20):
-        fitted = calibrate_kind(*drawn(3000, seed), np.arange(3000), 0.2, seed)
+        fitted = calibrated(*drawn(3000, seed), seed=seed)
         if fitted.gate.threshold is not None:
-            risks.append(1 - grid[fitted.model.predict({"answer_agreement": grid}) >= fitted.gate.threshold].mean())
+            risks.append(1 - grid[fitted.predict({"answer_agreement": grid}) >= fitted.gate.threshold].mean())
     assert len(risks) >= 18 and np.sum(np.array(risks) > 0.2) <= 1 and np.mean(risks) > 0.12
 
 
 def test_copies_of_a_question_prove_nothing():
     evidence, correct = drawn(60, 0)
     copies = np.tile(np.arange(60), 50)
-    assert calibrate_kind(evidence.take(copies), correct[copies], copies, 0.2, 0).gate.threshold is None
-    assert calibrate_kind(evidence.take(copies), correct[copies], np.arange(3000), 0.2, 0).gate.threshold
+    assert calibrated(evidence.take(copies), correct[copies], copies).gate.threshold is None
+    assert calibrated(evidence.take(copies), correct[copies]).gate.threshold
+
+
+def test_a_question_is_not_tried_by_its_first_row_alone():
+    """A strong model's file comes first, and then a weak one's. Together they err 35% of the time at any agreement."""
+    (evidence, _), random = drawn(4000, 0), np.random.default_rng(1)
+    correct = random.random(4000) < np.repeat([0.98, 0.32], 2000)
+    assert calibrated(evidence, correct, np.tile(np.arange(2000), 2)).gate.threshold is None
+
+
+def test_the_labels_that_test_the_gate_do_not_set_its_order():
+    evidence, correct = drawn(3000, 0)
+    evidence.found["noise"] = np.random.default_rng(1).random(3000)
+    teaches, _ = _split(np.arange(3000), 0)
+    flipped = correct ^ (~teaches & (evidence.found["noise"] < 0.05))
+    first, second = (calibrated(evidence, each).log_odds(evidence.found) for each in (correct, flipped))
+    assert not np.allclose(first, second) and np.corrcoef(first, second)[0, 1] == pytest.approx(1, abs=1e-12)
 
 
 def test_the_labels_that_it_asks_for_are_mostly_enough():
     enough = []
     for seed in range(10):
-        if more := calibrate_kind(*drawn(100, seed), np.arange(100), 0.2, 0).figures["more_labels"]:
-            enough.append(calibrate_kind(*drawn(100 + more, seed + 10), np.arange(100 + more), 0.2, 0).gate.threshold)
+        if more := calibrated(*drawn(100, seed)).validation["more_labels"]:
+            enough.append(calibrated(*drawn(100 + more, seed + 10)).gate.threshold)
     assert len(enough) >= 8 and enough.count(None) <= 3

@@ -15,6 +15,7 @@ from holdwater.engine.entailment.settings import NliSettings
 from holdwater.runs.calibration import as_fitted
 from holdwater.scoring.settings import ScoringSettings
 from tests.labelled import chain, labelled_rows, scored
+from tests.scoring.probing.scripted import Scripted, asked
 from tests.stand_ins import ContainsEntailment, HashedEntailment, SeededGenerator
 
 GOLDEN = Path(__file__).with_name("calibration-v1.json")
@@ -73,10 +74,11 @@ def sure(answer=7, probes=4, logprobs=(-1,), **more):
 
 @pytest.fixture(scope="module")
 def gate(tmp_path_factory):
-    """Fitted on four probes, and on a few questions with one."""
+    """Fitted on four probes, and on a few questions with one or by another writer."""
     right = [sure(logprobs=[-1 - n % 3], gold="7") for n in range(150)]
     wrong = [sure(8, logprobs=[-5], gold="7") | {"samples": [chain(["a"], 9)] * 4}] * 50
-    run = holdwater.score(right + wrong + [sure(probes=1, gold="7")] * 20, measure="trust")
+    rare = [sure(probes=1, gold="7")] * 20 + [sure(model="seldom", gold="7")] * 2
+    run = holdwater.score(right + wrong + rare, measure="trust")
     return holdwater.calibrate(run, tmp_path_factory.mktemp("gate") / "gate.json").path
 
 
@@ -89,6 +91,7 @@ def gate(tmp_path_factory):
         (sure(probes=1) | {"paraphrased": [chain(["a"], 7)] * 3}, "unlike_probes"),
         (sure() | {"samples": [chain(["a"], 7), *[{"text": "", "finish_reason": "length"}] * 3]}, "unlike_probes"),
         (sure(model="large"), "unlike_writer"),
+        (sure(model="seldom"), "unlike_writer"),
         (sure("yes"), "unlike_answer"),
         (sure(logprobs=None), "unlike_evidence"),
     ],
@@ -122,14 +125,31 @@ def test_a_file_needs_the_audit_that_its_trust_was_weighed_by(tmp_path):
         holdwater.score(rows, measure="trust", calibration=file)
 
 
-def test_a_file_keeps_the_defaults_that_it_was_fitted_with(fitted, tmp_path, monkeypatch):
-    monkeypatch.setattr("holdwater.runs.calibration.DEFAULT_NLI", "a/later-default")
+def test_a_file_keeps_the_defaults_that_it_was_fitted_with(fitted, tmp_path):
     former = "cross-encoder/nli-deberta-v3-base"
     (tmp_path / "file.json").write_text(GOLDEN.read_text().replace("contains", former))
-    for named, used in (("a/later-default", former), ("my/own", "my/own")):
-        scoring, nli = as_fitted(tmp_path / "file.json", ScoringSettings(), NliSettings(nli=named))
-        assert (nli.nli, scoring.match_unrelated) == (used, True)
+    scoring, nli = as_fitted(tmp_path / "file.json", ScoringSettings(), NliSettings())
+    assert (nli.nli, scoring.match_unrelated, scoring.max_pairs) == (former, True, 20_000)
+    scoring, nli = as_fitted(tmp_path / "file.json", ScoringSettings(max_pairs=9), NliSettings(nli="my/own"))
+    assert (nli.nli, scoring.max_pairs) == ("my/own", 9)
     assert as_fitted(fitted.path, ScoringSettings(), NliSettings()) == (ScoringSettings(), NliSettings())
+
+
+def test_a_judges_verdict_is_evidence_and_binds_the_judge(tmp_path):
+    def judge(name):
+        model = Scripted(lambda request: "No" if "maybe" in asked(request) else "Yes")
+        model.name = name
+        return {"measure": ["answers", "judge"], "model": model}
+
+    firm, hedged = sure(gold="7"), sure(gold="8") | {"original": chain(["maybe"], 7)}
+    rows = [row | {"question": f"How many in box {n}?"} for n, row in enumerate([firm, hedged] * 120)]
+    file = holdwater.calibrate(holdwater.score(rows, **judge("strict")), tmp_path / "file.json").path
+    run = holdwater.score(rows[:2], calibration=file, **judge("strict"))
+    assert run.scores["accepted"].to_pylist() == [True, False]
+    with pytest.raises(SettingsError, match="judge name was 'strict'"):
+        holdwater.score(rows[:2], calibration=file, **judge("lax"))
+    with pytest.raises(SettingsError, match="needs --measure judge"):
+        holdwater.score(rows[:2], calibration=file, measure="answers")
 
 
 def test_a_users_column_for_each_reply_is_evidence(tmp_path):
@@ -230,9 +250,9 @@ def test_labels_that_cannot_be_fitted_are_refused(tmp_path, count, change, messa
     ("old", "new", "message"),
     [
         ('"format_version": 1', '"format_version": 3', "format version 3"),
-        ('"kinds"', '"kind"', "it lacks 'kinds'"),
-        ('"intercept": 0.5', '"intercept": NaN', "nan is not a finite number"),
-        ('"std": 1.0', '"std": 0', "std of log_steps"),
+        ('"kinds"', '"kind"', "kinds: field required"),
+        ('"intercept": 0.5', '"intercept": NaN', "intercept: input should be a finite number"),
+        ('"std": 1.0', '"std": 0', "log_steps.std: input should be greater than 0"),
         ("unanimous", "luck", "no feature 'luck'"),
         ("{", "[", "is not a calibration file"),
     ],

@@ -1,15 +1,15 @@
 """Fits the confidence and its gate, and measures them on questions that the fit never saw."""
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from scipy.special import betaincc
 from sklearn.linear_model import LogisticRegression
 
 from holdwater.analysis.calibration.features import Evidence
-from holdwater.analysis.calibration.gate import Gate, Scope
-from holdwater.analysis.calibration.model import Logistic, Term
+from holdwater.analysis.calibration.model import Calibrated, Gate, Logistic, Scope, Term
 from holdwater.analysis.ranking import HAIR, Tally, sweep, tenths
 from holdwater.wording import counted
 
@@ -26,15 +26,6 @@ _TEACHING = 0.25  # the share of questions that set the weights, so that the res
 # free. The rest must earn their weight: with few labels the model is answer agreement, with ties broken.
 _FREE_PRIOR, _TIGHT_PRIOR = 2.5, 0.25
 _FREE = ("answer_agreement", "closed_answer", "closed_agreement")
-
-
-class Fitted(NamedTuple):
-    model: Logistic
-    gate: Gate
-    figures: dict[str, Any]
-    folds: np.ndarray
-    held_out: np.ndarray
-    """Each row's cross-validated confidence."""
 
 
 def shortfall(correct: np.ndarray, questions: np.ndarray) -> str | None:
@@ -87,16 +78,16 @@ def cross_validate(
 
 def calibrate_kind(
     evidence: Evidence, correct: np.ndarray, questions: np.ndarray, error_rate: float, seed: int
-) -> Fitted:
-    """Learn then Test (Angelopoulos et al.): some questions rank the answers, and the others test thresholds."""
-    found, random = evidence.found, np.random.default_rng(seed)
-    _, firsts, places = np.unique(questions, return_index=True, return_inverse=True)
-    teaches = (random.permutation(len(firsts)) < _TEACHING * len(firsts))[places]
+) -> tuple[Calibrated, np.ndarray, np.ndarray]:
+    """Learn then Test (Angelopoulos et al.): some questions rank the answers, and the others test thresholds.
+
+    It also returns each row's fold, and its cross-validated confidence.
+    """
+    found, (teaches, is_trial) = evidence.found, _split(questions, seed)
     ranking = _ranking(found, correct, teaches)
-    model, scope = _rescaled(ranking, found, correct), Scope.of(evidence, ranking.terms)
-    # A question that is asked twice is no second trial.
-    is_trial, covered = np.isin(np.arange(len(correct)), firsts), scope.covers(evidence)
-    taught, tests, confidence = covered & teaches, covered & is_trial & ~teaches, model.predict(found)
+    model, scope = _rescaled(ranking, found, correct), Scope.of(evidence.take(teaches), ranking.features)
+    covered, confidence = scope.covers(evidence), model.predict(found)
+    taught, tests = covered & teaches, covered & is_trial & ~teaches
     candidates = _candidates(confidence[taught], ranking.predict(found)[taught], tests.sum(), error_rate)
     threshold = lowest_safe(candidates, confidence[tests], correct[tests], error_rate)
     folds = deal_folds(correct, questions, seed)
@@ -110,10 +101,23 @@ def calibrate_kind(
     else:
         kept = tests & (confidence >= threshold - HAIR)
         figures |= {"coverage": kept.sum() / (is_trial & ~teaches).sum(), "risk": (~correct[kept]).mean()}
-    confidence = model.predict(found)[evidence.answered]
+    confidence = model.predict(found)
     cuts = np.unique(np.quantile(confidence, np.arange(1, 10) / 10)).tolist()
-    deciles = [[cut, _readable(np.mean(confidence >= cut - HAIR))] for cut in cuts]
-    return Fitted(model, Gate(error_rate, threshold, scope, len(confidence), deciles), figures, folds, held_out)
+    deciles = [(cut, _readable(np.mean(confidence >= cut - HAIR))) for cut in cuts]
+    gate = Gate(error_rate, threshold, scope, len(confidence), deciles)
+    return Calibrated(model.intercept, model.features, gate, figures), folds, held_out
+
+
+def _split(questions: np.ndarray, seed: int) -> tuple[np.ndarray, np.ndarray]:
+    """The rows that teach, and those that may be trials.
+
+    A question that is asked twice is one trial. Its row is drawn at random, since the first may always be one model's.
+    """
+    random = np.random.default_rng(seed)
+    shuffled = random.permutation(len(questions))
+    distinct, firsts = np.unique(questions[shuffled], return_index=True)
+    teaching = random.permutation(distinct)[: round(_TEACHING * len(distinct))]
+    return np.isin(questions, teaching), np.isin(np.arange(len(questions)), shuffled[firsts])
 
 
 def _ranking(found: Mapping[str, np.ndarray], correct: np.ndarray, rows: np.ndarray) -> Logistic:
@@ -125,10 +129,10 @@ def _ranking(found: Mapping[str, np.ndarray], correct: np.ndarray, rows: np.ndar
 def _rescaled(model: Logistic, found: Mapping[str, np.ndarray], correct: np.ndarray) -> Logistic:
     """Platt's scaling. It keeps the order of the answers, so it may use the labels that test the gate."""
     platt = fit({"answer_agreement": model.log_odds(found)}, correct)  # the name gives it the free prior
-    weight, mean, std = platt.terms.get("answer_agreement", Term(0.0, 0.0, 1.0))
-    slope = max(weight, 0.001) / std
-    terms = {name: term._replace(weight=term.weight * slope) for name, term in model.terms.items()}
-    return Logistic(platt.intercept + slope * (model.intercept - mean), terms)
+    scale = platt.features.get("answer_agreement", Term(0.0, 0.0, 1.0))
+    slope = max(scale.weight, 0.001) / scale.std
+    terms = {name: replace(term, weight=term.weight * slope) for name, term in model.features.items()}
+    return Logistic(platt.intercept + slope * (model.intercept - scale.mean), terms)
 
 
 def _candidates(confidence: np.ndarray, expected: np.ndarray, trials: int, error_rate: float) -> np.ndarray:

@@ -2,108 +2,164 @@
 
 import hashlib
 import json
-import math
-import os
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Collection, Mapping
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Annotated, Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from annotated_types import Gt
 
 from holdwater.analysis.calibration.features import DERIVED, WRITER, Evidence, gather, trust_of_version_1
-from holdwater.analysis.calibration.gate import Gate, Scope
 from holdwater.analysis.columns import ACCEPTED, CONFIDENCE, CONFIDENCE_COUNTS, GATE_COUNTS
+from holdwater.analysis.ranking import HAIR
 from holdwater.errors import InputError, first_line
 from holdwater.scoring.measure import Measure
 from holdwater.scoring.shard import ParsedShard
 
 FORMAT_VERSION = 2  # version 1 has no gates, and its `trust` has an earlier formula
+_NEAR = 0.8  # the ratio within which a number of probes is like the commonest
+_RARE = 0.05
 
 
-class Term(NamedTuple):
+@dataclass(frozen=True)
+class Term:
     weight: float
     """Log-odds for each standard deviation."""
     mean: float
-    std: float
+    std: Annotated[float, Gt(0)]
 
 
 @dataclass(frozen=True)
 class Logistic:
     intercept: float
-    terms: dict[str, Term]
+    features: dict[str, Term]
 
     def log_odds(self, found: Mapping[str, np.ndarray]) -> np.ndarray:
         """A missing feature counts as its mean."""
         log_odds = np.full(len(found["answer_agreement"]), self.intercept)
-        for name, term in self.terms.items():
+        for name, term in self.features.items():
             log_odds += term.weight * np.nan_to_num((found[name] - term.mean) / term.std)
         return log_odds
 
     def predict(self, found: Mapping[str, np.ndarray]) -> np.ndarray:
         return np.exp(-np.logaddexp(0, -self.log_odds(found)))
 
-    def to_json(self) -> dict[str, Any]:
-        return {"intercept": self.intercept, "features": {name: term._asdict() for name, term in self.terms.items()}}
+
+@dataclass(frozen=True)
+class Scope:
+    """What the labelled questions were like. Rare ones are outside it, since they hardly weigh in an error rate."""
+
+    probes: tuple[int, int]
+    """The fewest and the most that vote."""
+    samples: tuple[int, int]
+    """The same, for the samples among them."""
+    closed_answer: tuple[int, int]
+    """The same, for that feature."""
+    features: list[str]
+    """Those that may not be missing."""
+    writers: list[str]
+    """The models that wrote the replies, where known."""
 
     @classmethod
-    def from_json(cls, stored: dict[str, Any]) -> "Logistic":
-        terms = {name: Term(*(_finite(term[key]) for key in Term._fields)) for name, term in stored["features"].items()}
-        for name, term in terms.items():
-            if term.std <= 0:
-                raise ValueError(f"the std of {name} is not above 0")
-        return cls(_finite(stored["intercept"]), terms)
+    def of(cls, evidence: Evidence, weighed: Collection[str]) -> "Scope":
+        usual = np.bincount(evidence.probes).argmax()
+        near = (evidence.probes >= usual * _NEAR) & (evidence.probes * _NEAR <= usual)
+        closed = np.quantile(evidence.found["closed_answer"], (_RARE, 1 - _RARE), method="nearest")
+        spans = evidence.probes[near], evidence.samples[near], closed
+        probes, samples, closed_answer = ((int(each.min()), int(each.max())) for each in spans)
+        features = [name for name in weighed if np.isnan(evidence.found[name][near]).mean() <= _RARE]
+        written = Counter(filter(None, evidence.writers))
+        writers = [name for name, count in written.items() if count >= _RARE * max(written.values())]
+        return cls(probes, samples, closed_answer, features, sorted(writers))
+
+    def unlike(self, evidence: Evidence) -> Mapping[str, np.ndarray]:
+        """The questions that are outside, by the name of the count that gives the cause."""
+        is_stranger = [bool(self.writers and name and name not in self.writers) for name in evidence.writers]
+        lacking = [np.isnan(evidence.found[name]) for name in ("answer_agreement", *self.features)]
+        return {
+            "unlike_probes": _outside(evidence.probes, self.probes) | _outside(evidence.samples, self.samples),
+            "unlike_writer": np.array(is_stranger, bool),
+            "unlike_answer": _outside(evidence.found["closed_answer"], self.closed_answer),
+            "unlike_evidence": np.any(lacking, axis=0),
+        }
+
+    def covers(self, evidence: Evidence) -> np.ndarray:
+        return evidence.answered & ~np.any(list(self.unlike(evidence).values()), axis=0)
+
+
+@dataclass(frozen=True)
+class Gate:
+    error_rate: float
+    threshold: float | None
+    """None where the labels could vouch for none."""
+    scope: Scope
+    labels: int
+    deciles: list[tuple[float, float]]
+    """Some confidences, each with the share of the labelled answers that reach it. They show a later run's shift."""
+
+    def accepts(self, confidence: np.ndarray, evidence: Evidence) -> np.ndarray:
+        lowest = np.inf if self.threshold is None else self.threshold - HAIR
+        return self.scope.covers(evidence) & (confidence >= lowest)
+
+
+@dataclass(frozen=True)
+class Calibrated(Logistic):
+    """All that a file holds about one kind of explanation."""
+
+    gate: Gate | None = None
+    validation: dict[str, Any] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
 class CalibrationFile:
+    """Its fields, and theirs, are the file's keys."""
+
+    format_version: int
     settings: dict[str, Any]
     models: dict[str, Any]
     """With `settings`, what the file binds to."""
-    kinds: dict[str, Logistic]
-    gates: dict[str, Gate]
-    version: int = FORMAT_VERSION
+    kinds: dict[str, Calibrated]
+
+    __pydantic_config__ = {"allow_inf_nan": False}  # noqa: RUF012
 
     @property
     def features(self) -> set[str]:
-        weighed = {name for model in self.kinds.values() for name in model.terms}
-        return weighed.union(*(gate.scope.features for gate in self.gates.values()))
+        return {name for model in self.kinds.values() for name in model.features}.union(
+            *(model.gate.scope.features for model in self.kinds.values() if model.gate)
+        )
 
     @property
     def digest(self) -> str:
         """Of what decides a confidence and its acceptance, so that a file may be moved or reformatted."""
-        return hashlib.sha256(json.dumps(self._kinds_to_json(), sort_keys=True).encode()).hexdigest()[:16]
-
-    def to_json(self, validation: Mapping[str, dict[str, Any]]) -> dict[str, Any]:
-        kinds = {kind: each | {"validation": validation[kind]} for kind, each in self._kinds_to_json().items()}
-        return {"format_version": self.version, "settings": self.settings, "models": self.models, "kinds": kinds}
+        kinds = {
+            kind: {key: value for key, value in asdict(model).items() if key != "validation" and value is not None}
+            for kind, model in self.kinds.items()
+        }
+        return hashlib.sha256(json.dumps(kinds, sort_keys=True).encode()).hexdigest()[:16]
 
     def gates_to_json(self) -> dict[str, Any]:
-        return {kind: gate._asdict() | {"scope": gate.scope._asdict()} for kind, gate in self.gates.items()}
-
-    def _kinds_to_json(self) -> dict[str, Any]:
-        gates = {kind: {"gate": gate} for kind, gate in self.gates_to_json().items()}
-        return {kind: model.to_json() | gates.get(kind, {}) for kind, model in self.kinds.items()}
+        return {kind: asdict(model.gate) for kind, model in self.kinds.items() if model.gate}
 
     @classmethod
-    def read(cls, path: str | os.PathLike[str]) -> "CalibrationFile":
+    def read(cls, path: Path) -> "CalibrationFile":
+        from pydantic import TypeAdapter, ValidationError  # here, so that `import holdwater` stays quick
+
         try:
-            stored = json.loads(Path(path).read_bytes())
-            if (version := stored["format_version"]) not in (1, FORMAT_VERSION):
-                raise InputError(
-                    f"{path} has format version {version}, and this holdwater reads up to {FORMAT_VERSION}; "
-                    "upgrade holdwater"
-                )
-            kinds = {kind: Logistic.from_json(model) for kind, model in stored["kinds"].items()}
-            gates = {kind: _gate(each["gate"]) for kind, each in stored["kinds"].items() if version > 1}
-            return cls(dict(stored["settings"]), dict(stored["models"]), kinds, gates, version)
+            stored = json.loads(path.read_bytes())
+            if isinstance(stored, dict) and (version := stored.get("format_version", 1)) not in (1, FORMAT_VERSION):
+                raise InputError(f"{path} has format version {version}, which needs a later holdwater")
+            return TypeAdapter(cls).validate_python(stored)
         except OSError as error:
             raise InputError(f"the calibration file {path} can't be read: {error.strerror}") from error
-        except (KeyError, TypeError, ValueError, AttributeError) as error:
-            cause = f"it lacks {error}" if isinstance(error, KeyError) else first_line(error)
-            raise InputError(f"{path} is not a calibration file: {cause}") from error
+        except ValidationError as error:
+            place, cause = ".".join(map(str, error.errors()[0]["loc"])), error.errors()[0]["msg"].lower()
+            raise InputError(f"{path} is not a calibration file: {place or 'as a whole'}: {cause}") from error
+        except ValueError as error:
+            raise InputError(f"{path} is not a calibration file: {first_line(error)}") from error
 
 
 class Confidence(Measure):
@@ -124,9 +180,9 @@ class Confidence(Measure):
             own = pc.equal(shard.rows["kind"], kind).to_numpy()
             known = own & ~np.isnan(evidence.found["answer_agreement"])
             confidence[known] = model.predict(evidence.found)[known]
-            lacking = np.any([np.isnan(evidence.found[name][known]) for name in model.terms], axis=0)
+            lacking = np.any([np.isnan(evidence.found[name][known]) for name in model.features], axis=0)
             shard.meter.count("confidences_partial", int(np.sum(lacking)))
-            if gate := self.file.gates.get(kind):
+            if gate := model.gate:
                 accepted |= own & gate.accepts(confidence, evidence)
                 uncounted = own & evidence.answered
                 for cause, unlike in gate.scope.unlike(evidence).items():
@@ -136,12 +192,12 @@ class Confidence(Measure):
         shard.meter.count("confidences_null", np.isnan(confidence).sum())
         return {
             "confidence": pa.array(confidence, mask=np.isnan(confidence)),
-            "accepted": accepted if self.file.gates else [None] * len(accepted),
+            "accepted": accepted if self.file.format_version > 1 else [None] * len(accepted),
         }
 
     def _evidence(self, shard: ParsedShard) -> Evidence:
         stored, replies = self.file.features - DERIVED.keys(), shard.rows["replies"].combine_chunks().flatten()
-        has_first_trust = self.file.version == 1 and "trust" in stored
+        has_first_trust = self.file.format_version == 1 and "trust" in stored
         stored |= {"logprob"} if has_first_trust else set()
         # What the job doesn't measure comes from the run that is scored again, or is null.
         unmeasured = dict.fromkeys(stored - shard.explanations.keys(), pa.nulls(len(shard.rows)))
@@ -154,19 +210,5 @@ class Confidence(Measure):
         return evidence
 
 
-def _gate(stored: dict[str, Any]) -> Gate:
-    scope, threshold = stored["scope"], stored["threshold"]
-    ranges = ([int(low), int(high)] for low, high in (scope[key] for key in ("probes", "samples", "closed_answer")))
-    return Gate(
-        _finite(stored["error_rate"]),
-        None if threshold is None else _finite(threshold),
-        Scope(*ranges, features=list(map(str, scope["features"])), writers=list(map(str, scope["writers"]))),
-        int(stored["labels"]),
-        [[_finite(cut), _finite(share)] for cut, share in stored["deciles"]],
-    )
-
-
-def _finite(value: Any) -> float:
-    if isinstance(value, bool) or not isinstance(value, int | float) or not math.isfinite(value):
-        raise ValueError(f"{value!r:.40} is not a finite number")
-    return float(value)
+def _outside(values: np.ndarray, limits: tuple[int, int]) -> np.ndarray:
+    return (values < limits[0]) | (values > limits[1])
