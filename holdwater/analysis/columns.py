@@ -51,7 +51,7 @@ def holds_numbers(kind: pa.DataType) -> bool:
 
 
 def vacuous(means: Mapping[str, float | None]) -> set[str]:
-    """With no probes, the vote is only the original, and trust only marks the replies that give no answer."""
+    """In an earlier release's run with no probes, the vote is only the original, and trust only marks no answer."""
     if means.get("answer_agreement") is not None or means.get("majority_share") != 1:
         return set()
     return {"majority_share", "majority_correct", "answer_entropy", *["trust"] * (means.get("logprob") is None)}

@@ -111,9 +111,8 @@ class Candidates:
 
     def _hopeless(self) -> np.ndarray:
         """What is left out even with no threshold. A reply with no other voter has no trust, and stays."""
-        if self._score == "trust":
-            return (np.bincount(self._sides)[self._sides] == 1) & ~np.isnan(self._values)
-        return (self._values == 0) & (self._score in ("confidence", "accepted", "correct"))
+        is_unshared = (np.bincount(self._sides)[self._sides] == 1) & (self._values > 0) & (self._score == "trust")
+        return is_unshared | (self._values == 0) & (self._score in ("trust", "confidence", "accepted", "correct"))
 
 
 def prompt_of(reply: dict[str, Any]) -> Turns:

@@ -117,19 +117,18 @@ def _require_writable(path: Path, run: Run, overwrite: bool) -> None:
 
 
 def _may_be_input(path: Path, run: Run) -> bool:
-    """Where the run does not name its input, any file may be it that does not look like a selection."""
-    if (files := run.manifest.get("input_files")) is not None:
-        return any(Path(file).exists() and path.samefile(file) for file in files)
-    if path.is_file() and not path.stat().st_size:
-        return False
+    """Where the run's own list of files can't tell, any table may be its input that does not look like a selection."""
+    files = [Path(file) for file in run.manifest.get("input_files", ())]
+    if files and all(file.exists() for file in files):
+        return any(map(path.samefile, files))
     try:
         if path.suffix == ".parquet":
             names = pq.read_schema(path).names
         else:
             with path.open("rb") as file:
-                names = list(json.loads(file.readline()))
+                names = list(json.loads(next(filter(bytes.strip, file), b"")))
     except (OSError, ValueError, TypeError):
-        return True
+        return False
     if names == ["messages"]:
         return _read_as_chats(run)
     return names != PAIRS.names and names[:6] != ["id", "kind", "question", "gold", "role", "position"]

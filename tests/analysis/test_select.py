@@ -2,8 +2,11 @@ import json
 
 import pyarrow.parquet as pq
 import pytest
+from typer.testing import CliRunner
 
 import holdwater
+from holdwater.cli.main import app
+from holdwater.scoring.settings import MAX_PROBES
 from tests.labelled import labelled_rows
 from tests.stand_ins import ContainsEntailment
 
@@ -63,17 +66,28 @@ CHAT = [{"role": "user", "content": "How many?"}, {"role": "assistant", "content
 
 
 @pytest.mark.parametrize("row", [asked("q", 1, 1), {"messages": CHAT}])
-@pytest.mark.parametrize("names_its_input", [True, False])
-def test_the_input_is_never_replaced(tmp_path, row, names_its_input):
-    (given := tmp_path / "given.jsonl").write_text(json.dumps(row))
+@pytest.mark.parametrize("known", ["by name", "not at all", "by a name from before a move"])
+def test_the_input_is_never_replaced(tmp_path, row, known):
+    (given := tmp_path / "given.jsonl").write_text("\n" + json.dumps(row))
     run = holdwater.score(given, measure="trust")
-    if not names_its_input:
-        run.manifest.pop("input_files", None)
+    if known == "not at all":
+        del run.manifest["input_files"]
+    elif known != "by name":
+        given = given.rename(tmp_path / "moved.jsonl")
     with pytest.raises(holdwater.SettingsError, match="the run's input"):
         holdwater.select(run, given, overwrite=True)
     assert json.loads(given.read_text()) == row
     for _ in range(2):
         holdwater.select(run, tmp_path / "kept.parquet", overwrite=True)
+
+
+def test_a_rescored_runs_first_input_is_never_replaced(tmp_path):
+    (given := tmp_path / "given.jsonl").write_text(json.dumps(asked("q", 1, 1)))
+    again = holdwater.score(holdwater.score(given, measure="answers"), measure="trust")
+    with pytest.raises(holdwater.SettingsError, match="the run's input"):
+        holdwater.select(again, given, overwrite=True)
+    (other := tmp_path / "other.jsonl").write_text("no table")
+    assert holdwater.select(again, other, overwrite=True).replies == 1
 
 
 @pytest.mark.parametrize("keep", ["best", "all", "original"])
@@ -143,3 +157,68 @@ def test_a_reply_that_stops_mid_formula_is_never_kept(tmp_path):
     samples = [cut, {"text": "Answer: 2", "finish_reason": "length"}]
     rows = [{"question": "How many?", "original": cut, "samples": samples}]
     assert exported(rows, tmp_path / "kept.jsonl", keep="all", threshold=0) == []
+
+
+def likely(answer, logprob):
+    return {"text": f"Step 1: I add them.\nAnswer: {answer}", "logprobs": [logprob]}
+
+
+CUT_OFF = {"text": "Step 1: Let me think about", "finish_reason": "length", "logprobs": [-0.5]}
+
+
+@pytest.mark.parametrize(
+    "others", [[], [CUT_OFF] * 4, [likely(2, -0.5)] * (MAX_PROBES + 1)], ids=["none", "cut", "over"]
+)
+def test_a_reply_with_no_other_voter_has_no_trust_and_no_vote(tmp_path, others):
+    lone = {"id": "lone", "original": likely(1, -0.5), "samples": others}
+    agreed = {"id": "four of five", "original": likely(2, -0.5), "samples": [likely(n, -0.5) for n in (2, 2, 2, 3)]}
+    run = holdwater.score([lone, agreed], measure="trust")
+    assert set(run.scores.select(["trust", "majority_answer", "majority_share"]).to_pylist()[0].values()) == {None}
+    kept = holdwater.select(run, tmp_path / "kept.parquet", threshold=0.5)
+    assert pq.read_table(kept.path)["id"].to_pylist() == ["four of five"] * 4
+
+
+@pytest.fixture
+def mixed(tmp_path):
+    rows = [
+        {
+            "id": "outvoted",
+            "question": "How many?",
+            "original": likely(8, -1),
+            "samples": [likely(7, -9), likely(7, -3)],
+        },
+        asked("split", 7, 8, 9),
+        {"id": "unanswered", "question": "How few?", "original": "I don't know.", "samples": ["I don't know."]},
+        asked("alone", 8) | {"samples": [CUT_OFF] * 2},
+    ]
+    return holdwater.score([row | {"gold": "7"} for row in rows], tmp_path / "run", measure="trust", shard_size=2)
+
+
+@pytest.mark.parametrize(
+    ("options", "expected"),
+    [
+        ({}, [("outvoted", "sample", 1), ("alone", "original", 0)]),
+        ({"threshold": 0.45}, [("outvoted", "sample", 0), ("outvoted", "sample", 1)]),
+        ({"threshold": 0.45, "keep": "best"}, [("outvoted", "sample", 1)]),
+        ({"threshold": 0.3, "keep": "original"}, [("outvoted", "original", 0)]),
+        ({"threshold": 0.6, "score": "majority_share"}, [("outvoted", "original", 0)]),
+        ({"kind": "tokens"}, []),
+    ],
+)
+def test_what_is_kept(mixed, tmp_path, options, expected):
+    kept = holdwater.select(mixed, tmp_path / "kept.parquet", **options)
+    assert [(each["id"], each["role"], each["position"]) for each in pq.read_table(kept.path).to_pylist()] == expected
+    assert kept.replies == len(expected)
+
+
+def test_the_command_says_how_accurate_its_messages_are_and_replaces_nothing(mixed, tmp_path):
+    path = tmp_path / "kept.jsonl"
+    printed = CliRunner().invoke(app, ["select", str(mixed.path), "-o", str(path)]).output
+    assert "Kept 2 replies, to 2 of 4 questions.\n50.0% of them are correct, against 25.0%" in printed
+    with pytest.raises(holdwater.SettingsError, match="--overwrite"):
+        holdwater.select(mixed, path)
+    with pytest.raises(holdwater.InputError, match="need the questions' text"):
+        holdwater.select(holdwater.score([asked(None, 7, 7)], measure="trust"), path, overwrite=True)
+    with pytest.raises(holdwater.InputError, match="--measure trust"):
+        holdwater.select(holdwater.score([asked("q", 7)], measure="answers"), path, overwrite=True)
+    assert len(path.read_text().splitlines()) == 2
