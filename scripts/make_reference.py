@@ -88,18 +88,18 @@ def _option_row(option: Option) -> str:
 
 
 def _options() -> Iterator[str]:
-    """A table for each panel of the help. An option that only some of its commands have names them."""
+    """A table for each panel of the help. Rows that only some of its commands have come last, and name those once."""
     panels: dict[str, dict[str, list[str]]] = {}
     for command in (each.callback.__name__ for each in app.registered_commands):
         for option in getattr(holdwater, command).options.values():
             panels.setdefault(option.panel, {}).setdefault(_option_row(option), []).append(f"`{command}`")
     for panel, rows in panels.items():
-        commands = list(dict.fromkeys(command for each in rows.values() for command in each))
-        yield f"\n| {panel} | For {', '.join(commands)} |\n|---|---|"
-        for row, having in rows.items():
-            lacking = [command for command in commands if command not in having]
-            note = f"Not in {', '.join(lacking)}" if len(lacking) < len(having) else f"Only in {', '.join(having)}"
-            yield f"{row[:-1]}{note}. |" if lacking else row
+        groups: dict[str, list[str]] = {}
+        for row, commands in sorted(rows.items(), key=lambda each: -len(each[1])):
+            groups.setdefault(", ".join(commands), []).append(row)
+        for at, (commands, shared) in enumerate(groups.items()):
+            yield f"| | **For {commands}** |" if at else f"\n| {panel} | For {commands} |\n|---|---|"
+            yield from shared
 
 
 def _type(kind: pa.DataType) -> str:

@@ -12,7 +12,8 @@ import typer
 from holdwater.cli.main import app
 
 PROJECT = Path(__file__).parents[1]
-PAGES = [PROJECT / "README.md", *sorted((PROJECT / "docs").glob("*.md"))]
+MANUAL = sorted((PROJECT / "docs").glob("*.md"))
+PAGES = [PROJECT / "README.md", PROJECT / "CHANGELOG.md", *MANUAL]
 FOLLOWED = ["README.md", "docs/tutorial.md"]
 COMMANDS = typer.main.get_command(app).commands
 
@@ -94,10 +95,15 @@ def test_links_lead_somewhere(page):
 
 
 def test_the_readme_links_every_page_and_the_code_cites_only_those():
-    pages = {f"docs/{page.name}" for page in PAGES[1:]}
+    pages = {f"docs/{page.name}" for page in MANUAL}
     assert set(re.findall(r"docs/[\w-]+\.md", text_of("README.md"))) == pages
     for source in (PROJECT / "holdwater").rglob("*.py"):
         assert set(re.findall(r"docs/[\w-]+\.md", text_of(source))) <= pages, source
+
+
+def test_the_option_that_the_architecture_shows_is_real():
+    [shown] = [block for language, block in blocks("docs/architecture.md") if language == "python"]
+    assert all(line in text_of("holdwater/scoring/settings.py") for line in shown.splitlines() if line != "...")
 
 
 def test_the_reference_and_the_stub_are_current():

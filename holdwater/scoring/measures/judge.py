@@ -60,7 +60,7 @@ class Judge(Measure):
             "judged_steps",
             pa.list_(pa.float64()),
             "judged",
-            "its probability that each step is right",
+            "the judging model's probability that each step is right",
             ("scores", "explanations"),
             on_steps="scores",
         ),
