@@ -4,7 +4,7 @@ import gc
 import sys
 import time
 from collections.abc import Callable
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
@@ -13,11 +13,11 @@ from typing import Any
 import numpy as np
 import torch
 
-from holdwater.benchmarking.kernel_trials import attention_inputs, cpu_trials, triton_trials
-from holdwater.benchmarking.made_up import made_up_chains
-from holdwater.benchmarking.measure import describe_hardware, measure
-from holdwater.benchmarking.model_stages import ceiling, gflop_per_token
+from holdwater.benchmarking.kernel_trials import FUSED_NEEDS, attention_inputs, cpu_trials, triton_trials
+from holdwater.benchmarking.measure import describe_hardware, measure, timing_on
+from holdwater.benchmarking.model_stages import CPU_RUNTIMES, ceiling, gflop_per_token
 from holdwater.benchmarking.settings import CheckSettings
+from holdwater.benchmarking.workload import made_up_chains
 from holdwater.engine.devices import cpu_features, driver_needed, library_versions, resolve_device
 from holdwater.engine.entailment.loading import Checkpoint, trial_odds, trial_tolerance, try_obvious_pairs
 from holdwater.engine.entailment.model import TOKENS_PER_BATCH, NetworkEntailment
@@ -38,43 +38,52 @@ _CPU_TAKES_EVERY = 5  # of the trial's pairs
 
 
 def run_check(settings: CheckSettings) -> dict[str, Any]:
-    def doing(step: str) -> None:
-        if settings.progress:
-            print(f"checking {step}", file=sys.stderr)
-
     device = resolve_device(settings.device)
     findings = find_software(device, settings.device)
     files = ModelStore.for_job(settings.models).find(settings.nli, NLI.option)
-    checkpoint = Checkpoint(files, settings.trust_remote_code)
-    trials, heads = cpu_trials(), checkpoint.config.get("num_attention_heads", 1)
-    is_fused = device != "cpu" and is_packed(Runtime("torch", "fp16", device), checkpoint.config)
-    if device != "cpu" and find_spec("triton"):
-        trials |= triton_trials(device, heads, is_fused)
-    with nullcontext() if device == "cpu" else torch.cuda.device(device):
-        doing("the kernels")
-        faults = {name: fault_of(trial) for name, trial in trials.items()}
-        sound = [name for name, fault in faults.items() if not fault]
-        attention = time_attention(device, heads, sound) if is_fused else {}
-        doing("plain fp32, the reference")
-        race = Race(checkpoint, device)
-        for name, runtime in contenders(checkpoint, device, attention).items():
-            doing(name)
-            race.enter(name, runtime)
-    report = {
+    report: dict[str, Any] = {
         "nli": files.identity,
         "hardware": describe_hardware(device),
         "versions": library_versions(),
         "findings": findings,
-        "kernel_faults": faults,
-        "attention_tokens_per_second": attention,
-        "runtimes": race.results,
-        "passed": not any([*faults.values(), *(each["fault"] for each in race.results)]),
+        "kernel_faults": {},
+        "attention_tokens_per_second": {},
+        "runtimes": [],
+        "record": None,
     }
+    checkpoint = Checkpoint(files, settings.trust_remote_code)
+    with timing_on(device):
+        # A kernel that crashes takes CUDA with it, and that is when the report is most needed.
+        stop = fault_of(_verify_and_tune, checkpoint, device, report, settings.progress)
+    runtimes = {each["name"]: each["fault"] for each in report["runtimes"]}
+    found = report["kernel_faults"] | runtimes | {"the rest of the check": stop}
+    faults = {name: fault for name, fault in found.items() if fault}
+    return report | {"faults": faults, "passed": not faults}
+
+
+def _verify_and_tune(checkpoint: Checkpoint, device: str, report: dict[str, Any], progress: bool) -> None:
+    def doing(step: str) -> None:
+        if progress:
+            print(f"checking {step}", file=sys.stderr)
+
+    doing("the kernels")
+    trials, heads = cpu_trials(), checkpoint.config.get("num_attention_heads", 1)
+    is_fused = device != "cpu" and is_packed(Runtime("torch", "fp16", device), checkpoint.config)
+    if device != "cpu" and find_spec("triton"):
+        trials |= triton_trials(device, heads, is_fused)
+    report["kernel_faults"] = {name: fault_of(trial) for name, trial in trials.items()}
+    sound = [name for name, fault in report["kernel_faults"].items() if not fault]
+    if is_fused and set(sound).issuperset(FUSED_NEEDS):
+        report["attention_tokens_per_second"] = time_attention(device, heads, sound)
+    doing("plain fp32, the reference")
+    race = Race(checkpoint, device, report["runtimes"])
+    for name, runtime in contenders(checkpoint, device, report["attention_tokens_per_second"]).items():
+        doing(name)
+        race.enter(name, runtime)
     try:
-        return report | {"record": str(keep_record(files, device, race.record))}
+        report["record"] = str(keep_record(checkpoint.files, device, race.record))
     except (OSError, ModelError) as error:
-        findings["Record"] = f"could not be kept, so jobs will go without it ({error})"
-        return report | {"record": None}
+        report["findings"]["Record"] = f"could not be kept, so jobs will go without it ({error})"
 
 
 def find_software(device: str, asked: str) -> dict[str, str]:
@@ -92,7 +101,7 @@ def find_software(device: str, asked: str) -> dict[str, str]:
     return found | {name: "installed" if find_spec(package) else "not installed" for name, package in packages.items()}
 
 
-def time_attention(device: str, heads: int, sound: list[str], launches: int = 20) -> dict[str, dict[str, float]]:
+def time_attention(device: str, heads: int, sound: list[str], launches: int = 100) -> dict[str, dict[str, float]]:
     """For each band of lengths, the tokens a second of each sound kernel that can take it."""
     from holdwater.kernels.disentangled_attention_triton import VARIANTS, attention
 
@@ -117,7 +126,7 @@ def contenders(checkpoint: Checkpoint, device: str, attention: dict[str, dict[st
     """All that `auto` might take here. On a GPU that leaves out bf16, which is no faster than fp16, and coarser."""
     found = {}
     if device == "cpu":
-        for backend, precision in (("torch", "fp32"), ("onnx", "fp32"), ("torch", "bf16"), ("torch", "int8")):
+        for backend, precision in CPU_RUNTIMES:
             with suppress(ModelError):  # this CPU or model lacks it
                 found[f"{backend} {precision}"] = choose_runtime(backend, precision, device, checkpoint.config)
         return found
@@ -133,8 +142,8 @@ def contenders(checkpoint: Checkpoint, device: str, attention: dict[str, dict[st
 class Race:
     """Times each runtime that agrees with the reference, close calls included, and remembers the best of each kind."""
 
-    def __init__(self, checkpoint: Checkpoint, device: str) -> None:
-        self.results: list[dict[str, Any]] = []
+    def __init__(self, checkpoint: Checkpoint, device: str, results: list[dict[str, Any]]) -> None:
+        self.results = results
         self.record: Record = {}
         self._checkpoint, self._ceilings = checkpoint, dict[str, float]()
         self._odds: Callable[[NetworkEntailment], np.ndarray] = partial(

@@ -2,13 +2,14 @@
 
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
+import torch
 
 from holdwater.benchmarking.measure import Result, measure
-from holdwater.benchmarking.references import token_agreement, token_rank
 from holdwater.benchmarking.workload import LookUp, Workload, explanations_in
 from holdwater.engine.entailment.model import TOKENS_PER_BATCH
 from holdwater.engine.entailment.tokens import PairTemplate, SortedPairs
@@ -26,7 +27,7 @@ def shard_stages(work: Workload) -> Iterator[Result]:
     wanted = {"parse", "tokenise", "plan", "reduce"}.intersection(work.settings.stage)
     if not wanted:
         return
-    rows, mode = work.first_shard, work.scoring.entailment
+    rows, mode = work.first(), work.scoring.entailment
     parsed = work.pipeline.prepare(rows, Meter())
     ready = parsed.prepared["agreement"]
     probes = ready.chain_probes
@@ -44,8 +45,6 @@ def shard_stages(work: Workload) -> Iterator[Result]:
         ("reduce", "numba", lambda: reduce(ready.plan, values)),
     ]
     if work.device != "cpu":
-        import torch
-
         on_device = torch.from_numpy(values).to(work.device)
         stages.append(("reduce", "triton", lambda: reduce(ready.plan, on_device)))
     for stage, variant, run in stages:
@@ -53,6 +52,14 @@ def shard_stages(work: Workload) -> Iterator[Result]:
             yield Result(stage, variant, skipped="no chain in the first shard has a probe")
         elif stage in wanted:
             yield measure(stage, variant, "explanations", len(parsed.question_of_reply), run, work.settings.repeats)[0]
+
+
+def token_rank(first: Sequence[Hashable], second: Sequence[Hashable], k: int) -> float:
+    return sum(a == b for a, b in zip(first[:k], second[:k], strict=False)) / k
+
+
+def token_agreement(first: Sequence[Hashable], second: Sequence[Hashable], k: int) -> float:
+    return len(set(first[:k]) & set(second[:k])) / k
 
 
 def token_rank_stage(work: Workload) -> Iterator[Result]:
@@ -77,12 +84,10 @@ def token_rank_stage(work: Workload) -> Iterator[Result]:
     yield from (fast, slow.beside(fast))
 
 
-def no_model_stage(work: Workload) -> Iterator[Result]:
+def no_model_stage(work: Workload) -> Result:
     """The whole input, from its file to Parquet, with helper processes and their start."""
-    repeats = work.settings.repeats
-    yield measure("no_model", "look-up", "explanations", explanations_in, lambda: work.score(LookUp(), None), repeats)[
-        0
-    ]
+    score = partial(work.score, LookUp(), None)
+    return measure("no_model", "look-up", "explanations", explanations_in, score, work.settings.repeats)[0]
 
 
 class SimulatedDevice(LookUp):

@@ -15,6 +15,7 @@ from holdwater.kernels.trial import require_close
 from holdwater.kernels.window_layers import convolve, new_table, pack_filters
 
 AWKWARD = (512, 65, 64, 63, 33, 32, 31, 1)
+FUSED_NEEDS = ("first token", "add and norm", "linear with GELU")  # whichever attention it takes
 _TOLERANCE = 0.02  # a few steps of fp16 at the largest values here. A wrong tile errs by about 1.
 
 

@@ -4,11 +4,12 @@ import statistics
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 import psutil
+import torch
 
 from holdwater.engine.devices import device_name, usable_cores
 
@@ -48,11 +49,8 @@ def measure(
     warm_up: Callable[[], object] | None = None,
 ) -> tuple[Result, Value]:
     """Runs `warm_up`, or else `work`, once untimed. `amount` is how many units one `work` does."""
-    import torch
-
-    on_gpu = torch.cuda.is_available()
     (warm_up or work)()
-    if on_gpu:
+    if on_gpu := torch.cuda.is_initialized():
         torch.cuda.synchronize()
         torch.cuda.reset_peak_memory_stats()
     rates = []
@@ -67,6 +65,11 @@ def measure(
     spread = (max(rates) - min(rates)) / median if repeats > 1 else None
     gpu_peak = torch.cuda.max_memory_allocated() if on_gpu else None
     return Result(stage, variant, unit, median, spread, max(samples), gpu_peak), value
+
+
+def timing_on(device: str) -> Any:
+    """`measure` waits for torch's current card, and Triton launches there."""
+    return nullcontext() if device == "cpu" else torch.cuda.device(device)
 
 
 def describe_hardware(device: str) -> dict[str, Any]:
@@ -85,10 +88,8 @@ def _watching_memory() -> Iterator[list[int]]:
     def resident() -> int:
         total = 0
         for each in (process, *process.children(recursive=True)):
-            try:
+            with suppress(psutil.Error):  # a helper that has just ended
                 total += each.memory_info().rss
-            except psutil.Error:  # a helper that has just ended
-                continue
         return total
 
     def watch() -> None:

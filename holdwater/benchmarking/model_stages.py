@@ -1,7 +1,7 @@
 """Times each stage that needs a model, beside its peers: the NLI runtimes, scoring from end to end, and generation."""
 
 import gc
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, partial
 from importlib.util import find_spec
 from itertools import product
@@ -11,12 +11,10 @@ import numpy as np
 import pyarrow.compute as pc
 import torch
 
-from holdwater.benchmarking.made_up import made_up_questions
 from holdwater.benchmarking.measure import Result, measure
-from holdwater.benchmarking.references import cota
 from holdwater.benchmarking.selfcheck import beside_selfcheck
-from holdwater.benchmarking.workload import RealModel, Workload, chain_pairs, explanations_in
-from holdwater.engine.devices import cpu_has_bf16, dtype_of
+from holdwater.benchmarking.workload import RealModel, Workload, chain_pairs, explanations_in, made_up_questions
+from holdwater.engine.devices import cpu_has_bf16, dtype_of, exact_fp32
 from holdwater.engine.entailment.deberta import Dense, cpu_layer
 from holdwater.engine.entailment.loading import WINDOW, label_columns
 from holdwater.engine.entailment.protocol import THRESHOLD, PairModel
@@ -29,10 +27,11 @@ from holdwater.errors import ModelError
 from holdwater.meter import Meter
 from holdwater.runs.result import Run
 
-_CPU_RUNTIMES = [("torch", "fp32"), ("onnx", "fp32"), ("torch", "bf16"), ("torch", "int8")]
+CPU_RUNTIMES = [("torch", "fp32"), ("onnx", "fp32"), ("torch", "bf16"), ("torch", "int8")]
 _GPU_RUNTIMES = [("torch", "fp32"), ("torch", "fp16"), ("torch", "bf16"), ("onnx", "fp16")]
 _WARM_UP_PAIRS = 32
 _PRODUCTS = 10
+_LOOP_COMPARISONS = 32  # the loop takes half an hour over what ours does in a minute
 Pair = tuple[str, str]
 Chains = tuple[list[str], list[str]]
 Predict = Callable[[list[Pair]], np.ndarray]
@@ -41,7 +40,8 @@ _SAMPLES, _MAX_TOKENS, _LOOP_QUESTIONS = 5, 96, 2
 
 class ModelStages:
     def __init__(self, work: Workload) -> None:
-        work = work.with_screen(False)
+        # The peers know no rule for unrelated steps, so beside them ours asks about those too.
+        work = work.scored_with(screen=False, match_unrelated=work.scoring.match_unrelated or work.settings.peers)
         self.work, self.repeats = work, work.settings.repeats
         self.default = self._runtime(work.nli.backend, work.nli.precision)
         wanted = work.settings.pairs or (256 if work.device == "cpu" else 32_768)
@@ -58,7 +58,8 @@ class ModelStages:
             yield Result("nli", "", skipped="the input has no pair of different steps")
             return
         chosen = (self.work.nli.backend, self.work.nli.precision) != ("auto", "auto")
-        for backend, precision in [self.default[:2]] if chosen else self._all_runtimes():
+        every = CPU_RUNTIMES if self.work.device == "cpu" else _GPU_RUNTIMES
+        for backend, precision in [self.default[:2]] if chosen else every:
             try:
                 runtime = self._runtime(backend, precision)
             except ModelError as error:
@@ -77,7 +78,7 @@ class ModelStages:
         if self.default.precision != "fp32" and len(self.premises):
             ours.details |= self.disagreement(self._ask(model, Meter()))
         yield ours
-        screened, screened_run = self._time_scoring(work.with_screen(True), model)
+        screened, screened_run = self._time_scoring(work.scored_with(screen=True), model)
         yield _beside_exact(screened, screened_run, ours, run)
         if work.settings.peers and isinstance(work.subject, RealModel) and run.stats["nli_pairs"]:
             sample = [(self.texts[a], self.texts[b]) for a, b in zip(self.premises, self.hypotheses, strict=True)]
@@ -149,9 +150,6 @@ class ModelStages:
     def _ask(self, model: PairModel, meter: Meter, count: int | None = None) -> np.ndarray:
         return model.probabilities(self.steps, self.premises[:count], self.hypotheses[:count], meter)
 
-    def _all_runtimes(self) -> list[tuple[str, str]]:
-        return _CPU_RUNTIMES if self.work.device == "cpu" else _GPU_RUNTIMES
-
     def _runtime(self, backend: str, precision: str) -> Runtime:
         if backend == "onnx" and not find_spec("onnxruntime"):
             raise ModelError("ONNX Runtime is not installed")
@@ -174,11 +172,13 @@ def ceiling(precision: str, device: str, repeats: int) -> Result:
     rows, inputs, outputs = (1152, 768, 3072) if device == "cpu" else (8192, 8192, 8192)
     x, layer = torch.randn(rows, inputs), Dense(torch.randn(outputs, inputs), torch.zeros(outputs))
     x = x.to(device, dtype_of("fp32" if precision == "int8" else precision))
-    multiply = partial(cpu_layer(layer, precision) if device == "cpu" else layer.to(device, x.dtype), x)
+    is_prepacked = device == "cpu" and torch.backends.mkldnn.is_available()
+    multiply = partial(cpu_layer(layer, precision) if is_prepacked else layer.to(device, x.dtype), x)
 
     def products() -> None:
-        for _ in range(_PRODUCTS):
-            multiply()
+        with exact_fp32():
+            for _ in range(_PRODUCTS):
+                multiply()
 
     return measure("ceiling", precision, "GFLOP", 2 * rows * inputs * outputs * _PRODUCTS / 1e9, products, repeats)[0]
 
@@ -197,20 +197,23 @@ def score_with_peers(
     """sentence-transformers, as the paper's authors call it and tuned. Each gets parsed steps, and runs once."""
     chains, mode = list(chain_pairs(run)), work.scoring.entailment
     ours = run.explanations.filter(pc.field("kind") == "cot")["agreement"].drop_null().to_numpy()
-    fast = _peers_precision(work.device)
-    for name, precision, method in (("tuned sentence-transformers", fast, tuned), ("the authors' loop", "fp32", loop)):
+    cells = np.array([len(original) * len(probe) for original, probe in chains])
+    for name, precision, method, part in (
+        ("tuned sentence-transformers", _peers_precision(work.device), tuned, slice(None)),
+        ("the authors' loop", "fp32", loop, slice(None, None, max(len(chains) // _LOOP_COMPARISONS, 1))),
+    ):
         labels = _predictor(subject, precision, work.device, 256 if method is tuned and work.device != "cpu" else 32)
         predict = partial(_entailment_of, labels)
         result, scores = measure(
             "end_to_end",
             f"{name}, {precision}",
             "explanations",
-            explanations_in(run),
-            partial(method, chains, mode, predict),
+            explanations_in(run) * cells[part].sum() / cells.sum(),
+            partial(method, chains[part], mode, predict),
             repeats=1,
             warm_up=partial(predict, sample[:32]),
         )
-        result.details["mean_difference_from_ours"] = float(np.abs(np.array(scores) - ours).mean())
+        result.details["mean_difference_from_ours"] = float(np.abs(np.array(scores) - ours[part]).mean())
         if precision != "fp32":
             result.details |= disagreement(predict(sample))
         yield result
@@ -220,29 +223,37 @@ def loop(chains: list[Chains], mode: str, predict: Predict) -> list[float]:
     """One `predict` for each pair of chains."""
     scores = []
     for original, probe in chains:
-        pairs = _pairs(original, probe, mode)
+        pairs = [*product(original, probe), *(product(probe, original) if mode == "mutual" else [])]
         scores.append(_score(original, probe, mode, dict(zip(pairs, predict(pairs), strict=True))))
     return scores
 
 
 def tuned(chains: list[Chains], mode: str, predict: Predict) -> list[float]:
-    """One `predict` for all the distinct pairs of different steps, sorted by length."""
-    distinct = {pair for original, probe in chains for pair in _pairs(original, probe, mode) if pair[0] != pair[1]}
-    pairs = sorted(distinct, key=lambda pair: (len(pair[0]) + len(pair[1]), pair))
-    known = dict(zip(pairs, predict(pairs), strict=True))
+    """One sorted `predict` for all distinct pairs of different steps, and one for the way back of those that entail."""
+
+    def ask(distinct: set[Pair]) -> dict[Pair, float]:
+        pairs = sorted(distinct, key=lambda pair: (len(pair[0]) + len(pair[1]), pair))
+        return dict(zip(pairs, predict(pairs), strict=True)) if pairs else {}
+
+    known = ask({(a, b) for original, probe in chains for a, b in product(original, probe) if a != b})
+    if mode == "mutual":
+        known |= ask({(b, a) for (a, b), value in known.items() if value >= THRESHOLD} - known.keys())
     return [_score(original, probe, mode, known) for original, probe in chains]
-
-
-def _pairs(original: list[str], probe: list[str], mode: str) -> list[Pair]:
-    return [*product(original, probe), *(product(probe, original) if mode == "mutual" else [])]
 
 
 def _score(original: list[str], probe: list[str], mode: str, known: dict[Pair, float]) -> float:
     def cell(a: str, b: str) -> float:
-        value = 1.0 if a == b else min(known[a, b], known[b, a]) if mode == "mutual" else known[a, b]
-        return float(value if mode == "soft" else value >= THRESHOLD)
+        if mode == "soft":
+            return 1.0 if a == b else float(known[a, b])
+        return float(a == b or (known[a, b] >= THRESHOLD and (mode == "forward" or known[b, a] >= THRESHOLD)))
 
     return cota([[cell(a, b) for b in probe] for a in original])
+
+
+def cota(cells: Sequence[Sequence[float]]) -> float:
+    """The plain way, with which tests compare the kernels too."""
+    rows, columns = [max(row) for row in cells], [max(column) for column in zip(*cells, strict=True)]
+    return (sum(rows) + sum(columns)) / (len(rows) + len(columns))
 
 
 def _peers_precision(device: str) -> str:

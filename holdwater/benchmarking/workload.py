@@ -1,9 +1,12 @@
-"""What is timed: the replies, and an NLI model that is real, has random weights, or costs nothing."""
+"""What is timed: replies of our own making, and an NLI model that is real, has random weights, or costs nothing."""
 
+import random
+import re
 import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -11,13 +14,8 @@ import numpy as np
 import pyarrow as pa
 import torch
 
-from holdwater.benchmarking.made_up import vocabulary
 from holdwater.benchmarking.settings import BenchSettings
-from holdwater.engine.entailment.loading import (
-    Checkpoint,
-    assemble,
-    write_graph,
-)
+from holdwater.engine.entailment.loading import Checkpoint, assemble, write_graph
 from holdwater.engine.entailment.model import NetworkEntailment
 from holdwater.engine.entailment.networks import Network, send
 from holdwater.engine.entailment.protocol import PairModel
@@ -53,6 +51,78 @@ DEBERTA_V3_BASE = {
     "share_att_key": True,
     "id2label": {0: "contradiction", 1: "entailment", 2: "neutral"},
 }
+_NAMES = ("Ada", "Bruno", "Chen", "Dara", "Emeka", "Farah", "Gus", "Hana")
+_THINGS = ("apples", "tickets", "marbles", "stamps", "pencils", "bricks", "seeds", "plates")
+# The moves of one solution, each in several wordings.
+_MOVES = (
+    (
+        "{name} starts the day with {a} boxes, and there are {b} {things} in each of the boxes.",
+        "We are told that {name} has {a} boxes that hold {b} {things} each.",
+        "First, note that each of the {a} boxes that {name} owns contains exactly {b} {things}.",
+        "The problem gives the number of boxes as {a}.",
+    ),
+    (
+        "To find the total number of {things}, multiply {a} by {b}, which gives {total}.",
+        "So {name} has {a} * {b} = {total} {things} in all of the boxes together.",
+        "Multiplying the number of boxes by the number of {things} in a box gives {total} {things}.",
+        "We need the total, so we add up the {things} in every one of the boxes.",
+    ),
+    (
+        "{name} then gives {c} of the {things} to a neighbour who lives across the street.",
+        "Next, we must take away the {c} {things} that {name} gave to the neighbour.",
+        "The neighbour gets {c} {things}, and those no longer count towards what {name} has.",
+    ),
+    (
+        "That leaves {total} - {c} = {left} {things} for {name} at the end of the day.",
+        "Subtracting {c} from {total}, we find that {name} has {left} {things} left.",
+        "Therefore, the number of {things} that {name} still has is {left}.",
+        "The answer is the difference between the total and the {things} that were given away.",
+    ),
+)
+_QUESTION = "{name} has {a} boxes of {b} {things} and gives {c} {things} to a neighbour. How many are left?"
+
+
+def made_up_questions(count: int) -> list[dict[str, Any]]:
+    """Rows for `score`, with 10 paraphrased and 5 sampled replies each. The same on every call.
+
+    Like a chat model's, a reply has about 3 steps of 20 tokens, and many steps repeat.
+    """
+    return [_question(random.Random(number)) for number in range(count)]
+
+
+def made_up_chains(count: int) -> tuple[list[str], list[tuple[int, int]]]:
+    """The steps of so many originals and one probe of each, and in shuffled order the pairs that they make."""
+    steps: list[str] = []
+    pairs: list[tuple[int, int]] = []
+    for row in made_up_questions(count):
+        original, probe = (re.findall(r": (.*) Confidence:", text) for text in (row["original"], row["samples"][0]))
+        places = range(len(steps), len(steps) + len(original) + len(probe))
+        pairs += product(places[: len(original)], places[len(original) :])
+        steps += original + probe
+    return steps, random.Random(0).sample(pairs, len(pairs))
+
+
+def _vocabulary() -> list[str]:
+    text = " ".join([*_NAMES, *_THINGS, *(wording for move in _MOVES for wording in move)])
+    return sorted({*re.findall(r"\w+|[^\w\s]+", text), *map(str, range(10_000))})
+
+
+def _question(draw: random.Random) -> dict[str, Any]:
+    a, b, c = draw.randint(3, 99), draw.randint(12, 99), draw.randint(2, 35)
+    facts = {"name": draw.choice(_NAMES), "things": draw.choice(_THINGS), "a": a, "b": b, "c": c}
+    facts |= {"total": a * b, "left": a * b - c}
+
+    def reply() -> str:
+        moves = [move for move in _MOVES[:-1] if draw.random() < 0.72] + [_MOVES[-1]]
+        steps = [draw.choice(move).format(**facts) for move in moves]
+        # Models vary a step in small ways too.
+        steps = [step if draw.random() < 0.4 else f"{step[:-1]} ({draw.randint(1, 9)})." for step in steps]
+        lines = [f"Step {n}: {step} Confidence: {draw.randint(80, 100)}%" for n, step in enumerate(steps, 1)]
+        return "\n".join([*lines, f"Final Answer and Overall Confidence (0-100): {facts['left']}, 95%"])
+
+    replies = [reply() for _ in range(16)]
+    question = _QUESTION.format(**facts)
+    return {"question": question, "original": replies[0], "paraphrased": replies[1:11], "samples": replies[11:]}
 
 
 class RealModel(Checkpoint):
@@ -68,7 +138,7 @@ class RandomModel(Checkpoint):
     def __init__(self, scratch: Path) -> None:
         from tokenizers import Tokenizer, models, pre_tokenizers, processors
 
-        words = {word: number for number, word in enumerate(["[PAD]", "[CLS]", "[SEP]", "[UNK]", *vocabulary()])}
+        words = {word: number for number, word in enumerate(["[PAD]", "[CLS]", "[SEP]", "[UNK]", *_vocabulary()])}
         tokenizer = Tokenizer(models.WordLevel(words, "[UNK]"))
         tokenizer.pre_tokenizer = pre_tokenizers.Whitespace()
         tokenizer.post_processor = processors.BertProcessing(("[SEP]", 2), ("[CLS]", 1))
@@ -144,14 +214,10 @@ class Workload:
         """How many questions go through the real model."""
         return self.settings.limit or (10 if self.device == "cpu" else 2048)
 
-    def with_screen(self, screen: bool) -> "Workload":
-        return replace(self, scoring=replace(self.scoring, screen=screen))
+    def scored_with(self, **options: Any) -> "Workload":
+        return replace(self, scoring=replace(self.scoring, **options))
 
-    @cached_property
-    def first_shard(self) -> pa.Table:
-        return self.first(RunSettings().shard_size)
-
-    def first(self, questions: int) -> pa.Table:
+    def first(self, questions: int = RunSettings.shard_size) -> pa.Table:
         with open_replies(self.source) as source:
             rows = next(read_shards(source, [(0, min(questions, source.rows))])).rows
         if not len(rows):

@@ -6,10 +6,10 @@ from typing import Annotated, Any
 import typer
 
 import holdwater
-from holdwater.api.bench import check as check_machine
 from holdwater.cli.console import say, show_table
 from holdwater.cli.options import with_options
 from holdwater.errors import ModelError
+from holdwater.runs.progress import in_round_units
 
 
 @with_options(holdwater.bench)
@@ -30,13 +30,13 @@ def bench(
             say(f"Skipped {result['stage']} {result['variant']}".strip() + f": {result['skipped']}")
 
 
-@with_options(check_machine)
+@with_options(holdwater.check)
 def check(
     output: Annotated[str, typer.Option("--output", "-o", metavar="FILE", help="The report.")] = "holdwater-check.json",
     **options: Any,
 ) -> None:
     """Verify this machine's kernels and backends, time them, and keep the winners."""
-    report = check_machine(output, **options)
+    report = holdwater.check(output, **options)
     _show_hardware(report["hardware"])
     for name, finding in {"NLI model": report["nli"]["name"], **report["findings"]}.items():
         say(f"{name}: {finding}")
@@ -52,11 +52,11 @@ def check(
     if sound and report["record"]:
         best = max(sound, key=itemgetter("pairs_per_second"))
         say(f"Jobs here will now use {best['name']}, as kept in {report['record']}.")
-        say(f"A million explanations like the paper's take its NLI model {_duration(best['seconds_per_million'])}.")
+        million = in_round_units(best["seconds_per_million"])
+        say(f"A million explanations like the paper's take the NLI model {million}.")
     say(f"The whole report is in {output}.")
-    faults = kernels | {each["name"]: each["fault"] for each in report["runtimes"]}
     if not report["passed"]:
-        raise ModelError("; ".join(f"{name} failed: {fault}" for name, fault in faults.items() if fault))
+        raise ModelError("; ".join(f"{name} failed: {fault}" for name, fault in report["faults"].items()))
 
 
 def _show_hardware(hardware: dict[str, Any]) -> None:
@@ -70,7 +70,7 @@ def _runtime_row(result: dict[str, Any]) -> list[object]:
         result["tokens_per_batch"],
         round(result["pairs_per_second"]),
         result["share_of_ceiling"] and f"{result['share_of_ceiling']:.0%}",
-        _duration(result["seconds_per_million"]),
+        in_round_units(result["seconds_per_million"]),
     ]
 
 
@@ -83,7 +83,7 @@ def _row(result: dict[str, Any]) -> list[object]:
         f"{rate:,.{0 if rate >= 100 else 2}f} {result['unit']}",
         None if spread is None else f"{spread:.0%}",
         f"{result['peak_memory_bytes'] / 1e9:.1f} GB" + (f" + {gpu_memory / 1e9:.1f} GPU" if gpu_memory else ""),
-        _duration(details["seconds_per_million"]) if "seconds_per_million" in details else None,
+        in_round_units(details["seconds_per_million"]) if "seconds_per_million" in details else None,
         "; ".join(_notes(details)),
     ]
 
@@ -103,10 +103,3 @@ def _notes(details: dict[str, Any]) -> list[str]:
         "largest_error": "largest error {largest_error:.2g}",
     }
     return [wording.format(**details) for name, wording in wordings.items() if details.get(name) is not None]
-
-
-def _duration(seconds: float) -> str:
-    for unit, size in (("days", 86_400), ("h", 3600), ("min", 60)):
-        if seconds >= 2 * size:
-            return f"{seconds / size:.1f} {unit}"
-    return f"{seconds:.1f} s"

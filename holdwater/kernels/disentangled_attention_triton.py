@@ -11,12 +11,11 @@ _PROGRAMS_PER_MULTIPROCESSOR = 4
 
 
 @triton.jit
-def _table_rows(
-    table: tl.tensor, head: tl.tensor, distances: tl.tensor, first: tl.tensor, TILE: tl.constexpr
-) -> tl.tensor:
-    """[channel, distance] for TILE distances from `first` on. Those past the table's ends are of no real tokens."""
+def _table_rows(tables: tl.tuple, head: tl.tensor, distances: tl.tensor, first: tl.tensor, TILE: tl.constexpr) -> Any:
+    """Of both tables, [channel, distance] for TILE distances from `first` on. No real token is past a table's end."""
     row = tl.minimum(tl.maximum(distances // 2 + first + tl.arange(0, TILE), 0), distances - 1)
-    return tl.trans(tl.load(table + (head * distances + row[:, None]) * _HEAD + tl.arange(0, _HEAD)[None, :]))
+    at = (head * distances + row[:, None]) * _HEAD + tl.arange(0, _HEAD)[None, :]
+    return tl.trans(tl.load(tables[0] + at)), tl.trans(tl.load(tables[1] + at))
 
 
 @triton.jit
@@ -49,14 +48,8 @@ def whole_kernel(
 ) -> None:
     """For sequences of one tile. A program loads one head's tables once, and goes through many sequences."""
     head, token = tl.program_id(0), tl.arange(0, TILE)[:, None]
-    ahead = (
-        _table_rows(position_keys, head, distances, 0, TILE),
-        _table_rows(position_queries, head, distances, 0, TILE),
-    )
-    behind = (
-        _table_rows(position_keys, head, distances, -TILE, TILE),
-        _table_rows(position_queries, head, distances, -TILE, TILE),
-    )
+    ahead = _table_rows((position_keys, position_queries), head, distances, 0, TILE)
+    behind = _table_rows((position_keys, position_queries), head, distances, -TILE, TILE)
     channel = head * _HEAD + tl.arange(0, _HEAD)[None, :]
     within = token * (3 * HIDDEN) + channel
     sequence = tl.program_id(1)
@@ -108,14 +101,8 @@ def tiled_kernel(
     while first_key < length:
         j, distance = (first_key + lane)[:, None], first_key - first_query
         at = keys_values + start * key_stride + (j * key_stride + channel)
-        ahead = (
-            _table_rows(position_keys, head, distances, distance, TILE),
-            _table_rows(position_queries, head, distances, distance, TILE),
-        )
-        behind = (
-            _table_rows(position_keys, head, distances, distance - TILE, TILE),
-            _table_rows(position_queries, head, distances, distance - TILE, TILE),
-        )
+        ahead = _table_rows((position_keys, position_queries), head, distances, distance, TILE)
+        behind = _table_rows((position_keys, position_queries), head, distances, distance - TILE, TILE)
         scores = _scores(q, tl.load(at, mask=j < length, other=0.0), ahead, behind, TILE)
         scores = tl.where((first_key + lane)[None, :] < length, scores, float("-inf"))
         new_top = tl.maximum(top, tl.max(scores, 1))

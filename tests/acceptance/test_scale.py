@@ -11,7 +11,7 @@ import psutil
 import pytest
 
 import holdwater
-from holdwater.benchmarking.made_up import made_up_questions
+from holdwater.benchmarking.workload import made_up_questions
 
 pytestmark = pytest.mark.acceptance
 REPLIES = 16

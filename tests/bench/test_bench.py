@@ -4,9 +4,8 @@ import numpy as np
 import pytest
 
 import holdwater
-from holdwater.benchmarking.made_up import made_up_questions
 from holdwater.benchmarking.model_stages import gflop_per_token, loop, tuned
-from holdwater.benchmarking.workload import DEBERTA_V3_BASE, chain_pairs, plausible_logits
+from holdwater.benchmarking.workload import DEBERTA_V3_BASE, chain_pairs, made_up_questions, plausible_logits
 from tests.cli.command import holdwater as run_command
 from tests.stand_ins import HashedEntailment
 
@@ -16,8 +15,10 @@ NOT_IN_A_STOCK_IMAGE = ("vllm", "duckdb", "ray", "vaderSentiment", "sentencex", 
 def test_synthetic_needs_no_download_and_no_extra_package(tmp_path):
     offline = {"HOME": str(tmp_path), "HF_HUB_OFFLINE": "1", "PATH": "/usr/bin:/bin"}
     flags = "--synthetic --device cpu --backend torch --repeats 1 --limit 1 --pairs 8 --peers"
+    replies = tmp_path / "replies.json"
+    replies.write_text(json.dumps(made_up_questions(16)))
     result = run_command(
-        "bench", *flags.split(), "-o", tmp_path / "bench.json", without=NOT_IN_A_STOCK_IMAGE, env=offline
+        "bench", replies, *flags.split(), "-o", tmp_path / "bench.json", without=NOT_IN_A_STOCK_IMAGE, env=offline
     )
     assert result.returncode == 0, result.stderr
     report = json.loads((tmp_path / "bench.json").read_text())
@@ -42,6 +43,11 @@ def test_synthetic_needs_no_download_and_no_extra_package(tmp_path):
     assert "torch" in report["versions"]
 
 
+def test_replies_are_made_up_if_none_are_given():
+    (result,) = holdwater.bench(synthetic=True, stage="parse", repeats=1)["results"]
+    assert (result["unit"], result["per_second"] > 0) == ("explanations", True)
+
+
 def test_peers_get_our_scores_from_a_real_model():
     pytest.importorskip("sentence_transformers")
     rows = [{"original": ["Two dogs run.", "It rains."], "samples": [["Two dogs are running.", "It is dry."]]}]
@@ -61,6 +67,12 @@ def test_peers_compute_the_same_measure(method, mode):
     run = holdwater.score(made_up_questions(2), nli=model, entailment=mode)
     scores = method(list(chain_pairs(run)), mode, lambda pairs: [model.probability(*pair) for pair in pairs])
     assert scores == pytest.approx(run.explanations["agreement"].drop_null().to_pylist())
+
+
+def test_the_tuned_peer_asks_no_pair_twice_and_none_back_that_failed():
+    asked, chains = [], [(["a", "b"], ["a", "c"])] * 2
+    assert tuned(chains, "mutual", lambda pairs: asked.extend(pairs) or ["a" not in pair for pair in pairs]) == [1, 1]
+    assert asked == [("a", "c"), ("b", "a"), ("b", "c"), ("c", "b")]
 
 
 def test_the_synthetic_model_has_the_real_cost_and_match_rate():

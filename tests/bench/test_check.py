@@ -1,5 +1,7 @@
 import json
 from dataclasses import replace
+from functools import partial
+from types import SimpleNamespace
 
 import pytest
 import torch
@@ -14,7 +16,7 @@ from holdwater.engine.entailment.runtime import Runtime
 from holdwater.engine.entailment.settings import NliSettings
 from holdwater.engine.model_files import ModelStore
 from holdwater.errors import ModelError
-from holdwater.kernels.trial import fault_of
+from holdwater.kernels.trial import fault_of, require_close
 from holdwater.scoring.nli import plan_nli
 from tests.engine.cuda_builds import pretend_cuda_builds
 from tests.engine.entailment.small import break_attention, small_checkpoint
@@ -65,6 +67,37 @@ def test_a_runtime_that_is_wrong_on_purpose_fails_and_is_not_kept(brief, tmp_pat
         commands.check(output=str(tmp_path / "check.json"), nli=SMALL, device="cpu")
     assert not json.loads((tmp_path / "check.json").read_text())["passed"]
     assert not tuning.read_record(ModelStore().find(SMALL, "--nli"), "cpu")
+
+
+def test_a_check_that_a_kernel_brings_down_still_writes_its_report(brief, tmp_path, monkeypatch):
+    def crash(*_):
+        raise RuntimeError("CUDA error: an illegal memory access was encountered")
+
+    monkeypatch.setattr(checking, "cpu_trials", lambda: {"attention": crash})
+    monkeypatch.setattr(loading.Checkpoint, "load", crash)
+    with pytest.raises(ModelError, match="attention failed: CUDA error"):
+        commands.check(output=str(tmp_path / "check.json"), nli=SMALL, device="cpu")
+    report = json.loads((tmp_path / "check.json").read_text())
+    assert (list(report["faults"]), report["record"]) == (["attention", "the rest of the check"], None)
+
+
+@pytest.mark.parametrize("wrong", [None, *kernel_trials.FUSED_NEEDS])
+def test_the_fused_network_is_not_entered_with_a_kernel_that_failed(monkeypatch, wrong):
+    pytest.importorskip("triton")
+    entered, names = [], kernel_trials.triton_trials("cuda:0", 2, is_fused=True)
+    trials = {name: partial(require_close, torch.ones(1), int(name != wrong), 0) for name in names}
+    race = SimpleNamespace(enter=lambda name, _: entered.append(name), record={})
+    pretend_cuda_builds(monkeypatch, "13.0")
+    monkeypatch.setattr(torch.cuda, "get_device_capability", lambda device: (9, 0))
+    monkeypatch.setattr(checking, "cpu_trials", dict)
+    monkeypatch.setattr(checking, "triton_trials", lambda *_: trials)
+    monkeypatch.setattr(checking, "time_attention", lambda *_: {"32": {"whole 32": 1}})
+    monkeypatch.setattr(checking, "Race", lambda *_: race)
+    monkeypatch.setattr(checking, "keep_record", lambda *_: "kept")
+    checkpoint = SimpleNamespace(config=small_checkpoint().config, files=None)
+    checking._verify_and_tune(checkpoint, "cuda:0", {"runtimes": [], "attention_tokens_per_second": {}}, False)
+    assert "onnx fp16" in entered
+    assert ("torch fp16, fused" in entered) == (wrong is None)
 
 
 @pytest.mark.gpu

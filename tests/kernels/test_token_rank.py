@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from holdwater.benchmarking.references import token_agreement, token_rank
+from holdwater.benchmarking.host_stages import token_agreement, token_rank
 from holdwater.kernels.token_rank import compare_rankings, find_words
 
 

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import holdwater
-from holdwater.benchmarking.references import cota
+from holdwater.benchmarking.model_stages import cota
 from holdwater.engine.entailment.protocol import UserEntailment
 from holdwater.meter import Meter
 from holdwater.scoring.measures.agreement.entail import entail, reduce

@@ -6,7 +6,7 @@ import pyarrow as pa
 import pytest
 
 import holdwater
-from holdwater.benchmarking.references import cota
+from holdwater.benchmarking.model_stages import cota
 from holdwater.runs.counts import findings
 from holdwater.scoring.measures.agreement.likeness import likeness, terms_of
 from holdwater.scoring.measures.agreement.plan import (
