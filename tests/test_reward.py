@@ -36,6 +36,19 @@ def test_nonsense_before_a_right_answer_costs(nonsense, gold):
     assert clean > padded > 0
 
 
+def thought(working, answer):
+    return f"<think>{working.rpartition('Answer')[0]}</think><answer>{answer}</answer>"
+
+
+def test_thinking_is_the_working_where_no_other_follows():
+    *bare, working = rewards([*[thought("Hm. Answer", 0)] * 3, thought(WORKING, 40)])
+    assert working > max(bare)
+    completions = [thought(WORKING, 40), thought(NONSENSE[0], 40), thought(WORKING, 41), f"<think>{WORKING}</think>"]
+    clean, padded, wrong, unanswered = rewards(completions, gold="40")
+    assert clean > padded > wrong > unanswered == 0
+    assert rewards([f"<think>Is 2 + 2 = 5? No.</think>{WORKING}"], gold="40") == rewards([WORKING], gold="40")
+
+
 @pytest.mark.parametrize("reward", [{"gold": "solution"}, {"column": {"gold": "solution"}}])
 def test_a_named_gold_outweighs_the_vote_and_the_working(reward):
     wrong = "There are 6 * 7 = 42 jars.\nThen 42 + 2 = 44.\nAnswer: 44"

@@ -4,6 +4,7 @@ import json
 import logging
 import pickle
 from collections.abc import Mapping, Sequence
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from holdwater.analysis.select import selectable
 from holdwater.api.explanations import Scorer
 from holdwater.engine.generation.reply_objects import is_turns
 from holdwater.errors import InputError, SettingsError, require_choice
+from holdwater.replies import split_thinking
 from holdwater.scoring.measure import Measure
 from holdwater.scoring.measures import MEASURES
 from holdwater.scoring.settings import MAX_PROBES
@@ -60,11 +62,8 @@ class Reward:
         rows, places = self._questions(prompts, completions, columns)
         if not rows:
             return []
-        run = self._scorer.score(rows)
-        for reject in run.rejects.to_pylist():
-            raise InputError(f"prompts[{reject['id']}] or its completions can't be read: {reject['cause']}")
         rewards = np.empty(len(places))
-        rewards[places] = self._rewards(run.explanations)
+        rewards[places] = self._named_score(rows, self._score) if self._score else self._usual_reward(rows)
         return list(rewards.tolist())
 
     def _questions(self, prompts: Any, completions: Any, columns: Mapping[str, Any]) -> tuple[list[Any], list[int]]:
@@ -91,16 +90,38 @@ class Reward:
             rows.append(row | {"id": places[0], "samples": [completions[at] or "" for at in places]})
         return rows, [at for places in groups.values() for at in places]
 
-    def _rewards(self, replies: pa.Table) -> np.ndarray:
-        if self._score:
-            values = np.nan_to_num(numbers(replies, self._score))
-            if values.min() < 0 or values.max() > 1:
-                raise SettingsError(f"a reward runs from 0 to 1, and {self._score} does not")
-        else:
-            trust, soundness = (np.nan_to_num(numbers(replies, name), nan=_UNKNOWN) for name in ("trust", "soundness"))
-            correct = numbers(replies, "correct")
-            values = np.select([correct == 1, correct == 0], [1, _WRONG], trust) * (1 + soundness) / 2
-        return values * selectable(replies, self._score or "trust")
+    def _scored(self, rows: list[Any]) -> pa.Table:
+        run = self._scorer.score(rows)
+        for reject in run.rejects.to_pylist():
+            raise InputError(f"prompts[{reject['id']}] or its completions can't be read: {reject['cause']}")
+        return run.explanations
+
+    def _named_score(self, rows: list[Any], score: str) -> np.ndarray:
+        replies = self._scored(rows)
+        values = np.nan_to_num(numbers(replies, score))
+        if values.min() < 0 or values.max() > 1:
+            raise SettingsError(f"a reward runs from 0 to 1, and {score} does not")
+        return values * selectable(replies, score)
+
+    def _usual_reward(self, rows: list[Any]) -> np.ndarray:
+        replies = weighed = self._scored(rows)
+        given = replies.select(["text", "answer", "soundness"]).to_pylist()
+        texts = list(map(_with_working, given))
+        if texts != [each["text"] or "" for each in given]:
+            ordered = iter(texts)
+            weighed = self._scored([row | {"samples": list(islice(ordered, len(row["samples"])))} for row in rows])
+        trust, soundness = (np.nan_to_num(numbers(weighed, name), nan=_UNKNOWN) for name in ("trust", "soundness"))
+        correct = numbers(replies, "correct")
+        values = np.select([correct == 1, correct == 0], [1, _WRONG], trust) * (1 + soundness) / 2
+        return values * selectable(replies, "trust")
+
+
+def _with_working(reply: dict[str, Any]) -> str:
+    """Where no working follows the thinking, as in `<think>…</think><answer>…`, the thinking is the working."""
+    text = str(reply["text"] or "")
+    if reply["answer"] and reply["soundness"] is None and (thoughts := split_thinking(text)[0]):
+        return f"{thoughts}\n\nFinal answer: {reply['answer']}"
+    return text
 
 
 def _content(value: object) -> int:
