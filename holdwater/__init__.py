@@ -7,16 +7,15 @@ from holdwater import statistics
 from holdwater.api.bench import bench, check
 from holdwater.api.calibrate import Calibration, calibrate
 from holdwater.api.compare import compare
-from holdwater.api.dialogue import chat, grade, narrate
 from holdwater.api.explanations import Scorer, run, score
 from holdwater.api.fetch import fetch
 from holdwater.api.report import report
 from holdwater.api.reward import Reward
-from holdwater.api.scene import scene
+from holdwater.api.scenes import chat, grade, narrate, scene
 from holdwater.api.select import Selection, select
 from holdwater.engine.entailment.protocol import Entailment
 from holdwater.engine.generation import Generator, Reply, Request
-from holdwater.engine.vision.protocol import Classifier, Segmenter
+from holdwater.engine.vision.settings import Classifier, Segmenter
 from holdwater.errors import HoldwaterError, InputError, ModelError, RunFolderError, SettingsError
 from holdwater.reporting.parts import Report
 from holdwater.runs.comparing import Comparison

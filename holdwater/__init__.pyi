@@ -11,8 +11,8 @@ from holdwater.engine.entailment.protocol import Entailment as Entailment
 from holdwater.engine.generation.protocol import Generator as Generator
 from holdwater.engine.generation.protocol import Reply as Reply
 from holdwater.engine.generation.protocol import Request as Request
-from holdwater.engine.vision.protocol import Classifier as Classifier
-from holdwater.engine.vision.protocol import Segmenter as Segmenter
+from holdwater.engine.vision.settings import Classifier as Classifier
+from holdwater.engine.vision.settings import Segmenter as Segmenter
 from holdwater.errors import HoldwaterError as HoldwaterError
 from holdwater.errors import InputError as InputError
 from holdwater.errors import ModelError as ModelError

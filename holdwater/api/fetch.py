@@ -5,11 +5,11 @@ from typing import Literal
 
 from holdwater.engine.entailment.settings import DEFAULT_NLI, NliSettings
 from holdwater.engine.model_files import ModelStore
+from holdwater.engine.vision.plan import DetectorPlan, NetworkPlan, SegmenterPlan, plan_classifier, plan_segmenter
 from holdwater.engine.vision.settings import DEFAULT_CLASSIFIER, DEFAULT_SEGMENTER, VisionSettings
 from holdwater.errors import SettingsError
 from holdwater.options import OnDevice, option, public
 from holdwater.paths import FilePath, full_path
-from holdwater.runs.jobs.scene import fetch_scene_models
 from holdwater.scoring.nli import plan_nli
 
 
@@ -27,34 +27,45 @@ class FetchSettings(OnDevice):
 @public(without=["device"])
 def fetch(to: FilePath, *, wanted: FetchSettings) -> list[dict[str, str | None]]:
     """Downloads and exports models into the folder `to`, for `models=`. Returns the name and revision of each."""
-    nli, model, classifier, segmenter = wanted.nli, wanted.model, wanted.classifier, wanted.segmenter
-    backend, trust_remote_code = wanted.backend, wanted.trust_remote_code
     if full_path(to).exists() and not full_path(to).is_dir():
         raise SettingsError(f"--to {to} is a file, not a folder")
     store, fetched = ModelStore(full_path(to).resolve(), progress=wanted.progress), []
-    files = store.find(model, "--model") if model else None
-    for_scenes = classifier or segmenter
-    if for_scenes:
-        vision = VisionSettings(
-            classifier or DEFAULT_CLASSIFIER, segmenter=segmenter, backend=backend, trust_remote_code=trust_remote_code
-        )
-        fetched += fetch_scene_models(vision, store, segmenter=segmenter is not None)
-    if nli or model or not for_scenes:
-        fetched.append(_fetch_nli(nli or DEFAULT_NLI, backend, trust_remote_code, store))
+    files = store.find(wanted.model, "--model") if wanted.model else None
+    if wanted.classifier or wanted.segmenter:
+        classifier, trusts = wanted.classifier or DEFAULT_CLASSIFIER, wanted.trust_remote_code
+        vision = VisionSettings(classifier, segmenter=wanted.segmenter, trust_remote_code=trusts)
+        for plan in (plan_classifier, plan_segmenter) if wanted.segmenter else [plan_classifier]:
+            fetched.append(_fetch_vision(plan(vision, store), wanted, store))
+    if wanted.nli or wanted.model or not fetched:
+        fetched.append(_fetch_nli(wanted.nli or DEFAULT_NLI, wanted, store))
     if files:
         files.weights_folder()
         fetched.append(files.identity)
     return fetched
 
 
-def _fetch_nli(name: FilePath, backend: str, trust_remote_code: bool, store: ModelStore) -> dict[str, str | None]:
+def _fetch_vision(plan: SegmenterPlan, wanted: FetchSettings, store: ModelStore) -> dict[str, str | None]:
+    from holdwater.engine.vision.detection import load_detector_model
+    from holdwater.engine.vision.loading import export_graph
+
+    if isinstance(plan, DetectorPlan):
+        load_detector_model(plan)
+    elif isinstance(plan, NetworkPlan) and callable(plan.source):
+        plan.source()  # downloads the weights, which the torch backend reads, and proves them
+        if wanted.backend != "torch":
+            store.announce(f"Exporting {plan.identity['name']}.")
+            export_graph(plan, "fp32")
+    return plan.identity
+
+
+def _fetch_nli(name: FilePath, wanted: FetchSettings, store: ModelStore) -> dict[str, str | None]:
     from holdwater.engine.entailment.loading import Checkpoint
 
-    plan_nli(NliSettings(name, trust_remote_code=trust_remote_code), store)
+    plan_nli(NliSettings(name, trust_remote_code=wanted.trust_remote_code), store)
     files = store.find(name, "--nli")
     files.weights_folder()
-    if backend != "torch":
+    if wanted.backend != "torch":
         for precision in ("fp32", "fp16"):  # the other machine may or may not have a GPU
             store.announce(f"Exporting {files.name} in {precision}.")
-            Checkpoint(files, trust_remote_code).graph(precision)
+            Checkpoint(files, wanted.trust_remote_code).graph(precision)
     return files.identity

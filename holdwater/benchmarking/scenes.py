@@ -15,9 +15,10 @@ from holdwater.benchmarking.settings import BenchSettings
 from holdwater.engine.devices import resolve_device
 from holdwater.engine.entailment.settings import NliSettings
 from holdwater.engine.model_files import ModelStore
-from holdwater.engine.vision.networks import TorchNetwork
-from holdwater.engine.vision.plan import PLACES_LABELS, NetworkPlan
-from holdwater.engine.vision.resnet import ResNet50
+from holdwater.engine.pretrained import quiet_transformers
+from holdwater.engine.vision.models import TorchNetwork
+from holdwater.engine.vision.plan import NetworkPlan
+from holdwater.engine.vision.resnet import resnet50
 from holdwater.engine.vision.settings import VisionSettings
 from holdwater.inputs.images import open_images
 from holdwater.kernels.masking import mask_on_device
@@ -48,7 +49,7 @@ def scene_stage(settings: BenchSettings, hardware: NliSettings) -> list[Result]:
         if images is None:
             images, masks = write_made_up_scenes(scratch, limit or _MADE_UP_IMAGES[device.partition(":")[0]])
         if classifier is None:
-            classifier, store = write_random_resnet(scratch), ModelStore(scratch, download=False)
+            classifier, store = _write_random_resnet(scratch / "resnet"), ModelStore(scratch, download=False)
         backend = hardware.backend if find_spec("onnxruntime") else "torch"
         vision = VisionSettings(classifier, backend=backend, device=device)
         job = SceneJob(SceneSettings(masks, settings.classes), vision, store)
@@ -156,10 +157,9 @@ def write_made_up_scenes(folder: Path, count: int) -> tuple[Path, Path]:
     return images, masks
 
 
-def write_random_resnet(folder: Path) -> Path:
-    """In the layout of the Places365 checkpoint, with its labels beside it."""
-    with torch.random.fork_rng(devices=[]):
+def _write_random_resnet(folder: Path) -> Path:
+    with torch.random.fork_rng(devices=[]), quiet_transformers():
         torch.default_generator.manual_seed(0)
-        torch.save({"state_dict": ResNet50(365).state_dict()}, folder / "random-resnet50.pth")
-    (folder / PLACES_LABELS).write_text("".join(f"scene {number}\n" for number in range(365)))
-    return folder / "random-resnet50.pth"
+        resnet50(365).save_pretrained(folder)
+    (folder / "preprocessor_config.json").write_text('{"image_processor_type": "ViTImageProcessor"}')
+    return folder

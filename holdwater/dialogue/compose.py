@@ -6,9 +6,9 @@ from dataclasses import replace
 from holdwater.dialogue.facts import by_importance, by_size, is_large, is_small, leader, movement, percent, points
 from holdwater.dialogue.questions import Asked, turn_of
 from holdwater.dialogue.schema import WORD_LIMIT
-from holdwater.dialogue.tokens import ORDINALS, spoken
+from holdwater.dialogue.tokens import spoken
 from holdwater.engine.vision.superpixels import BACKGROUND
-from holdwater.perception.knowledge import KnowledgeTable, Prediction
+from holdwater.perception.knowledge import ORDINALS, KnowledgeTable, Prediction
 
 _MOST_LISTED = 12
 _OFFER = "You can ask why, what else it could be, what speaks against it, whether to trust it, or about a feature."

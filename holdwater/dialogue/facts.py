@@ -1,8 +1,6 @@
 """How a feature weighs on a label, and how that is put. Importance (Eq. 1) has no sign, so this rests on effects."""
 
-import math
-
-from holdwater.perception.knowledge import WEAK_UP_TO, KnowledgeTable, Prediction
+from holdwater.perception.knowledge import WEAK_UP_TO, KnowledgeTable, Prediction, rounded
 
 
 def by_importance(prediction: Prediction) -> list[str]:
@@ -51,7 +49,7 @@ def percent(probability: float) -> str:
     """Whole, as the CSV has it, unless that would round a small figure to nothing."""
     if 0 < probability < 0.01:
         return f"{round(100 * probability, 2):g}%"
-    return f"{math.floor(round(100 * probability, 9) + 0.5)}%"
+    return f"{rounded(100 * probability)}%"
 
 
 def points(one: float, other: float) -> float:

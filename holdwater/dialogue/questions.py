@@ -17,7 +17,8 @@ from holdwater.dialogue.cues import (
     cue,
 )
 from holdwater.dialogue.names import Names
-from holdwater.dialogue.tokens import ORDINALS, Token, singular
+from holdwater.dialogue.tokens import Token, singular
+from holdwater.perception.knowledge import ORDINALS
 
 _FEATURE = r"(?:features?|factors?|clues?|cues?|parts?|things?|objects?|regions?|elements?|segments?|items?|areas?)"
 _LABELS = r"(?:options?|possibilit\w+|labels?|class(?:es)?|guess\w*|candidates?|predictions?|outcomes?|choices?|picks?)"

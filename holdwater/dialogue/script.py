@@ -7,8 +7,8 @@ from typing import Any
 import pyarrow as pa
 
 from holdwater.dialogue.compose import compose
+from holdwater.dialogue.conversation import Exchange, Turn, ask
 from holdwater.dialogue.facts import by_importance, movement, percent, strong_features
-from holdwater.dialogue.prompt import Exchange, Turn, ask
 from holdwater.dialogue.questions import Asked
 from holdwater.dialogue.settings import PromptSettings, SampleSettings
 from holdwater.dialogue.tokens import spoken

@@ -4,9 +4,9 @@ import re
 from dataclasses import dataclass
 from functools import lru_cache
 
+from holdwater.perception.knowledge import ORDINALS
 from holdwater.replies.numerals import DIGITS, SPELLED, spelled_value
 
-ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth", "tenth")
 _TOKEN = re.compile(
     r"(?P<item>^[ \t]*(?:\d{1,2}[.)]|[-*•])(?=\s))"
     rf"|(?P<digits>{DIGITS})(?!\d|st\b|nd\b|rd\b|th\b)"

@@ -1,7 +1,7 @@
 """Explains a shard of images: decode, segment, mask and classify, tabulate. Each step streams into the next."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -20,16 +20,6 @@ from holdwater.perception.spreading import Spread
 _READ_AT_ONCE, _TABULATED_AT_ONCE = 2, 4
 
 
-@dataclass
-class Explained:
-    """The rows of each table, and files by their path in the run folder."""
-
-    scenes: list[Row] = field(default_factory=list)
-    importance: list[Row] = field(default_factory=list)
-    rejects: list[Row] = field(default_factory=list)
-    files: dict[str, bytes] = field(default_factory=dict)
-
-
 @dataclass(frozen=True)
 class Explainer:
     classifier: LoadedModel
@@ -37,23 +27,24 @@ class Explainer:
     legend: Legend
     settings: SceneSettings
 
-    def explain(self, rows: list[Row], spread: Spread, meter: Meter) -> Explained:
-        """Each row has an `id`, a `path` and, with no segmenter, the path of its `mask`."""
-        explained, segmenter = Explained(), self.segmenter
-        reader = Reader(self.classifier.preprocessing, segmenter and segmenter.prepare, self.legend, self.settings)
-        scenes = _usable(spread.map(reader, rows, _READ_AT_ONCE), explained.rejects, meter)
-        if segmenter:
-            scenes = self._segmented(scenes, segmenter, meter)
+    def explain(self, rows: list[Row], spread: Spread, meter: Meter, files: dict[str, bytes]) -> dict[str, list[Row]]:
+        """Each row has an `id`, a `path` and maybe a `mask`. Gives each table's rows, and adds the run's `files`."""
+        tables: dict[str, list[Row]] = {"scenes": [], "importance": [], "rejects": []}
+        prepare = self.segmenter.prepare if self.segmenter else None
+        reader = Reader(self.classifier.preprocessing, prepare, self.legend, self.settings)
+        scenes = _usable(spread.map(reader, rows, _READ_AT_ONCE), tables["rejects"], meter)
+        if self.segmenter:
+            scenes = self._segmented(scenes, self.segmenter, meter)
         classified = classify_views(self.classifier, ((scene, _maskable(scene)) for scene in scenes), meter)
         tabulate = partial(_tabulate, self.classifier.labels, self.legend, self.settings)
         with meter.stage("tabulate"):
-            for row, importance_rows, files in spread.map(tabulate, classified, _TABULATED_AT_ONCE):
-                explained.scenes.append(row)
-                explained.importance += importance_rows
-                explained.files |= files
+            for row, importance_rows, written in spread.map(tabulate, classified, _TABULATED_AT_ONCE):
+                tables["scenes"].append(row)
+                tables["importance"] += importance_rows
+                files |= written
                 meter.count("images")
                 meter.count(f"images_{row['status']}")
-        return explained
+        return tables
 
     def _segmented(self, scenes: Iterator[Scene], segmenter: LoadedSegmenter, meter: Meter) -> Iterator[Scene]:
         size = self.classifier.preprocessing.height, self.classifier.preprocessing.width

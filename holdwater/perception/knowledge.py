@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import pyarrow as pa
 
@@ -58,8 +58,8 @@ IMPORTANCE = pa.schema(
     ]
 )
 
-_ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth", "tenth")
-MOST_CONTRASTS = len(_ORDINALS)
+ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth", "tenth")
+MOST_CONTRASTS = len(ORDINALS)
 _FEATURES = "Features"
 _FORMULA = r"'*[=+\-@\t\r]"  # a spreadsheet would run a cell that starts like this, but not after an apostrophe
 
@@ -104,12 +104,12 @@ def importance(probabilities_without: Mapping[str, float]) -> dict[str, int]:
     """Eq. 1: 10 for the feature whose removal leaves the lowest probability, and 0 for the highest."""
     high, low = max(probabilities_without.values(), default=0), min(probabilities_without.values(), default=0)
     return {
-        feature: _rounded(10 * (high - probability) / (high - low)) if high > low else 0
+        feature: rounded(10 * (high - probability) / (high - low)) if high > low else 0
         for feature, probability in probabilities_without.items()
     }
 
 
-def _rounded(value: float) -> int:
+def rounded(value: float) -> int:
     """Halves go up, also where binary fractions land just below one."""
     return math.floor(round(value, 9) + 0.5)
 
@@ -134,42 +134,29 @@ def knowledge_tables(scenes: pa.Table, importance: pa.Table) -> list[KnowledgeTa
     return tables
 
 
-class _Headings(NamedTuple):
-    label: str
-    probability: str
-    importance: str
-    without: str
+def _headings(rank: int) -> tuple[str, str, str, str]:
+    """Of the rows for a label, its probability, the importances, and the probabilities without each feature."""
+    removed = "Probability when the feature is removed"
+    if not rank:
+        return "Prediction", "Probability(%)", "Feature importance", f"{removed} (correspondingly)"
+    case = f"{ORDINALS[rank - 1]} contrastive case"
+    title = case.capitalize()
+    return title, f"{title} probability(%)", f"Feature importance for the {case}", f"{removed} for the {case}"
 
 
-_HEADINGS = [
-    _Headings(
-        "Prediction",
-        "Probability(%)",
-        "Feature importance",
-        "Probability when the feature is removed (correspondingly)",
-    ),
-    *(
-        _Headings(
-            f"{ordinal.title()} contrastive case",
-            f"{ordinal.title()} contrastive case probability(%)",
-            f"Feature importance for the {ordinal} contrastive case",
-            f"Probability when the feature is removed for the {ordinal} contrastive case",
-        )
-        for ordinal in _ORDINALS
-    ),
-]
+_HEADINGS = [_headings(rank) for rank in range(1 + MOST_CONTRASTS)]
 
 
 def knowledge_csv(table: KnowledgeTable) -> bytes:
     """In the layout of Tekkesinoglu and Kunze, which has whole percentages."""
     features = table.features
     rows: list[list[object]] = []
-    for headings, prediction in zip(_HEADINGS[: len(table.predictions)], table.predictions, strict=True):
+    for (label, probability, scores, without), prediction in zip(_HEADINGS, table.predictions, strict=False):
         rows += [
-            [headings.label, _as_text(prediction.label)],
-            [headings.probability, _rounded(100 * prediction.probability)],
-            [headings.importance, *(prediction.importance[feature] for feature in features)],
-            [headings.without, *(_rounded(100 * prediction.probability_without[feature]) for feature in features)],
+            [label, _as_text(prediction.label)],
+            [probability, rounded(100 * prediction.probability)],
+            [scores, *(prediction.importance[feature] for feature in features)],
+            [without, *(rounded(100 * prediction.probability_without[feature]) for feature in features)],
         ]
     rows.insert(2, [_FEATURES, *map(_as_text, features)])
     text = io.StringIO()
@@ -193,21 +180,15 @@ def read_knowledge_csv(path: str | os.PathLike[str]) -> KnowledgeTable:
         raise sheet.error(_FEATURES, "needs another name in each cell")
     last = max(rank for rank, headings in enumerate(_HEADINGS) if rank == 0 or any(map(sheet.has, headings)))
     predictions = []
-    for headings in _HEADINGS[: last + 1]:
-        (label,) = sheet.cells(headings.label, 1)
-        (percent,) = sheet.numbers(headings.probability, 1, highest=100)
-        scores = sheet.numbers(headings.importance, len(features), highest=10)
+    for label_row, probability_row, scores_row, without_row in _HEADINGS[: last + 1]:
+        (label,) = sheet.cells(label_row, 1)
+        (percent,) = sheet.numbers(probability_row, 1, highest=100)
+        scores = sheet.numbers(scores_row, len(features), highest=10)
         if not all(score.is_integer() for score in scores):
-            raise sheet.error(headings.importance, "needs whole numbers")
-        without = sheet.numbers(headings.without, len(features), highest=100)
-        predictions.append(
-            Prediction(
-                _from_text(label),
-                percent / 100,
-                {feature: value / 100 for feature, value in zip(features, without, strict=True)},
-                dict(zip(features, map(int, scores), strict=True)),
-            )
-        )
+            raise sheet.error(scores_row, "needs whole numbers")
+        shares = (value / 100 for value in sheet.numbers(without_row, len(features), highest=100))
+        by_feature = (dict(zip(features, values, strict=True)) for values in (shares, map(int, scores)))
+        predictions.append(Prediction(_from_text(label), percent / 100, *by_feature))
     return KnowledgeTable(Path(path).stem, tuple(predictions))
 
 

@@ -16,6 +16,7 @@ from scipy.ndimage import maximum_filter, minimum_filter
 
 from holdwater.perception.knowledge import KnowledgeTable, Prediction
 from holdwater.perception.legend import Colour, Features
+from holdwater.wording import clipped
 
 _MOST_SHOWN = 18  # in the legend and the chart
 _HATCH_PIXELS, _OUTLINE_WINDOW = 12, 5
@@ -148,5 +149,4 @@ def _share(share: float) -> str:
 
 
 def _short(text: str, width: int) -> str:
-    text = " ".join(text.split())
-    return text if len(text) <= width else text[: width - 1] + "…"
+    return clipped(" ".join(text.split()), width)

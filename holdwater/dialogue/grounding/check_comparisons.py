@@ -8,8 +8,7 @@ from holdwater.dialogue.facts import chances, leader, weights
 from holdwater.dialogue.grounding.check_importance import sense_of
 from holdwater.dialogue.grounding.clauses import Clause, Match, nearest
 from holdwater.dialogue.grounding.findings import Findings
-from holdwater.dialogue.tokens import ORDINALS
-from holdwater.perception.knowledge import Prediction
+from holdwater.perception.knowledge import ORDINALS, Prediction
 
 _RATIOS = {"twice": 2, "double": 2, "triple": 3, "half": 1 / 2, "a third": 1 / 3, "a quarter": 1 / 4, "a tenth": 1 / 10}
 _LEEWAY = 1.28  # of a ratio, each way

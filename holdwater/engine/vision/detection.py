@@ -1,7 +1,6 @@
 """An object detector as a segmenter: its boxes are painted over superpixels."""
 
 import json
-import re
 from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
@@ -15,10 +14,10 @@ from PIL import Image
 from holdwater.engine.export_cache import cached_folder
 from holdwater.engine.model_files import ModelFiles
 from holdwater.engine.pretrained import load_pretrained
-from holdwater.engine.vision.models import LoadedSegmenter, nearest
-from holdwater.engine.vision.networks import Halving, TorchNetwork
+from holdwater.engine.vision.models import Halving, LoadedSegmenter, TorchNetwork, nearest
 from holdwater.engine.vision.plan import DetectorPlan
 from holdwater.engine.vision.preprocessing import image_processor, pretrained_preprocessing
+from holdwater.engine.vision.resnet import RESNETS, renamed
 from holdwater.engine.vision.superpixels import BACKGROUND, PLACES, superpixel_places
 from holdwater.errors import ModelError, first_line
 
@@ -26,14 +25,6 @@ _LOWEST_SCORE = 0.5
 _SAME_OBJECT = 0.7  # the intersection of two boxes over their union
 _MOST_ASPECT = 4  # a processor would scale a thinner strip to nothing
 _BATCH = {"cpu": 1, "cuda": 4}
-_BASIC = {"layer_type": "basic", "hidden_sizes": [64, 128, 256, 512]}
-_RESNETS: dict[str, dict[str, Any]] = {
-    "resnet18": _BASIC | {"depths": [2, 2, 2, 2]},
-    "resnet34": _BASIC | {"depths": [3, 4, 6, 3]},
-    "resnet50": {"depths": [3, 4, 6, 3]},
-    "resnet101": {"depths": [3, 4, 23, 3]},
-}
-_WEIGHT = re.compile(r"(.*backbone\.(?:\w+\.)?model)\.(?:layer(\d)\.(\d+)\.)?(conv|bn|downsample\.)(\d)(\.\w+)")
 
 
 class _Detections(torch.nn.Module):
@@ -122,7 +113,7 @@ def _without_timm(files: ModelFiles) -> ModelFiles:
     config = files.config()
     stated = config.get("backbone_config") or {}
     is_timm = stated.get("model_type") == "timm_backbone" if stated else config.get("use_timm_backbone", True)
-    resnet = _RESNETS.get(stated.get("backbone") or config.get("backbone", ""))
+    resnet = RESNETS.get(stated.get("backbone") or config.get("backbone", ""))
     if not is_timm or not resnet or config.get("dilation"):  # transformers' ResNet can't dilate
         return files
 
@@ -134,7 +125,7 @@ def _without_timm(files: ModelFiles) -> ModelFiles:
         backbone = {"model_type": "resnet", "out_features": stages} | resnet
         rest = {key: value for key, value in config.items() if "backbone" not in key}
         (folder / "config.json").write_text(json.dumps(rest | {"backbone_config": backbone}))
-        weights = {_renamed(name): value.contiguous().clone() for name, value in _read_weights(files).items()}
+        weights = {renamed(name): value.contiguous().clone() for name, value in _read_weights(files).items()}
         save_file(weights, folder / "model.safetensors", {"format": "pt"})
 
     return replace(files, local_folder=cached_folder(files.store, "detector", [files.revision], convert))
@@ -149,14 +140,3 @@ def _read_weights(files: ModelFiles) -> dict[str, Any]:
         return {name: value for path in paths for name, value in load_state_dict(str(path)).items()}
     except Exception as error:  # safetensors and pickle have no base for their errors
         raise ModelError(f"{files.option} {files.name} can't be loaded: {first_line(error)}") from error
-
-
-def _renamed(name: str) -> str:
-    if not (found := _WEIGHT.fullmatch(name)):
-        return name
-    prefix, stage, block, kind, number, ending = found.groups()
-    part = "convolution" if kind == "conv" or (kind, number) == ("downsample.", "0") else "normalization"
-    if not stage:
-        return f"{prefix}.embedder.embedder.{part}{ending}"
-    layer = "shortcut" if kind == "downsample." else f"layer.{int(number) - 1}"
-    return f"{prefix}.encoder.stages.{int(stage) - 1}.layers.{block}.{layer}.{part}{ending}"

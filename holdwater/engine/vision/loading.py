@@ -10,14 +10,17 @@ from holdwater.engine.export_cache import ONNX_FILE, cached_folder, export_onnx
 from holdwater.engine.onnx_session import backend_on_cuda
 from holdwater.engine.vision.detection import load_detector
 from holdwater.engine.vision.models import (
+    Halving,
     LoadedModel,
     LoadedSegmenter,
+    Network,
+    OnnxNetwork,
+    TorchNetwork,
     network_segmenter,
     superpixel_segmenter,
     user_classifier,
     user_segmenter,
 )
-from holdwater.engine.vision.networks import ExportedNetwork, FileNetwork, Halving, Network, TorchNetwork
 from holdwater.engine.vision.onnx_files import OnnxFile
 from holdwater.engine.vision.plan import DetectorPlan, NetworkPlan, Plan, SegmenterPlan, SuperpixelPlan, UserPlan
 from holdwater.engine.vision.settings import VisionSettings
@@ -78,9 +81,9 @@ def _load(plan: NetworkPlan, settings: VisionSettings, precision: str, pixels: d
 
 def _network(plan: NetworkPlan, backend: str, precision: str, device: str) -> Network:
     if isinstance(plan.source, OnnxFile):
-        return FileNetwork(plan.source, device)
+        return OnnxNetwork(plan.source.path, device, getattr(torch, plan.source.input_type), plan.source)
     if backend == "onnx":
-        return ExportedNetwork(export_graph(plan, precision), device, dtype_of(precision))
+        return OnnxNetwork(export_graph(plan, precision), device, dtype_of(precision))
     return TorchNetwork(plan.source(), device, dtype_of(precision))
 
 

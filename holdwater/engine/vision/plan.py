@@ -37,7 +37,7 @@ PLACES_URLS = {
 }
 _PLACES_LABELS_DIGEST = "190ebbf51d94d41bd87f40e1c93aa5f3e519e65a851dc8b96f6382a046c76d13"  # of its words, at 0621862
 _TIMEOUT_SECONDS = 60
-_PLACES_LINE = re.compile(r"/[a-z]/([^/\s]+)(?:/(\S+))? \d+")
+_PLACES_LINE = re.compile(r"^/[a-z]/([^/\s]+)(?:/(\S+))? \d+$")  # /a/apartment_building/outdoor 8
 
 
 @dataclass(frozen=True)
@@ -221,7 +221,7 @@ def _load_resnet(path: Path, labels: int) -> Any:
 
 def _load_pretrained(auto_class: str, files: ModelFiles, trust_remote_code: bool) -> Any:
     from holdwater.engine.pretrained import load_pretrained
-    from holdwater.engine.vision.networks import Logits
+    from holdwater.engine.vision.models import Logits
 
     return Logits(load_pretrained(auto_class, files, trust_remote_code)).eval()
 
@@ -234,11 +234,8 @@ def read_labels(path: str | os.PathLike[str], option: str) -> tuple[str, ...]:
         raise ModelError(f"{option}: can't read {path} as text in UTF-8: {first_line(error)}") from error
     if "" in lines:
         raise ModelError(f"{option}: line {lines.index('') + 1} of {path} is empty, and each line must name a label")
-    return tuple(map(_readable, lines))
+    return tuple(_PLACES_LINE.sub(_readable, line) for line in lines)
 
 
-def _readable(line: str) -> str:
-    """Places365 writes `/a/apartment_building/outdoor 8`."""
-    if not (found := _PLACES_LINE.fullmatch(line)):
-        return line
+def _readable(found: re.Match[str]) -> str:
     return (f"{found[1]} ({found[2]})" if found[2] else found[1]).replace("_", " ")

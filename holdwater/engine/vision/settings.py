@@ -1,15 +1,40 @@
-"""Which classifier and segmenter to run, and how."""
+"""Which classifier and segmenter to run and how, and how a user's own plug in."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, Protocol, runtime_checkable
+
+import numpy as np
 
 from holdwater.engine.user_models import ModelSlot, is_named
-from holdwater.engine.vision.protocol import Classifier, Segmenter
 from holdwater.errors import SettingsError
 from holdwater.options import OnDevice, option
 from holdwater.paths import FilePath
+
+
+@runtime_checkable
+class Classifier(Protocol):
+    """Your own image classifier. `name` goes into the manifest, and `size` is the (height, width) that it takes."""
+
+    name: str
+    labels: Sequence[str]
+    size: tuple[int, int]
+
+    def classify(self, images: np.ndarray) -> np.ndarray:
+        """From uint8 RGB [image, height, width, 3] to probabilities [image, label]."""
+
+
+@runtime_checkable
+class Segmenter(Protocol):
+    """Your own semantic segmenter. `name` goes into the manifest."""
+
+    name: str
+    labels: Sequence[str]
+
+    def segment(self, image: np.ndarray) -> np.ndarray:
+        """From uint8 RGB [height, width, 3] to each pixel's index into `labels`, as [height, width]."""
+
 
 PLACES365 = "places365"
 SUPERPIXELS = "superpixels"

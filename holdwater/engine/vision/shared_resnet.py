@@ -10,7 +10,6 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 
-from holdwater.engine.vision.resnet import ResNet50
 from holdwater.kernels.window_layers import Filters, convolve, distinct_windows, max_pool, new_table, pack_filters
 
 
@@ -22,7 +21,7 @@ class _Layer(NamedTuple):
 
 class _Block(NamedTuple):
     layers: list[_Layer]
-    projection: _Layer | None
+    projection: _Layer | None = None
 
 
 _POINTWISE, _POOL = ((1, 1), (1, 1), (0, 0)), ((3, 3), (2, 2), (1, 1))
@@ -32,17 +31,11 @@ class SharedResNet:
     device, dtype = torch.device("cpu"), torch.float32
 
     def __init__(self, module: Any) -> None:
-        """Takes our `ResNet50`, or the `Logits` of a transformers ResNet."""
-        if isinstance(module, ResNet50):
-            stem, self._head = _folded([module.conv1, module.bn1]), module.fc
-            stages = module.layer1, module.layer2, module.layer3, module.layer4
-            paths = [(list(block.children())[:-1], [block.downsample]) for stage in stages for block in stage]
-        else:
-            resnet, self._head = module.model.resnet, module.model.classifier
-            stem = _folded([resnet.embedder])
-            paths = [([block.layer], [block.shortcut]) for stage in resnet.encoder.stages for block in stage.layers]
-        (self._stem,) = stem
-        self._blocks = [_Block(_folded(main), next(iter(_folded(shortcut)), None)) for main, shortcut in paths]
+        """Takes the `Logits` of a transformers ResNet."""
+        resnet, self._head = module.model.resnet, module.model.classifier
+        (self._stem,) = _folded(resnet.embedder)
+        blocks = (block for stage in resnet.encoder.stages for block in stage.layers)
+        self._blocks = [_Block(_folded(block.layer), *_folded(block.shortcut)) for block in blocks]
 
     def __call__(self, pixels: torch.Tensor) -> torch.Tensor:
         table, grids = _distinct_pixels(pixels)
@@ -87,10 +80,10 @@ def _every_row(table: np.ndarray) -> np.ndarray:
     return np.arange(len(table) - 1, dtype=np.int32)
 
 
-def _folded(modules: list[Any]) -> list[_Layer]:
-    """Each convolution among these, with the batch norm that follows it."""
+def _folded(module: Any) -> list[_Layer]:
+    """Each convolution in it, with the batch norm that follows it."""
     kinds = torch.nn.Conv2d, torch.nn.BatchNorm2d
-    parts: list[Any] = [part for module in modules for part in module.modules() if isinstance(part, kinds)]
+    parts: list[Any] = [part for part in module.modules() if isinstance(part, kinds)]
     fused: list[Any] = [torch.nn.utils.fuse_conv_bn_eval(*pair) for pair in zip(parts[::2], parts[1::2], strict=True)]
     return [
         _Layer(

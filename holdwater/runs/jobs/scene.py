@@ -11,9 +11,6 @@ import pyarrow as pa
 from holdwater.engine.devices import usable_cores
 from holdwater.engine.model_files import ModelStore
 from holdwater.engine.vision.plan import (
-    DetectorPlan,
-    NetworkPlan,
-    SegmenterPlan,
     UserPlan,
     plan_classifier,
     plan_segmenter,
@@ -34,29 +31,6 @@ if TYPE_CHECKING:
 
 _FED_BY_HELPERS = ("cuda",)
 _MOST_THREADS, _MOST_HELPERS = 8, 24
-
-
-def fetch_scene_models(
-    settings: VisionSettings, store: ModelStore, segmenter: bool = True
-) -> list[dict[str, str | None]]:
-    """Downloads and exports what these models need on a CPU and on CUDA, and returns their names and revisions."""
-    from holdwater.engine.vision.detection import load_detector_model
-    from holdwater.engine.vision.loading import export_graph
-
-    wanted: list[tuple[SegmenterPlan, set[str]]] = [
-        (plan_classifier(settings, store), {"fp32", "fp16"} & {"fp32", settings.precision})
-    ]
-    if segmenter:
-        wanted.append((plan_segmenter(settings, store), {"fp32"}))
-    for plan, precisions in wanted:
-        if isinstance(plan, DetectorPlan):
-            load_detector_model(plan)
-        elif isinstance(plan, NetworkPlan) and callable(plan.source):
-            plan.source()  # downloads the weights, which the torch backend reads, and proves them
-            for precision in precisions if settings.backend != "torch" else ():
-                store.announce(f"Exporting {plan.identity['name']} in {precision}.")
-                export_graph(plan, precision)
-    return [plan.identity for plan, _ in wanted]
 
 
 class SceneJob(Job):
@@ -88,7 +62,7 @@ class SceneJob(Job):
 
         try:
             explainer = self.explainer.get(work.meter)
-            explained = explainer.explain(work.rows.to_pylist(), self._spread(explainer), work.meter)
+            explained = explainer.explain(work.rows.to_pylist(), self._spread(explainer), work.meter, work.files)
         except torch.OutOfMemoryError as error:
             raise ModelError("the vision models do not fit in what is left of the GPU's memory") from error
         except BrokenExecutor as error:
@@ -97,13 +71,9 @@ class SceneJob(Job):
         work.meter.runtimes["classifier"] = explainer.classifier.runtime
         if explainer.segmenter:
             work.meter.runtimes["segmenter"] = explainer.segmenter.runtime
-        work.files |= explained.files
         with work.meter.stage("tabulate"):
-            return {
-                "scenes": pa.Table.from_pylist(explained.scenes, self.schemas["scenes"]),
-                "importance": pa.Table.from_pylist(explained.importance, IMPORTANCE),
-                "rejects": pa.Table.from_pylist(explained.rejects, REJECTS),
-            }
+            schemas = self.schemas | {"rejects": REJECTS}
+            return {name: pa.Table.from_pylist(rows, schemas[name]) for name, rows in explained.items()}
 
     def close(self) -> None:
         self._pools.close()

@@ -4,8 +4,10 @@ import hashlib
 import json
 import logging
 import os
+from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -36,20 +38,12 @@ class Scenes:
 
     def only(self, image: str | None) -> KnowledgeTable:
         """The one that `image` names, with or without its file's ending. A lone scene needs no name."""
-        if not isinstance(image, str | None):
-            raise SettingsError(f"--image must be an image's name, not {image!r}")
-        shown: list[str] = []
-        by_stem = None
-        for table in self:
-            if table.image == image or (image is None and self.count == 1):
-                return table
-            if image is not None and table.image == Path(image).stem:
-                by_stem = table
-            shown += [table.image][: _NAMES_SHOWN - len(shown)]
-            if image is None and len(shown) == _NAMES_SHOWN:
-                break
-        if by_stem:
-            return by_stem
+        if image is None and self.count == 1:
+            return next(iter(self))
+        for name in () if image is None else dict.fromkeys((image, Path(image).stem)):
+            if found := next((table for table in self if table.image == name), None):
+                return found
+        shown = [table.image for table in islice(self, _NAMES_SHOWN)]
         fault = "name one with --image" if image is None else f"none is {image!r}"
         raise SettingsError(f"the source has {counted(self.count, 'scenes')}, such as {', '.join(shown)}; {fault}")
 
@@ -97,11 +91,8 @@ def _files(source: Any) -> list[Path]:
 
 
 def _of_tables(tables: list[KnowledgeTable]) -> Scenes:
-    seen = set()
-    for table in tables:
-        if table.image in seen:
-            raise InputError(f"two tables are named {table.image!r}; rename one of the files")
-        seen.add(table.image)
+    if repeated := [name for name, count in Counter(table.image for table in tables).items() if count > 1]:
+        raise InputError(f"two tables are named {repeated[0]!r}; rename one of the files")
     return Scenes(len(tables), _digest([encode(table) for table in tables]), lambda: iter([tables]))
 
 

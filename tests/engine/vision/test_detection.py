@@ -10,11 +10,8 @@ from PIL import Image
 
 import holdwater
 from holdwater import ModelError
-from holdwater.engine.model_files import ModelStore
 from holdwater.engine.vision.detection import paint
-from holdwater.engine.vision.settings import VisionSettings
 from holdwater.engine.vision.superpixels import PLACES
-from holdwater.runs.jobs.scene import fetch_scene_models
 from tests.perception.scenes import Colours
 
 
@@ -76,9 +73,8 @@ def blind_detector(tmp_path):
 def test_an_image_of_any_shape_with_no_detection_is_divided_into_places(tmp_path, blind_detector):
     for width, height in ((1, 1), (3, 3), (3000, 1), (2, 900)):
         Image.new("RGB", (width, height), "red").save(tmp_path / f"{width}.png")
-    store = ModelStore(tmp_path / "store")
-    _, identity = fetch_scene_models(VisionSettings(Colours(), segmenter=blind_detector), store)
-    options = {"segmenter": blind_detector, "models": store.folder, "ignore": "centre"}
+    _, identity = holdwater.fetch(tmp_path / "store", segmenter=blind_detector, backend="torch")
+    options = {"segmenter": blind_detector, "models": tmp_path / "store", "ignore": "centre"}
     run = holdwater.scene(tmp_path / "*.png", classifier=Colours(), **options)
     assert run.scenes["features"].to_pylist() == [[place for place in PLACES if place != "centre"]] * 4
     assert (run.stats["images_no_detection"], run.manifest["models"]["segmenter"]) == (4, identity)

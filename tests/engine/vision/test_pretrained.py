@@ -11,8 +11,6 @@ from holdwater import ModelError
 from holdwater.engine.model_files import ModelStore
 from holdwater.engine.vision import loading
 from holdwater.engine.vision.preprocessing import pretrained_preprocessing
-from holdwater.engine.vision.settings import VisionSettings
-from holdwater.runs.jobs.scene import fetch_scene_models
 from tests.engine.cuda_builds import pretend_cuda_builds
 from tests.perception.scenes import Colours, largest_difference, plain_loop, write_scene
 
@@ -51,7 +49,7 @@ def test_each_model_gets_its_own_preprocessing(tmp_path, own_cache, processor, s
 
 
 @pytest.mark.gpu
-def test_the_default_segmenters_architecture_and_files(tmp_path, own_cache, made_up):
+def test_the_papers_segmenters_architecture_and_files(tmp_path, own_cache, made_up):
     torch.manual_seed(0)
     config = transformers.SegformerConfig(id2label={number: f"c{number}" for number in range(19)})
     model = transformers.SegformerForSemanticSegmentation(config).eval()
@@ -76,9 +74,7 @@ def test_a_fetched_model_runs_from_its_store(tmp_path, made_up):
     config.problem_type = "multi_label_classification"
     transformers.ResNetForImageClassification(config).save_pretrained(tmp_path / "model")
     describe(tmp_path / "model", image_processor_type="ConvNextImageProcessor", size=32)
-    (identity,) = fetch_scene_models(
-        VisionSettings(tmp_path / "model"), ModelStore(tmp_path / "store"), segmenter=False
-    )
+    (identity,) = holdwater.fetch(tmp_path / "store", classifier=tmp_path / "model")
     fetched = sorted((tmp_path / "store").rglob("*"))
     options = {"masks": made_up[1], "classifier": tmp_path / "model", "models": tmp_path / "store"}
     default, in_torch = (holdwater.scene(made_up[0], backend=each, **options) for each in ("auto", "torch"))

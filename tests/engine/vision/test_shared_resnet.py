@@ -4,9 +4,9 @@ import transformers
 
 from holdwater.engine.model_files import ModelStore
 from holdwater.engine.vision import loading, shared_resnet
-from holdwater.engine.vision.networks import Logits
+from holdwater.engine.vision.models import Logits
 from holdwater.engine.vision.plan import plan_classifier
-from holdwater.engine.vision.resnet import ResNet50
+from holdwater.engine.vision.resnet import resnet50
 from holdwater.engine.vision.settings import VisionSettings
 from holdwater.engine.vision.shared_resnet import SharedResNet
 
@@ -29,7 +29,7 @@ def views():
 @torch.no_grad()
 def test_it_equals_the_plain_module(changes):
     torch.manual_seed(0)
-    module = (ResNet50(5) if changes is None else Logits(small_resnet(**changes))).eval()
+    module = Logits(resnet50(5) if changes is None else small_resnet(**changes)).eval()
     for norm in (part for part in module.modules() if isinstance(part, torch.nn.BatchNorm2d)):
         for values in (norm.weight, norm.bias, norm.running_mean, norm.running_var):
             values += torch.rand_like(values) - 0.5

@@ -2,8 +2,7 @@ import numpy as np
 import pytest
 import torch
 
-from holdwater.engine.vision.models import LoadedModel
-from holdwater.engine.vision.networks import Halving
+from holdwater.engine.vision.models import Halving, LoadedModel
 from holdwater.engine.vision.preprocessing import Preprocessing
 from holdwater.engine.vision.views import Maskable, classify_views
 from holdwater.meter import Meter

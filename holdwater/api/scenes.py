@@ -1,5 +1,6 @@
-"""`chat`, `narrate` and `grade`: answers about scenes, checked against their knowledge tables."""
+"""`scene` finds what drives an image classifier. `chat`, `narrate` and `grade` are about its knowledge tables."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from holdwater.dialogue.conversation import Conversation
@@ -9,13 +10,17 @@ from holdwater.engine.entailment.settings import NliSettings
 from holdwater.engine.generation import EngineSettings, plan_generator
 from holdwater.engine.generation.settings import LanguageModel
 from holdwater.engine.model_files import ModelStore
+from holdwater.engine.vision.settings import VisionSettings
 from holdwater.errors import InputError, SettingsError
 from holdwater.inputs import InputSettings, open_rows
+from holdwater.inputs.images import open_images
 from holdwater.options import public
 from holdwater.paths import FilePath
+from holdwater.perception.settings import SceneSettings
 from holdwater.runs.execute import execute
 from holdwater.runs.jobs.grade import OPTIONAL, REQUIRED, GradeJob, in_context
 from holdwater.runs.jobs.narrate import NarrateJob
+from holdwater.runs.jobs.scene import SceneJob
 from holdwater.runs.jobs.scene_source import as_source, open_scenes
 from holdwater.runs.jobs.score import ScoreJob, ScoringPlan
 from holdwater.runs.result import Run
@@ -26,6 +31,29 @@ from holdwater.scoring.nli import SharedNli, plan_nli
 from holdwater.scoring.pipeline import Pipeline
 from holdwater.scoring.schema import replies_schema
 from holdwater.scoring.settings import ScoringSettings
+
+
+@public(without=["dry_run"])
+def scene(
+    images: FilePath | Sequence[FilePath],
+    output: FilePath | None = None,
+    *,
+    settings: SceneSettings,
+    vision: VisionSettings,
+    running: RunSettings,
+) -> Run:
+    """Finds which parts of each image drive a classifier, by removing one at a time.
+
+    `images` is a file, folder or glob, or a list of those. `classifier` and `segmenter` take a name, a path, or your
+    own `Classifier` or `Segmenter`.
+    """
+    if output is None and (settings.tables or settings.pictures):
+        raise SettingsError("--tables and --pictures write files, so they need an output folder")
+    if settings.masks is not None and vision.segmenter is not None:
+        raise SettingsError("--masks contradicts --segmenter: the features come from one or the other")
+    rows = open_images(images, settings.masks, output)
+    job = SceneJob(settings, vision, ModelStore.for_job(running.models))
+    return execute(job, rows, output, running, vision.device)
 
 
 @public()
