@@ -160,6 +160,8 @@ def write_made_up_scenes(folder: Path, count: int) -> tuple[Path, Path]:
 def _write_random_resnet(folder: Path) -> Path:
     with torch.random.fork_rng(devices=[]), quiet_transformers():
         torch.default_generator.manual_seed(0)
-        resnet50(365).save_pretrained(folder)
+        model = resnet50(365)
+        model.classifier[1].weight.data /= 1000  # untrained features are huge, and would saturate the softmax
+        model.save_pretrained(folder)
     (folder / "preprocessor_config.json").write_text('{"image_processor_type": "ViTImageProcessor"}')
     return folder

@@ -20,7 +20,6 @@ from holdwater.dialogue.grounding.findings import Cell
 from holdwater.dialogue.schema import WORD_LIMIT
 from holdwater.dialogue.tokens import spoken
 from holdwater.errors import InputError, ModelError
-from holdwater.reporting.wording import STABILITY
 from holdwater.wording import counted
 
 _ROWS_SHOWN = 12
@@ -155,10 +154,9 @@ def _summarise(run: holdwater.Run) -> None:
             ["measure", "value"], [[_spaced(name), _figure(name, value)] for name, value in style.items()], "Style"
         )
     if answers and "stability" in run.manifest["tables"]:
-        scores = run.dataset("stability").to_table(columns=list(STABILITY))
-        rows = [
-            [about, pc.mean(scores[name]).as_py(), pc.count(scores[name]).as_py()] for name, about in STABILITY.items()
-        ]
+        labels = summary.STABILITY_LABELS
+        scores = run.dataset("stability").to_table(columns=list(labels))
+        rows = [[labels[name], pc.mean(scores[name]).as_py(), pc.count(scores[name]).as_py()] for name in labels]
         show_table(["mean of", "value", "scenes"], rows, "Samples of the why-answer")
     say(f"Graded {counted(answers or 0, 'answers')} in {counted(run.stats.get('dialogues', 0), 'dialogues')}.")
     show_ending(run)

@@ -13,6 +13,14 @@ SUMMARISED = [
 ]
 """The columns that these functions read, so that a large run need not load its texts."""
 
+STABILITY_LABELS = {
+    "temperature_agreement": "agreement with its samples",
+    "token_rank": "features in their true place",
+    "token_agreement": "true top features named",
+    "samples_token_rank": "the samples' features in their true place",
+    "samples_grounded": "samples that are grounded",
+}
+
 
 def selectiveness(grades: pa.Table) -> pa.Table:
     """Table 2, a row per measure: the count of each level, and the share that is fulfilled."""

@@ -83,6 +83,8 @@ def _files(source: Any) -> list[Path]:
         raise InputError(f"the scenes must be a knowledge CSV, a folder of them or a scene run, not {source!r:.60}")
     files = []
     for path in map(Path, given):
+        if not path.exists():
+            raise InputError(f"{path}: no such file or folder")
         found = sorted(path.glob("*.csv")) if path.is_dir() else [path]
         if not found:
             raise InputError(f"{path} is no run folder, and holds no CSV file")
