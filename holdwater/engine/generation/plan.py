@@ -9,6 +9,7 @@ from typing import Any
 
 from holdwater.engine.devices import resolve_device
 from holdwater.engine.generation.protocol import FINISH_REASONS, Engine, Reply, Request, whole_characters
+from holdwater.engine.generation.reply_objects import ROUNDING, is_logprob
 from holdwater.engine.generation.server_engine import ServerEngine
 from holdwater.engine.generation.settings import GENERATOR, VLLM_ONLY, EngineSettings
 from holdwater.engine.model_files import ModelFiles, ModelStore
@@ -108,10 +109,11 @@ class AdaptedGenerator:
             raise self._fault("token counts that are not whole numbers of at least 0")
         if not isinstance(reply.cause, str | None):
             raise self._fault(f"a cause that is a {type(reply.cause).__name__}, not text")
+        logprobs = self._checked_logprobs(reply.logprobs)
         return replace(
             reply,
             text=whole_characters(reply.text),
-            logprobs=self._checked_logprobs(reply.logprobs),
+            logprobs=logprobs if logprobs and all(map(is_logprob, logprobs)) else None,
             first_token=self._checked_first_token(reply.first_token),
         )
 
@@ -120,18 +122,16 @@ class AdaptedGenerator:
             return None
         if not isinstance(given, Mapping) or not all(isinstance(token, str) for token in given):
             raise self._fault("a first_token that does not map tokens' texts to their log-probabilities")
-        return dict(zip(given, self._checked_logprobs(list(given.values())) or (), strict=True)) or None
+        return dict(zip(given, self._checked_logprobs(list(given.values())), strict=True)) or None
 
-    def _checked_logprobs(self, given: Any) -> list[float] | None:
-        if given is None:
-            return None
+    def _checked_logprobs(self, given: Any) -> list[float]:
         values = given.tolist() if hasattr(given, "tolist") else given  # an array or a tensor
-        if not isinstance(values, list | tuple):
+        if not isinstance(values, list | tuple | None):
             raise self._fault(f"logprobs that are a {type(values).__name__}, not a list with a number for each token")
-        for number, value in enumerate(values, 1):
-            if isinstance(value, bool) or not isinstance(value, Real) or not -math.inf < float(value) <= 0:
+        for number, value in enumerate(values or (), 1):
+            if isinstance(value, bool) or not isinstance(value, Real) or not -math.inf < float(value) < ROUNDING:
                 raise self._fault(f"{value!r:.40} as the logprob of token {number}; it must be finite and at most 0")
-        return [float(value) for value in values] or None
+        return [min(float(value), 0.0) for value in values or ()]
 
     def _fault(self, what: str) -> ModelError:
         return ModelError(f"--model {self._generator.name}: its generate() returned {what}")

@@ -19,7 +19,7 @@ _WHOLE = {"stop", "stop_sequence", "end_turn", "eos", "eos_token", "end", "compl
 _LIMITS = {"length", "max_tokens", "max_output_tokens", "model_length", "model_context_window_exceeded", "incomplete"}
 _NOT_REPORTED = {"", "unknown", "none", "null", "nan", "na", "n/a", "0", "1"}  # 1 is STOP in Gemini's enum
 _UNKNOWN_LOGPROB = -9999  # OpenAI's stand-in, and vLLM's floor
-_ROUNDING = 1e-3
+ROUNDING = 1e-3
 
 
 class GivenReply(TypedDict, total=False):
@@ -242,7 +242,7 @@ def _add_logprobs(reply: GivenReply, given: dict[str, Any], stops: Sequence[str]
         listed = listed.get("content") or listed.get("token_logprobs")
     # A request's setting, from 0 to 20, may have been saved under this name. NaN is a table's null.
     if type(listed) in (int, float) and listed == listed and (listed not in range(21) or repr(listed) == "0.0"):
-        if listed == _UNKNOWN_LOGPROB or not -(2**53) < listed < _ROUNDING:
+        if listed == _UNKNOWN_LOGPROB or not -(2**53) < listed < ROUNDING:
             raise ValueError(f"their sum is {listed}")
         reply["summed_logprob"] = min(float(listed), 0.0)
     elif isinstance(listed, list) and listed:
@@ -258,7 +258,7 @@ def _add_logprobs(reply: GivenReply, given: dict[str, Any], stops: Sequence[str]
 
 
 def is_logprob(value: Any) -> bool:
-    return type(value) in (float, int) and _UNKNOWN_LOGPROB < value < _ROUNDING
+    return type(value) in (float, int) and _UNKNOWN_LOGPROB < value < ROUNDING
 
 
 def _of_text(tokens: list[Any], reply: GivenReply, usage: dict[str, Any], stops: Sequence[str]) -> list[Any]:

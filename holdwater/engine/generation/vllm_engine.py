@@ -72,7 +72,7 @@ class VllmEngine:
             # One over-long prompt would abort the whole call.
             completions = iter(self._complete([prompt for prompt in prompts if prompt.max_tokens > 0], meter))
             return [
-                self._reply(prompt, next(completions)) if prompt.max_tokens > 0 else too_long(prompt)
+                self._reply(prompt, next(completions), meter) if prompt.max_tokens > 0 else too_long(prompt)
                 for prompt in prompts
             ]
 
@@ -95,9 +95,10 @@ class VllmEngine:
         # Requests are numbered as they arrive. Any before ours were left by an interrupted call.
         return [finished[number] for number in sorted(finished)[-len(prompts) :]]
 
-    def _reply(self, prompt: Prompt, completion: Any) -> Reply:
+    def _reply(self, prompt: Prompt, completion: Any, meter: Meter) -> Reply:
         if completion.finish_reason not in ("stop", "length"):
-            raise ModelError(f"vLLM gave up on a request ({completion.finish_reason})")
+            meter.count("requests_failed")
+            return Reply("", "failed", cause=f"vLLM gave up on it ({completion.finish_reason})")
         flat = completion.logprobs
         if not prompt.request.alternatives:
             return self._chat.reply(prompt, completion.token_ids, completion.finish_reason, flat.logprobs)

@@ -43,12 +43,17 @@ def test_a_users_generator_or_its_factory(model, name):
     assert meter.counts == {"prompt_tokens": 5, "generated_tokens": 7}
 
 
-@pytest.mark.parametrize("given", [[-0.5, 0], (np.float32(-0.5), 0.0), np.array([-0.5, 0], np.float16)])
+@pytest.mark.parametrize("given", [[-0.5, 0], [-0.5, 1.2e-7], (np.float32(-0.5), 0.0), np.array([-0.5, 0], np.float16)])
 def test_a_generators_logprobs_and_half_emoji_can_be_stored(given):
     model = Canned(["cut \ud83d", Reply("\ud83d\ude00", logprobs=given)])
     cut, joined = plan_generator(EngineSettings(model), ModelStore()).load().generate(REQUESTS, Meter())
     assert (cut, joined) == (Reply("cut \ufffd"), Reply("😀", logprobs=[-0.5, 0.0]))
     assert {type(value) for value in joined.logprobs} == {float}
+
+
+def test_a_generators_unknown_logprob_is_not_summed():
+    model = Canned(["a", Reply("b", logprobs=[-1, -9999])])
+    assert plan_generator(EngineSettings(model), ModelStore()).load().generate(REQUESTS, Meter())[1] == Reply("b")
 
 
 def test_a_partial_needs_a_name():

@@ -10,6 +10,7 @@ import torch
 
 from holdwater.engine.generation import EngineSettings, vllm_engine
 from holdwater.errors import ModelError
+from holdwater.meter import Meter
 
 
 @pytest.fixture
@@ -59,3 +60,12 @@ def test_no_process_stays_after_closing_or_a_failed_start(vllm):
     with pytest.raises(RuntimeError):
         start()
     assert set(psutil.Process().children()) <= before
+
+
+def test_a_request_that_vllm_gives_up_on_costs_only_its_reply(vllm):
+    engine, meter = start(), Meter()
+    engine._chat.encode.return_value = [mock.Mock(max_tokens=1)]
+    engine._complete = lambda prompts, meter: [mock.Mock(finish_reason="error")]
+    (reply,) = engine.generate([mock.Mock()], meter)
+    assert (reply.finish_reason, reply.cause) == ("failed", "vLLM gave up on it (error)")
+    assert meter.counts["requests_failed"] == 1
