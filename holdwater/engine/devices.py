@@ -1,11 +1,9 @@
 """Which device to use, and what its processor can do."""
 
 import functools
-import logging
 import os
 import platform
 import re
-import subprocess
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -13,12 +11,10 @@ from importlib import metadata
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
-from holdwater.errors import ModelError, first_line
+from holdwater.errors import ModelError
 
 if TYPE_CHECKING:
     import torch
-
-log = logging.getLogger(__name__)
 
 _LEAST_DRIVERS = {"12": 525, "13": 580}  # by CUDA's major version
 _LIBRARIES = "holdwater torch transformers vllm onnxruntime onnxruntime-gpu triton numba pyarrow"
@@ -55,32 +51,6 @@ def driver_needed() -> str:
         if found := re.search(r"\b\d{3,}\.[\d.]+", _DRIVER_FILE.read_text()):
             needed += f" (this machine has {found[0]})"
     return f"this torch is built for CUDA {torch.version.cuda}, and needs {needed}"
-
-
-def triton_works(device: "str | torch.device") -> bool:
-    """Whether Triton's kernels run there. Ask at load: where they don't, this says why, once."""
-    return _triton_works(str(device))
-
-
-@functools.cache
-def _triton_works(device: str) -> bool:
-    import torch
-
-    out = torch.zeros(1, dtype=torch.int32, device=device)
-    try:
-        from holdwater.kernels.probe_triton import write_one
-
-        with torch.cuda.device_of(out):
-            write_one[(1,)](out)
-        if out.item() == 1:
-            return True
-        cause = "a trial kernel gave a wrong result"
-    except subprocess.CalledProcessError as error:
-        cause = f"{error.cmd[0]} could not build its launcher, which needs Python.h and libcuda"
-    except Exception as error:  # a missing package, compiler or driver library each has a type of its own
-        cause = first_line(error)
-    log.warning(f"Triton can't run on {device} ({cause}), so torch's plain operations do its work, more slowly.")
-    return False
 
 
 def cpu_features() -> frozenset[str]:

@@ -39,7 +39,8 @@ def test_the_fused_path_gives_fp32s_scores(data, device, monkeypatch):
     )
     rows = list(map(json.loads, (data / "bench" / "steps.jsonl").read_text().splitlines()))
     rows.sort(key=lambda row: len(row["original"]) * len(set().union(*row["paraphrased"], *row["samples"])))
-    scorer, end, pairs = holdwater.Scorer(nli=PUBLISHED_WITH, backend="torch"), time.monotonic() + SECONDS, 0
+    scorer = holdwater.Scorer(nli=PUBLISHED_WITH, backend="torch", match_unrelated=True)
+    end, pairs = time.monotonic() + SECONDS, 0
     for done, row in enumerate(rows, 1):
         run = scorer.score([row])
         (scores,) = run.scores.to_pylist()

@@ -8,7 +8,7 @@ import pyarrow.parquet as pq
 import pytest
 import torch
 
-from holdwater.engine.devices import cpu_features, dtype_of
+from holdwater.engine.devices import cpu_features, cpu_has_bf16, dtype_of
 from holdwater.engine.entailment.deberta import LeanDeberta
 from holdwater.engine.entailment.loading import (
     RECHECK_MARGINS,
@@ -20,12 +20,12 @@ from holdwater.engine.entailment.loading import (
 )
 from holdwater.engine.entailment.networks import PaddedNetwork
 from holdwater.engine.entailment.runtime import Runtime
-from holdwater.engine.entailment.settings import DEFAULT_NLI
 from holdwater.engine.model_files import ModelStore
 from holdwater.meter import Meter
 
 pytestmark = pytest.mark.acceptance
 PAIRS = 4000
+MODELS = ["MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli", "cross-encoder/nli-deberta-v3-base"]
 
 
 def likely_matches(data):
@@ -50,9 +50,9 @@ class Rounding(torch.overrides.TorchFunctionMode):
 
     OPERATIONS = ("linear", "gelu", "add", "matmul", "__matmul__", "softmax", "layer_norm")
 
-    def __init__(self, dtype, only_products):
+    def __init__(self, dtype):
         super().__init__()
-        self.dtype, self.operations = dtype, ("linear", "gelu") if only_products else self.OPERATIONS
+        self.dtype = dtype
 
     def around(self, function):
         def rounded(*args, **kwargs):
@@ -62,26 +62,24 @@ class Rounding(torch.overrides.TorchFunctionMode):
         return rounded
 
     def __torch_function__(self, func, types, args=(), kwargs=None):
-        if func.__name__ not in self.operations:
+        if func.__name__ not in self.OPERATIONS:
             return func(*args, **kwargs or {})
+        if func.__name__ == "linear":  # oneDNN's is twice as fast on AMD
+            func, args = torch.ops.mkldnn._linear_pointwise, (args[0].contiguous(), *args[1:], "none", [], "")
         return func(args[0].to(self.dtype).float(), *args[1:], **kwargs or {}).to(self.dtype).float()
 
 
 def emulated(name, device, precision):
     """The model as that device would run it, with no pair asked again."""
     checkpoint, runtime = Checkpoint(ModelStore().find(name, "--nli"), False), Runtime("torch", precision, "cpu")
-    if precision in ("fp32", "int8"):
+    if device == "cpu":
         network = checkpoint.networks(runtime)[0]
     else:
-        lean = LeanDeberta(checkpoint.weights(), checkpoint.template.window)
-        for part, tensor in lean.state_dict().items():
-            if device == "cuda" or re.search(r"\.(qkv|merge|widen|narrow)\.", part):
-                tensor.copy_(tensor.to(dtype_of(precision)))
-        lean.forward = Rounding(dtype_of(precision), only_products=device == "cpu").around(lean.forward)
+        lean = LeanDeberta(checkpoint.weights(), checkpoint.template.window).to(dtype_of(precision)).float()
+        lean.forward = Rounding(dtype_of(precision)).around(lean.forward)
         network = PaddedNetwork(lean, ["input_ids", "attention_mask"], "cpu")
-    return assemble(
-        [network], checkpoint.template, label_columns(checkpoint.config, name), runtime
-    ), checkpoint.tokenizer
+    columns = label_columns(checkpoint.config, name)
+    return assemble([network], checkpoint.template, columns, runtime), checkpoint.tokenizer
 
 
 def ask(model, tokenizer, pairs):
@@ -89,22 +87,21 @@ def ask(model, tokenizer, pairs):
     return model.probabilities(steps, premises, premises + 1, Meter())
 
 
-@pytest.fixture(scope="module")
-def in_fp32(data):
-    return ask(*emulated(DEFAULT_NLI, "cpu", "fp32"), likely_matches(data))
+@pytest.fixture(scope="module", params=MODELS)
+def reference(request, data):
+    """A model's name, and fp32's answers to the likely matches and to the first job's trial."""
+    model = emulated(request.param, "cpu", "fp32")
+    return request.param, ask(*model, likely_matches(data)), trial_odds(*model)
 
 
-@pytest.mark.parametrize(("device", "precision"), [("cuda", "fp16"), ("cpu", "int8")])
-def test_a_margin_is_twice_the_largest_error(data, in_fp32, device, precision):
-    if precision == "int8" and "avx512vnni" not in cpu_features():
-        pytest.skip("this CPU has no int8")
-    error = np.abs(ask(*emulated(DEFAULT_NLI, device, precision), likely_matches(data)) - in_fp32).max()
-    print(f"{precision} errs by at most {error:.4f} on {PAIRS:,} likely matches")
+@pytest.mark.parametrize(("device", "precision"), [("cuda", "fp16"), ("cpu", "bf16"), ("cpu", "int8")])
+def test_a_margin_is_twice_the_largest_error_and_sound_arithmetic_passes_its_trial(data, reference, device, precision):
+    if device == "cpu" and not (cpu_has_bf16() if precision == "bf16" else "avx512vnni" in cpu_features()):
+        pytest.skip(f"this CPU has no {precision}")
+    name, probabilities, odds = reference
+    model = emulated(name, device, precision)
+    error = np.abs(ask(*model, likely_matches(data)) - probabilities).max()
+    in_trial = np.abs(trial_odds(*model) - odds).max()
+    print(f"{name} in {precision} errs by {error:.4f} on {PAIRS:,} likely matches; in its trial, by {in_trial:.3f}")
     assert 0 < 2 * error <= RECHECK_MARGINS[device][precision]
-
-
-def test_sound_fp16_passes_the_first_jobs_trial():
-    coarse, precise = (trial_odds(*emulated(DEFAULT_NLI, "cuda", precision)) for precision in ("fp16", "fp32"))
-    error, allowed = np.abs(coarse - precise).max(), trial_tolerance(Runtime("torch", "fp16", "cuda:0"))
-    print(f"on {len(coarse)} pairs, fp16's log-odds are off by {error:.3f} at most, where {allowed:.3f} is allowed")
-    assert 0 < error <= allowed
+    assert in_trial <= trial_tolerance(Runtime("torch", precision, device))
