@@ -27,7 +27,7 @@ def triton_trials(device: str, heads: int, is_fused: bool) -> dict[str, Callable
     trials: dict[str, Callable[[], None]] = {
         "masking": partial(try_masking, device, torch.float16, 224 * 224, 1),
         "masking with an image": partial(try_masking, device, torch.float16, 1025, 1025),
-        "ragged maximum": partial(try_ragged_max, device, np.int64),
+        "ragged maximum": partial(try_ragged_max, device),
     }
     if is_fused:
         from holdwater.kernels.disentangled_attention_triton import VARIANTS

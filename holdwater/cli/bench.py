@@ -1,4 +1,4 @@
-"""The `bench` and `check` commands."""
+"""The commands that set a machine up: `fetch`, `check` and `bench`."""
 
 from operator import itemgetter
 from typing import Annotated, Any
@@ -10,6 +10,14 @@ from holdwater.cli.console import say, show_table
 from holdwater.cli.options import with_options
 from holdwater.errors import ModelError
 from holdwater.runs.progress import in_round_units
+
+
+@with_options(holdwater.fetch)
+def fetch(to: Annotated[str, typer.Option(metavar="DIR", help="The folder to fill.")], **options: Any) -> None:
+    """Download and export models into a folder, for offline use."""
+    for model in holdwater.fetch(to, **options):
+        say(f"{model['name']} at {model['revision']}")
+    say(f"Copy {to} to the other machine, with its links, and pass it there as --models DIR.")
 
 
 @with_options(holdwater.bench)

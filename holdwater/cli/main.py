@@ -11,7 +11,7 @@ import pyarrow as pa
 import typer
 from typer.core import TyperCommand, TyperGroup
 
-from holdwater.cli import bench, decisions, explanations, fetch, report, scenes
+from holdwater.cli import bench, decisions, explanations, report, scenes
 from holdwater.cli.console import say
 from holdwater.errors import HoldwaterError
 from holdwater.runs.manifest import VERSION
@@ -34,7 +34,7 @@ def _with_bare_switches(base: Any) -> Any:
 app = typer.Typer(cls=_with_bare_switches(TyperGroup), add_completion=False, pretty_exceptions_enable=False)
 for command in (
     *(explanations.score, explanations.run, report.report, decisions.select, decisions.compare, decisions.calibrate),
-    *(scenes.scene, scenes.chat, scenes.narrate, scenes.grade, bench.bench, bench.check, fetch.fetch),
+    *(scenes.scene, scenes.chat, scenes.narrate, scenes.grade, bench.bench, bench.check, bench.fetch),
 ):
     app.command(cls=_with_bare_switches(report.ManyColumns if command is report.report else TyperCommand))(command)
 

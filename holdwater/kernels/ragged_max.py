@@ -15,7 +15,7 @@ def ragged_max(values: Any, cells: np.ndarray, lines: Lines) -> tuple[np.ndarray
     `values` is an array, or a tensor, which is reduced on its own device.
     """
     if not isinstance(values, np.ndarray):
-        if passes("ragged maximum", try_ragged_max, values.device, cells.dtype):
+        if passes("ragged maximum", try_ragged_max, values.device):
             return _with_triton(values, cells, lines)
         values = values.cpu().numpy()
     maxima, places = np.empty(len(lines.starts), np.float32), np.empty(len(lines.starts), np.int32)
@@ -23,13 +23,13 @@ def ragged_max(values: Any, cells: np.ndarray, lines: Lines) -> tuple[np.ndarray
     return maxima, places
 
 
-def try_ragged_max(device: Any, cell_type: Any) -> None:
+def try_ragged_max(device: Any) -> None:
     import torch
 
     random = np.random.default_rng(0)
     heights, widths = np.hstack([random.integers(0, 8, (2, 100)), [[1, 150], [300, 1]]])
     values = random.choice(np.float32([0, 0, 0, 0.25, 0.5, 1]), 500)
-    layout = random.integers(0, len(values), heights @ widths).astype(cell_type), lines_of(heights, widths)
+    layout = random.integers(0, len(values), heights @ widths), lines_of(heights, widths)
     result = _with_triton(torch.from_numpy(values).to(device), *layout)
     require_close(np.stack(result), np.stack(ragged_max(values, *layout)), 0)
 

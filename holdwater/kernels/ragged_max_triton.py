@@ -48,7 +48,9 @@ def ragged_max(values: torch.Tensor, cells: np.ndarray, lines: Lines) -> tuple[n
     maxima = torch.empty(count, dtype=torch.float32, device=device)
     places = torch.empty(count, dtype=torch.int32, device=device)
     if count:
-        layout = [torch.from_numpy(array).to(device) for array in (cells, lines.starts, lines.strides, lines.lengths)]
+        # For another type, Triton would compile a kernel that no trial has seen.
+        arrays = cells, lines.starts, lines.strides, lines.lengths
+        layout = [torch.tensor(array, dtype=torch.int64, device=device) for array in arrays]
         with torch.cuda.device_of(values):
             grid = (triton.cdiv(count, LINES_PER_PROGRAM),)
             ragged_max_kernel[grid](values, *layout, maxima, places, count, LINES_PER_PROGRAM, enable_fp_fusion=True)

@@ -42,7 +42,7 @@ def test_numba_equals_plain_python(shapes, seed):
 def test_triton_equals_plain_python(device, shapes, seed):
     pytest.importorskip("triton")
     check(lambda values, *rest: ragged_max(torch.tensor(values, device=device), *rest), shapes, seed)
-    assert passes("ragged maximum", try_ragged_max, torch.device(device), np.dtype(np.int64))
+    assert passes("ragged maximum", try_ragged_max, torch.device(device))
 
 
 @pytest.mark.gpu
