@@ -37,10 +37,6 @@ def batch_schema(fields: Iterable[pa.Field]) -> pa.Schema:
     return pa.schema([*fields, ("place", pa.string()), ("cause", pa.string())])
 
 
-_BATCH_BYTES = 8 << 20
-_BATCH_ROWS = 4096
-
-
 @dataclass(frozen=True)
 class Source:
     """What every reader hands to a run: rows in a fixed order, with the unreadable ones among them."""
@@ -87,9 +83,9 @@ class Intake:
         shapes: Sequence[Collection[str]] = (),
     ) -> None:
         self.columns = Columns(names, column, shapes, OTHER_NAMES if shapes else ())
-        self._found = find_tables(source, formats, output)
-        self.tables = [Table(each.name, each.is_csv, partial(each.rows, self.columns.wants)) for each in self._found]
-        self._files = [each for each in self._found if isinstance(each, FileTable)]
+        self._sources = find_tables(source, formats, output)
+        self.tables = [Table(each.name, each.is_csv, partial(each.rows, self.columns.wants)) for each in self._sources]
+        self._files = [each for each in self._sources if isinstance(each, FileTable)]
         if per_file and not self._files:
             raise SettingsError("--per-file needs files, and the input is in memory")
         self._per_file = per_file
@@ -146,7 +142,7 @@ class Intake:
                 settled = [self.carried.flattened(self.golds.settled(row)) for row in some]
                 yield pa.RecordBatch.from_struct_array(pa.array(settled, pa.struct(batch_schema(schema))))
 
-        digests = [digest.result() for digest in self._digests] or [self._found[0].digest()]
+        digests = [digest.result() for digest in self._digests] or [self._sources[0].digest()]
         fingerprint = hashlib.sha256(json.dumps([digests, self._options, options], sort_keys=True).encode()).hexdigest()
         return Source(schema, count, fingerprint, batches, files=[str(file.path.resolve()) for file in self._files])
 

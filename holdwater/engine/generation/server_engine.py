@@ -229,7 +229,8 @@ class ServerEngine:
         """A server ignores a switch that it doesn't know, so the reply must show that one worked."""
         in_template = {"chat_template_kwargs": {"enable_thinking": self._thinking, "thinking": self._thinking}}
         by_effort = in_template | {"reasoning_effort": "medium" if self._thinking else "none"}
-        for options in [{"think": self._thinking}] if self._ollama_url else [in_template, by_effort]:
+        switches: list[Any] = [{"think": self._thinking}] if self._ollama_url else [in_template, by_effort]
+        for options in switches:
             self._options |= options
             reply = self._try(replace(_COUNT, max_tokens=8))
             self._opens_thinking = bool(reply and _OPEN not in reply.text and self._thinks_without_a_tag())

@@ -76,7 +76,7 @@ def _choices(output: RawRow, attachments: RawRow) -> list[RawRow]:
 
 
 def _marks(sample: RawRow) -> RawRow:
-    marks = {}
+    marks: RawRow = {}
     for name, score in as_dict(sample.get("scores")).items():
         value = as_dict(score).get("value")
         marks |= single_values({name: value}, "score_") | single_values(value, f"score_{name}_")
