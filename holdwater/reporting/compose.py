@@ -2,35 +2,21 @@
 
 from holdwater.errors import InputError, SettingsError
 from holdwater.reporting.dialogue import dialogue
-from holdwater.reporting.findings import cards, said_by_measures
-from holdwater.reporting.parts import Card, Finding, Page, PageTable, Section, address
+from holdwater.reporting.findings import card, said_by_measures
+from holdwater.reporting.parts import KINDS, Card, Finding, Page, PageTable, Section, address
 from holdwater.reporting.provenance import provenance
 from holdwater.reporting.questions import questions
 from holdwater.reporting.scenes import drivers, gallery
 from holdwater.reporting.sections import sections
-from holdwater.reporting.study import Study
+from holdwater.reporting.study import SAME_ANSWER, ScoredRun, Study
 from holdwater.reporting.thresholds import curves, thresholds
-from holdwater.reporting.wording import KINDS, TERMS
 from holdwater.runs.comparing import MOST_SIDES, compare_sides, groups_of, side_of
 from holdwater.runs.result import Run
 
 # For the searchable lists. With the figures and tables, a page then stays under 10 MB.
 _LIST_BYTES = 6_000_000
 _MOST_CARDS = 3
-_SHOWN = (
-    "a",
-    "b",
-    "kind",
-    "score",
-    "questions",
-    "mean_a",
-    "mean_b",
-    "difference",
-    "low",
-    "high",
-    "p_adjusted",
-    "verdict",
-)
+_SHOWN = ("a", "b", "kind", "score", "questions", "mean_a", "mean_b", "difference", "low", "high", "p_adjusted")
 
 
 def compose(runs: dict[str, Run], by: list[str], seed: int) -> Page:
@@ -46,22 +32,8 @@ def compose(runs: dict[str, Run], by: list[str], seed: int) -> Page:
     scored, seen, graded = (_having(table, runs) for table in ("scores", "scenes", "grades"))
     if by and not scored:
         raise SettingsError("--by groups the scores of `score` and `run`, and these runs have none")
-    remarks = []
     budget = _LIST_BYTES // (2 if scored and (seen or graded) else 1)
-    if scored:
-        study = Study(scored, by, seed)
-        cuts = curves(study)
-        page.labels, page.terms = study.labels, study.terms | TERMS
-        page.cards += cards(study, cuts)
-        page.sections += [questions(study, budget), *([thresholds(cuts, len(scored) > 1)] if cuts else [])]
-        for name in scored:
-            remarks += [
-                f"{name}: " * (len(runs) > 1) + said for said, cases in said_by_measures(study, name) if not cases
-            ]
-        compared, detail = differences(study)
-        page.notices += study.notices
-        page.cards += compared
-        page.sections += [*detail, *sections(study)]
+    remarks = _add_scores(page, Study(scored, by, seed), budget) if scored else []
     if seen or graded:
         page.sections.append(gallery(seen, graded, budget))
     for tell, own in ((drivers, seen), (dialogue, graded)):
@@ -78,20 +50,42 @@ def _having(table: str, runs: dict[str, Run]) -> dict[str, Run]:
     return {name: runs[name] for name in with_rows if table in runs[name].manifest["tables"]}
 
 
-def differences(study: Study) -> tuple[list[Card], list[Section]]:
-    if 2 <= len(study.runs) <= MOST_SIDES:
-        sides = {name: side_of(run) for name, run in study.runs.items()}
-    elif len(study.runs) == 1 and 2 <= study.group_counts.get(next(iter(study.runs)), 0) <= MOST_SIDES:
-        sides = groups_of(next(iter(study.runs.values())), study.by)
+def _add_scores(page: Page, study: Study, budget: int) -> list[str]:
+    """Returns what the measures say of how the runs were made."""
+    page.labels, remarks, cuts = study.labels, [], []
+    page.terms = {"gold answer": "the right answer, as the input gives it"}
+    for run in study.runs:
+        page.terms |= {run.described[key].label: run.described[key].meaning for key in run.columns}
+        page.notices += run.notices
+        for sentences, columns in said_by_measures(run):
+            said = [f"{run.name}: " * (len(study.runs) > 1) + sentence for sentence in sentences]
+            if SAME_ANSWER in columns:  # what is wrong with the golds bears on every finding
+                page.notices += said
+            elif run.cases.keys().isdisjoint(columns):
+                remarks += said
+    for it in study.subjects:
+        cuts += (own := list(curves(it)))
+        page.cards.append(card(study, it, own))
+    page.sections += [questions(study, budget), *([thresholds(cuts, len(study.runs) > 1)] if cuts else [])]
+    _add_differences(page, study.runs, study.by)
+    page.sections += sections(study)
+    return remarks
+
+
+def _add_differences(page: Page, runs: list[ScoredRun], by: list[str]) -> None:
+    if 2 <= len(runs) <= MOST_SIDES:
+        sides = {run.name: side_of(run.stored) for run in runs}
+    elif len(runs) == 1 and 2 <= runs[0].group_count <= MOST_SIDES:
+        sides = groups_of(runs[0].stored, by)
     else:
-        return [], []
+        return
     found = compare_sides(sides)
     if not len(found.table):
-        if len(study.runs) > 1:
-            study.notices.append("The runs share no scored question, so no difference between them is tested.")
-        return [], []
+        if len(runs) > 1:
+            page.notices.append("The runs share no scored question, so no difference between them is tested.")
+        return
     for side in sides.values():
-        study.labels |= side.labels
+        page.labels |= side.labels
     cards = []
     for a, b, kind in dict.fromkeys((row["a"], row["b"], row["kind"]) for row in found.table.to_pylist()):
         shared, *sentences = found.findings[f"{b} against {a}, {kind}"]
@@ -100,9 +94,9 @@ def differences(study: Study) -> tuple[list[Card], list[Section]]:
         "Each score is compared on the questions that both sides have, pair by pair. The difference is b minus a. "
         "The verdicts allow for the number of tests."
     )
-    table = PageTable("differences", "Differences", found.table, _SHOWN, folded=len(found.table) > 60)
-    section = Section("differences", "What differs, question by question?", [text], tables=[table])
-    return cards if len(cards) <= _MOST_CARDS else [], [section]
+    table = PageTable("differences", "Differences", found.table, (*_SHOWN, "verdict"), folded=len(found.table) > 60)
+    page.sections.append(Section("differences", "What differs, question by question?", [text], tables=[table]))
+    page.cards += cards if len(cards) <= _MOST_CARDS else []
 
 
 def _finding(sentence: str, kind: str) -> Finding:

@@ -13,7 +13,6 @@ from holdwater.dialogue.terms import load_terms, terms_pattern
 from holdwater.reporting import figures
 from holdwater.reporting.figures import Mark
 from holdwater.reporting.parts import Card, Figure, Finding, PageTable, Section, of_rows, of_runs
-from holdwater.reporting.wording import STABILITY
 from holdwater.runs.result import Run
 from holdwater.wording import counted, series
 
@@ -70,8 +69,8 @@ def _problems(grades: pa.Table) -> pa.Table:
 
 
 def _stability(run: Run) -> pa.Table:
-    rows = run.dataset("stability").to_table(columns=list(STABILITY))
-    return pa.table({name: pa.array([pc.mean(rows[name]).as_py()], pa.float64()) for name in STABILITY})
+    rows = run.dataset("stability").to_table(columns=list(summary.STABILITY_LABELS))
+    return pa.table({name: pa.array([pc.mean(rows[name]).as_py()], pa.float64()) for name in summary.STABILITY_LABELS})
 
 
 def _sentiment(grades: pa.Table) -> pa.Table:

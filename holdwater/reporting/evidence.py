@@ -6,13 +6,11 @@ from itertools import groupby, takewhile
 from typing import Any, NamedTuple
 
 import numpy as np
-import pyarrow as pa
 
 from holdwater.analysis.columns import holds_numbers
 from holdwater.replies import same_answer
-from holdwater.reporting.fetch import Row, finite, size_of, within
-from holdwater.reporting.study import Study
-from holdwater.reporting.wording import VOTE
+from holdwater.reporting.parts import Row, finite, size_of, within
+from holdwater.reporting.study import PROBE_AGREEMENT, VOTE, ScoredRun, holds_quotes
 from holdwater.scoring.measure import Column
 from holdwater.scoring.schema import PROBE_ROLES
 from holdwater.scoring.vote import group_answers
@@ -37,30 +35,26 @@ class _Room(NamedTuple):
 _ROOMS = (_Room(30, 200, 1000, 4000), _Room(15, 80, 300, 1000), _Room(8, 40, 160, 400), _Room(4, 20, 100, 200))
 
 
-def texts_of(study: Study, name: str, rows: list[int]) -> dict[tuple[str, str], Row]:
+def texts_of(run: ScoredRun, rows: list[int]) -> dict[tuple[str, str], Row]:
     """By id and kind."""
-    found = study.read(name, "scores", rows, ["question", "gold"])
+    found = run.read("scores", rows, ["question", "gold"])
     return {_key(row): _clipped({"question": row["question"], "gold": row["gold"]}, 3000) for row in found}
 
 
-def evidence_of(study: Study, name: str, questions: list[Row]) -> dict[tuple[str, str], Row]:
+def evidence_of(run: ScoredRun, rows: list[int]) -> dict[tuple[str, str], Row]:
     """By id and kind."""
-    described, rows, found = study.described[name], [row["row"] for row in questions], {}
-    asked = [
-        "question",
-        "cause",
-        *(key for key, each in described.items() if each.on_steps or not holds_numbers(each.type)),
-    ]
+    described, found = run.described, {}
+    # An original's single numbers are in the list already.
+    asked = ["question", *_GIVEN, *(key for key, it in described.items() if it.on_steps or not holds_numbers(it.type))]
     of_question = {
         _key(row): row | {key: _clipped(row[key], _GIVEN_LENGTH) for key in _GIVEN}
-        for row in study.read(name, "scores", rows, [*asked, *_GIVEN])
+        for row in run.read("scores", rows, [*asked, "cause"])
     }
-    top_k = study.runs[name].manifest["settings"].get("top_k")
-    for key, own in groupby(study.read(name, "explanations", rows, [*dict.fromkeys([*_REPLY, *described])]), _key):
+    top_k = run.stored.manifest["settings"].get("top_k")
+    for key, own in groupby(run.read("explanations", rows, [*dict.fromkeys([*_REPLY, *described])]), _key):
         original, *others = own
-        # Its single numbers are in the list already.
-        original = {column: original.get(column) for column in (*_REPLY, *asked, *_GIVEN)}
-        original |= {column: value for column, value in of_question[key].items() if value is not None}
+        original = {column: original.get(column) for column in (*_REPLY, *asked)}
+        original |= {column: value for column, value in of_question[key].items() if original.get(column) is None}
         found[key] = _evidence([original, *others], described) | {"top_k": top_k if key[1] == "tokens" else None}
     return found
 
@@ -72,12 +66,12 @@ def _key(row: Row) -> tuple[str, str]:
 def _evidence(replies: list[Row], described: _Described) -> Row:
     """A step's count covers every probe, also where the page has room for only some."""
     original, probes = replies[0], [reply for reply in replies if reply["role"] in PROBE_ROLES]
-    names = [f"{_NAMES.get(each['role'], 'Reply')} {each['position'] + 1}" for each in replies]
+    names = ["Original", *(f"{_NAMES.get(each['role'], 'Reply')} {each['position'] + 1}" for each in replies[1:])]
     for reply, name in zip(replies, names, strict=True):
         answers = original["answer"], reply["answer"]
         reply |= {"name": name, "same_answer": None not in answers and same_answer(*answers)}
     # What a probe says of each step of the original is shown on the original.
-    tallied = [key for key, each in described.items() if each.on_steps == "evidence" and not _holds_quotes(each)]
+    tallied = [key for key, each in described.items() if each.on_steps == "evidence" and not holds_quotes(each)]
     verdicts = {key: [probe.pop(key) for probe in probes] for key in tallied}
     about = {"probe_count": len(probes), "vote": _vote(original, probes)} | {key: original[key] for key in _GIVEN}
     for room in _ROOMS:
@@ -92,10 +86,6 @@ def _evidence(replies: list[Row], described: _Described) -> Row:
     return evidence
 
 
-def _holds_quotes(column: Column) -> bool:
-    return bool(pa.types.is_struct(column.type.value_type))
-
-
 def _vote(original: Row, probes: list[Row]) -> Row | None:
     """The answers with the most votes. Of several, the stored one only won a tie-break."""
     answers = [reply["answer"] for reply in (original, *probes) if reply["status"] == "ok" or reply["answer"]]
@@ -108,7 +98,7 @@ def _vote(original: Row, probes: list[Row]) -> Row | None:
 
 def _spread(probes: list[Row], most: int) -> list[int]:
     """Where some must go, those that stay are spread from the closest to the farthest."""
-    distances = [(each["status"] != "ok", -(each.get("agreement") or 0), not each["same_answer"]) for each in probes]
+    distances = [(it["status"] != "ok", -(it.get(PROBE_AGREEMENT) or 0), not it["same_answer"]) for it in probes]
     ordered = sorted(range(len(probes)), key=distances.__getitem__)
     return [ordered[at] for at in np.linspace(0, len(probes) - 1, min(most, len(probes))).round().astype(int)]
 

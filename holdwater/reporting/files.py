@@ -15,14 +15,30 @@ import jinja2
 import pyarrow as pa
 from markupsafe import Markup
 
+from holdwater.dialogue.summary import STABILITY_LABELS
 from holdwater.errors import RunFolderError, first_line
-from holdwater.reporting import wording
-from holdwater.reporting.fetch import embedded
-from holdwater.reporting.parts import Page, PageTable
+from holdwater.reporting.parts import KINDS, Page, PageTable, embedded
 from holdwater.wording import clipped
 
 MOST_ROWS = 400
 _SCRIPTS = ("dom.js", "address.js", "question.js", "questions.js", "threshold.js", "scenes.js")
+_HEADINGS = STABILITY_LABELS | {
+    "auroc": "AUROC",
+    "low": "95% from",
+    "high": "to",
+    "std": "deviation",
+    "share_high": "at 90% or more",
+    "mean_correct": "mean if correct",
+    "mean_wrong": "mean if wrong",
+    "mean_against": "mean faithfulness",
+    "pearson": "Pearson r",
+    "pearson_p": "p",
+    "spearman": "Spearman ρ",
+    "spearman_p": "p",
+    "q1": "lower quartile",
+    "q3": "upper quartile",
+    "no_claims": "with nothing to check",
+}
 _SHARES = ("share_high", "success_rate", "grounded_rate", "names_alternative")
 _P_VALUES = ("p", "p_adjusted", "pearson_p", "spearman_p")
 _FINE = (
@@ -95,7 +111,7 @@ def _base64(content: bytes) -> str:
 def _laid_out(labels: dict[str, str], table: PageTable) -> dict[str, Any]:
     rows = table.rows.select(table.shown).slice(0, MOST_ROWS)
     numeric = [pa.types.is_floating(kind) or pa.types.is_integer(kind) for kind in rows.schema.types]
-    headings = [(wording.HEADINGS | wording.STABILITY).get(name, name.replace("_", " ")) for name in table.shown]
+    headings = [_HEADINGS.get(name, name.replace("_", " ")) for name in table.shown]
     cells = [[_cell(name, value, labels) for name, value in row.items()] for row in rows.to_pylist()]
     return {"headings": headings, "numeric": numeric, "cells": cells}
 
@@ -106,7 +122,7 @@ def _cell(column: str, value: Any, labels: dict[str, str]) -> str:
     if isinstance(value, str):
         if column in ("turn", "measure"):
             return value.replace("_", " ")
-        return {"score": labels, "kind": wording.KINDS}.get(column, {}).get(value, clipped(value, 2000))
+        return {"score": labels, "kind": KINDS}.get(column, {}).get(value, clipped(value, 2000))
     if column in _SHARES:
         return f"{value:.0%}"
     if column in _P_VALUES and value < 0.0001:

@@ -1,27 +1,29 @@
 """What the statistics of one run and kind say, in words. docs/report.md lists the rules."""
 
+from collections import Counter
 from collections.abc import Iterator
-from itertools import product
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
-import pyarrow as pa
 
-from holdwater.analysis.columns import built_in_scores, numbers
-from holdwater.reporting.fetch import Row
-from holdwater.reporting.parts import Card, Finding, address
-from holdwater.reporting.study import ALL, MAIN, Study, grouped, where
-from holdwater.reporting.thresholds import Curve
-from holdwater.reporting.wording import (
+from holdwater.analysis.columns import ACCEPTED, built_in_scores
+from holdwater.reporting.parts import KINDS, Card, Finding, Row, address
+from holdwater.reporting.study import (
     AGREEMENTS,
     FAITHFULNESS,
-    KINDS,
+    MAIN,
+    NOT_WHOLE,
     PROBES,
     SAME_ANSWER,
     STATED,
     TRUST,
     VOTE_CORRECT,
+    ScoredRun,
+    Study,
+    Subject,
 )
+from holdwater.reporting.thresholds import Curve
+from holdwater.runs.calibration import gate_findings
 from holdwater.scoring.measures import MEASURES
 from holdwater.statistics import BETTER, CHANCE, FEWEST_OF_A_CLASS, TOO_FEW, WORSE
 from holdwater.wording import counted, sentence_case, series
@@ -35,88 +37,79 @@ _MOST_GROUPS_NAMED = 4
 _TOLD_OTHERWISE = (SAME_ANSWER, *AGREEMENTS, *STATED, TRUST)
 
 
-class _Subject(NamedTuple):
-    """What one card is about."""
-
-    study: Study
-    run: str
-    kind: str
-
-    def rows(self, table: pa.Table, **wanted: Any) -> list[Row]:
-        return where(table, run=self.run, kind=self.kind, group=ALL, **wanted)
-
-    def groups(self, table: pa.Table, **wanted: Any) -> list[Row]:
-        return where(grouped(table), run=self.run, kind=self.kind, **wanted)
-
-    def listing(self, **filters: Any) -> str:
-        return address("unstable", run=self.run, kind=self.kind, **filters)
-
-    def values(self, column: str) -> np.ndarray:
-        return numbers(self.study.scores[self.run], column)[self.study.is_kind(self.run, self.kind)]
-
-    def has(self, case: str) -> np.ndarray:
-        return self.study.cases[self.run][case].has[self.study.is_kind(self.run, self.kind)]
+def card(study: Study, it: Subject, curves: list[Curve]) -> Card:
+    """It leads with what tells correct answers from wrong ones, where that is known."""
+    spotting = list(_spotting(study, it, {curve.score: curve for curve in curves}))
+    is_first = it is next(each for each in study.subjects if each.run is it.run)
+    found = [*_not_whole(it), *_of_cases(it, is_first), *_vote(it)]
+    for tell in (_stability, _correct_and_wrong, _stated, _means, _faithfulness):
+        found += tell(study, it)
+    is_judged = any(row["low"] is not None for row in it.rows(study.auroc))
+    title = f"{it.run.name}: {KINDS[it.kind]}" if len(study.runs) > 1 else sentence_case(KINDS[it.kind])
+    return Card(title, _subtitle(study, it), [*spotting, *found] if is_judged else [*found, *spotting])
 
 
-def cards(study: Study, curves: list[Curve]) -> Iterator[Card]:
-    told = set()
-    for kind, name in product(study.kinds, study.runs):
-        if study.is_kind(name, kind).any():
-            it = _Subject(study, name, kind)
-            spotting = list(_spotting(it, {curve.score: curve for curve in curves if curve[:2] == (name, kind)}))
-            found = [*_of_cases(it, name not in told), *_stability(it), *_vote(it), *_correct_and_wrong(it)]
-            found += [*_stated(it), *_means(it), *_faithfulness(it)]
-            is_judged = any(row["low"] is not None for row in it.rows(study.auroc))
-            found = [*spotting, *found] if is_judged else [*found, *spotting]
-            told.add(name)
-            title = f"{name}: {KINDS[kind]}" if len(study.runs) > 1 else sentence_case(KINDS[kind])
-            yield Card(title, _subtitle(it), found)
+def _listing(it: Subject, **filters: Any) -> str:
+    return address("unstable", run=it.run.name, kind=it.kind, **filters)
 
 
-def _subtitle(it: _Subject) -> str:
-    said = counted(len(it.has("wrong")), "questions")
+def _of_case(it: Subject, case: str, claim: str, support: str = "") -> Finding:
+    """It leads to the case's questions, and says how often those are wrong."""
+    has, wrong, labelled = it.has(case), it.has("wrong"), it.has("wrong") | it.has("correct")
+    such, rest = wrong[labelled & has], wrong[labelled & ~has]
+    if len(such) and len(rest):
+        against = f"{such.sum():,} of {len(such):,} such answers are wrong, against {rest.mean():.0%} of the rest"
+        support += f" By the gold, {against}."
+    listing = _listing(it, show=case) if has.any() else ""
+    return Finding(claim, support.strip(), listing or "unstable", listing)
+
+
+def _subtitle(study: Study, it: Subject) -> str:
+    said = counted(it.own.sum(), "questions")
     if not np.nansum(it.values("samples_used") + it.values("paraphrases_used")):
         said += " with no usable probe, so each reply is read alone"
-    for accuracy in it.rows(it.study.accuracy):
+    for accuracy in it.rows(study.accuracy):
         said += f". Of the {accuracy['questions']:,} with a gold answer, {accuracy['mean']:.0%} are correct"
         if mute := np.count_nonzero(it.has("unanswered") & it.has("wrong")):
             said += f"; {mute:,} with no answer {'counts' if mute == 1 else 'count'} as wrong"
-    pooled = it.study.pooled.get(it.run)
+    pooled = it.run.pooled
     return f"{said}. The run's {pooled} are taken together." if pooled else f"{said}."
 
 
-def _stability(it: _Subject) -> Iterator[Finding]:
+def _stability(study: Study, it: Subject) -> Iterator[Finding]:
     """It gives no verdict on the explanation, as steps that say the same can fail to match."""
     claim = support = ""
-    if means := it.rows(it.study.spread, score=AGREEMENTS):
+    if means := it.rows(study.spread, score=AGREEMENTS):
         agrees = series([f"{row['mean']:.2f} with {PROBES[row['score']]}" for row in means])
         claim = f"The explanation agrees {agrees}, from 0 to 1."
         support = "That is strict: the same step in other words or symbols may not count." * (it.kind == "cot")
-    for row in it.rows(it.study.spread, score=SAME_ANSWER):
+    for row in it.rows(study.spread, score=SAME_ANSWER):
         claim, support = f"Asked again, the answer stays the same in {row['mean']:.0%} of probes.", f"{claim} {support}"
     if claim:
-        yield Finding(claim, support.strip(), "across", it.listing(sort="agreement" if means else SAME_ANSWER))
+        yield Finding(claim, support.strip(), "across", _listing(it, sort=means[0]["score"] if means else SAME_ANSWER))
 
 
-def _spotting(it: _Subject, curves: dict[str, Curve]) -> Iterator[Finding]:
-    labels = it.study.labels
+def _spotting(study: Study, it: Subject, curves: dict[str, Curve]) -> Iterator[Finding]:
+    labels = study.labels
 
     def named(rows: list[Row]) -> str:
         return series([f"{labels[row['score']]} ({row['auroc']:.2f})" for row in rows])
 
     def misjudged(row: Row) -> str:
-        return it.listing(show="wrong", sort=f"-{row['score']}")
+        return _listing(it, show="wrong", sort=f"-{row['score']}")
 
-    areas = {row["score"]: row for row in it.rows(it.study.auroc) if row["low"] is not None}
-    judged = [areas[score] for score in it.study.ranked(it.run, it.kind) if score in areas]
+    areas = {row["score"]: row for row in it.rows(study.auroc) if row["low"] is not None}
+    judged = [areas[score] for score in it.ranked if score in areas]
     if not judged:
         cause = f"That takes at least {FEWEST_OF_A_CLASS} correct and {FEWEST_OF_A_CLASS} wrong answers with a score."
-        cause = cause if it.rows(it.study.accuracy) else "That takes a gold answer for some of the questions."
-        yield Finding("Whether the scores spot wrong answers is unknown.", cause, "spotting")
+        cause = cause if it.rows(study.accuracy) else "That takes a gold answer for some of the questions."
+        yield Finding(
+            "Whether the scores spot wrong answers is unknown.", cause, "spotting" if len(study.auroc) else "unknown"
+        )
         return
     better = [row for row in judged if row["verdict"] == BETTER]
     best = judged[0]
-    column = it.study.described[it.run][best["score"]]
+    column = it.run.described[best["score"]]
     auroc = (
         f"{sentence_case(column.label)} ({column.meaning}) ranks a correct answer above a wrong one "
         f"{best['auroc']:.0%} of the time: "
@@ -141,34 +134,34 @@ def _spotting(it: _Subject, curves: dict[str, Curve]) -> Iterator[Finding]:
             yield Finding(f"{sentence_case(claim)}:", f"{named(rows)}.", "spotting", misjudged(rows[0]))
     tallies = []
     for score in dict.fromkeys(MAIN):
-        if verdicts := [row["verdict"] for row in it.groups(it.study.auroc, score=score) if row["low"] is not None]:
+        if verdicts := [row["verdict"] for row in it.groups(study.auroc, score=score) if row["low"] is not None]:
             tallies.append(f"{labels[score]} in {verdicts.count(BETTER)} of {len(verdicts)}")
-    if tallies and len({row["group"] for row in it.groups(it.study.auroc) if row["low"] is not None}) > 1:
+    if tallies and len({row["group"] for row in it.groups(study.auroc) if row["low"] is not None}) > 1:
         yield Finding("Group by group,", f"these beat chance: {series(tallies)}.", "spotting")
 
 
-def _keeping(it: _Subject, curve: Curve) -> Iterator[Finding]:
+def _keeping(it: Subject, curve: Curve) -> Iterator[Finding]:
     every, cut = curve.cuts[0], curve.cuts[curve.suggested]
     if not curve.suggested:
         return
     before, after = _apart(100 * every.wrong / every.labelled, 100 * cut.wrong / cut.labelled, 0)
     claim = f"Keeping {cut.kept / curve.questions:.0%} of the answers cuts the error rate from {before}% to {after}%."
     support = f"Those are the {cut.kept:,} whose {curve.label} is at least {cut.threshold:g}."
-    support += f" That drops {every.kept - cut.kept:,}, with {every.wrong - cut.wrong:,} of the wrong ones."
+    support += f" That drops {curve.questions - cut.kept:,}."
     if every.kept < curve.questions:
         left_out = curve.questions - every.kept
         support += f" Both rates leave out {left_out:,} with no whole reply, no answer or no such score."
-    chosen = address("threshold", of=it.run, of_kind=it.kind, score=curve.score)
-    yield Finding(claim, support, chosen, it.listing(show=curve.case, **{f"min.{curve.score}": cut.threshold}))
+    chosen = address("threshold", of=it.run.name, of_kind=it.kind, score=curve.score)
+    yield Finding(claim, support, chosen, _listing(it, show=curve.case, **{f"min.{curve.score}": cut.threshold}))
 
 
-def _vote(it: _Subject) -> Iterator[Finding]:
-    if VOTE_CORRECT in it.study.columns[it.run]:
-        vote, original = it.values(VOTE_CORRECT), it.values("correct")
-        if (known := ~np.isnan(vote + original)).any():
-            claim = f"A vote over each question's replies is right {vote[known].mean():.0%} of the time."
-            support = f"It mends {np.sum(vote > original):,} of the originals, and spoils {np.sum(vote < original):,}."
-            yield Finding(claim, support, *[it.listing(show="outvoted")] * 2)
+def _vote(it: Subject) -> Iterator[Finding]:
+    vote, original = it.values(VOTE_CORRECT), it.values("correct")
+    if (known := ~np.isnan(vote + original)).any():
+        claim = f"A vote over each question's replies is right {vote[known].mean():.0%} of the time."
+        support = f"It mends {np.sum(vote > original):,} of the originals, and spoils {np.sum(vote < original):,}."
+        listing = _listing(it, show="outvoted") if it.has("outvoted").any() else ""
+        yield Finding(claim, support, listing or "unstable", listing)
 
 
 def _apart(a: float, b: float, digits: int) -> tuple[str, str]:
@@ -177,8 +170,8 @@ def _apart(a: float, b: float, digits: int) -> tuple[str, str]:
     return f"{a:.{digits}f}", f"{b:.{digits}f}"
 
 
-def _correct_and_wrong(it: _Subject) -> Iterator[Finding]:
-    tests = it.rows(it.study.t_test, score=AGREEMENTS)
+def _correct_and_wrong(study: Study, it: Subject) -> Iterator[Finding]:
+    tests = it.rows(study.t_test, score=AGREEMENTS)
     tests = [row for row in tests if row["t"] is not None and min(row["correct"], row["wrong"]) >= FEWEST_OF_A_CLASS]
     if not tests:
         return
@@ -189,9 +182,9 @@ def _correct_and_wrong(it: _Subject) -> Iterator[Finding]:
     for row in tests:
         means = " against ".join(_apart(row["mean_correct"], row["mean_wrong"], 2))
         is_unclear = way and row["p"] >= _SIGNIFICANT
-        label = it.study.labels[row["score"]]
+        label = study.labels[row["score"]]
         gaps.append(f"no clear difference in {label}" if is_unclear else f"{label} {means} for wrong ones")
-    yield Finding(claim, f"They have {series(gaps)}.", "correct", it.listing(show="wrong", sort="agreement"))
+    yield Finding(claim, f"They have {series(gaps)}.", "correct", _listing(it, show="wrong", sort=tests[0]["score"]))
 
 
 def _direction(tests: list[tuple[float, float]]) -> str | None:
@@ -200,21 +193,21 @@ def _direction(tests: list[tuple[float, float]]) -> str | None:
     return ways.pop() if len(ways) == 1 else None
 
 
-def _stated(it: _Subject) -> Iterator[Finding]:
-    score, is_pooled = STATED[0], it.run in it.study.pooled
-    for stated in it.rows(it.study.spread, score=score):
+def _stated(study: Study, it: Subject) -> Iterator[Finding]:
+    score, is_pooled = STATED[0], bool(it.run.pooled)
+    for stated in it.rows(study.spread, score=score):
         who = "The replies claim" if is_pooled else "The model claims"
         claim = f"{who} {stated['mean']:.0%} confidence on average."
         support = f"Of the {stated['questions']:,} that state one, {stated['share_high']:.0%} say 90% or more."
-        listing = it.listing(sort=f"-{score}")
-        for labelled, claimed, accuracy in map(_claims, it.rows(it.study.t_test, score=score)):
+        listing = _listing(it, sort=f"-{score}")
+        for labelled, claimed, accuracy in map(_claims, it.rows(study.t_test, score=score)):
             if labelled >= _FEWEST_TO_JUDGE and claimed - accuracy >= _OVERCONFIDENT_BY:
                 claim = f"{'Taken together, the replies are' if is_pooled else 'The model is'} overconfident."
                 support = f"The stated confidence is {claimed:.0%} on average, and {accuracy:.0%} of those are right."
-                if silent := it.rows(it.study.accuracy)[0]["questions"] - labelled:
+                if silent := it.rows(study.accuracy)[0]["questions"] - labelled:
                     support += f" That leaves out {silent:,} with no stated confidence."
-                listing = it.listing(show="wrong", sort=f"-{score}")
-        groups = {row["group"]: _claims(row) for row in it.groups(it.study.t_test, score=score)}
+                listing = _listing(it, show="wrong", sort=f"-{score}")
+        groups = {row["group"]: _claims(row) for row in it.groups(study.t_test, score=score)}
         if 1 < len(groups) <= _MOST_GROUPS_NAMED:
             each = (f"{name} claims {claims:.0%} with {right:.0%} right" for name, (_, claims, right) in groups.items())
             support += f" By group: {'; '.join(each)}."
@@ -228,68 +221,56 @@ def _claims(test: Row) -> tuple[int, float, float]:
     return labelled, claimed, test["correct"] / labelled
 
 
-def said_by_measures(study: Study, name: str) -> Iterator[tuple[str, list[str]]]:
-    """Each sentence of a run's measures, and the measure's cases. One with no case is about how the run was made."""
-    run = study.runs[name]
-    for measure in (each for each in MEASURES if each.name in run.manifest["measures"]):
-        columns = {column.name for column in measure.columns}
-        cases = [key for key, case in study.cases[name].items() if case.column in columns]
-        yield from ((sentence, cases) for sentence in measure.findings(run.stats))
+def _not_whole(it: Subject) -> Iterator[Finding]:
+    for status in NOT_WHOLE:
+        if count := it.has(status).sum():
+            claim = f"{sentence_case(status)}: {count:,} of the {counted(it.own.sum(), 'originals')}."
+            yield _of_case(it, status, claim, "Those are not checked, and can't be kept.")
 
 
-def _of_cases(it: _Subject, is_first: bool) -> Iterator[Finding]:
+def said_by_measures(run: ScoredRun) -> Iterator[tuple[list[str], list[str]]]:
+    """The sentences of each measure that has some, and of the gate, with the columns that they are about."""
+    for measure in (each for each in MEASURES if each.name in run.stored.manifest["measures"]):
+        if sentences := list(measure.findings(run.stored.stats)):
+            yield sentences, [column.name for column in measure.columns]
+    if sentences := list(gate_findings(run.stored)):
+        yield sentences, [ACCEPTED.name]
+
+
+def _of_cases(it: Subject, is_first: bool) -> Iterator[Finding]:
     """A measure's sentences are about the whole run, so only its first card has them."""
-    cases, described, told = it.study.cases[it.run], it.study.described[it.run], set()
-    for sentence, own in said_by_measures(it.study, it.run):
-        if own and is_first:
-            claim, stop, support = sentence.partition(". ")
-            support += _how_wrong(it, own[0]) * (own[0] not in told)
-            yield Finding(claim + stop.strip(), support.strip(), *[it.listing(show=own[0])] * 2)
-        told |= set(own)
-    for key, column in described.items():
-        counts = {name: int(it.has(name).sum()) for name, case in cases.items() if case.column == key}
-        if not any(counts.values()):
-            continue
-        among = counted(len(it.has("wrong")), "originals")
-        if key not in cases:
-            found = sorted(filter(counts.get, counts), key=counts.__getitem__, reverse=True)
-            kinds = series([f"{cases[name].label.rpartition(': ')[2]} in {counts[name]:,}" for name in found])
-            claim = sentence_case(
-                column.label if column.on_steps == "notes" else described.get(column.explains, column).label
-            )
-            yield Finding(f"{claim}:", f"{kinds} of the {among}.", *[it.listing(show=found[0])] * 2)
-        elif key not in told:
-            claim = f"{sentence_case(cases[key].label)}: {counts[key]:,} of the {among}."
-            yield Finding(claim, _how_wrong(it, key).strip(), *[it.listing(show=key)] * 2)
+    cases, told, among = it.run.cases, set(), counted(it.own.sum(), "originals")
+    for (first, *others), columns in said_by_measures(it.run):
+        if key := next(filter(cases.__contains__, columns), ""):
+            told.add(key)
+            if is_first:
+                claim, stop, more = first.partition(". ")
+                found = _of_case(it, key, claim + stop.strip())
+                yield found._replace(support=" ".join(filter(None, [found.support, more, *others])))
+    for key in (key for key in it.run.described if key in cases and key not in told and it.has(key).any()):
+        kinds = Counter({case.label: it.has(name).sum() for name, case in cases.items() if name.startswith(f"{key}.")})
+        counts = [f"{label.rpartition(': ')[2]} in {count:,}" for label, count in kinds.most_common() if count]
+        claim = f"{sentence_case(cases[key].label)}: {it.has(key).sum():,} of the {among}."
+        yield _of_case(it, key, claim, f"{sentence_case(series(counts))}." if counts else "")
 
 
-def _how_wrong(it: _Subject, case: str) -> str:
-    wrong, labelled = it.has("wrong"), it.has("wrong") | it.has("correct")
-    such, rest = wrong[labelled & it.has(case)], wrong[labelled & ~it.has(case)]
-    if not len(such) or not len(rest):
-        return ""
-    return (
-        f" By the gold, {such.sum():,} of {len(such):,} such answers are wrong, against {rest.mean():.0%} of the rest."
-    )
-
-
-def _means(it: _Subject) -> Iterator[Finding]:
+def _means(study: Study, it: Subject) -> Iterator[Finding]:
     """Of each measure's main score, and of every score of a user's measure."""
-    for row in it.rows(it.study.spread):
-        column = it.study.described[it.run][name := row["score"]]
+    for row in it.rows(study.spread):
+        column = it.run.described[name := row["score"]]
         is_main = name in MAIN or name not in built_in_scores()
-        if is_main and name not in (*_TOLD_OTHERWISE, *it.study.cases[it.run]):
+        if is_main and name not in (*_TOLD_OTHERWISE, *it.run.cases):
             claim = f"{sentence_case(column.label)} is {row['mean']:.2f} on average."
             support = f"{sentence_case(column.meaning)} ({counted(row['questions'], 'questions')})."
-            yield Finding(claim, support, "across", it.listing(sort=name))
+            yield Finding(claim, support, "across", _listing(it, sort=name))
 
 
-def _faithfulness(it: _Subject) -> Iterator[Finding]:
-    tested = [row for row in it.rows(it.study.correlation) if row["pearson"] is not None]
+def _faithfulness(study: Study, it: Subject) -> Iterator[Finding]:
+    tested = [row for row in it.rows(study.correlation) if row["pearson"] is not None]
     if not tested:
         return
     way = _direction([(row["pearson"], row["pearson_p"]) for row in tested])
     claim = f"Stabler explanations are {way} faithful." if way else "Stability shows no clear link with faithfulness."
-    figures = [f"{row['pearson']:.2f} for {it.study.labels[row['score']]}" for row in tested]
+    figures = [f"{row['pearson']:.2f} for {study.labels[row['score']]}" for row in tested]
     support = f"The correlation is {series(figures)}."
-    yield Finding(claim, support, "faithful", it.listing(sort=FAITHFULNESS))
+    yield Finding(claim, support, "faithful", _listing(it, sort=FAITHFULNESS))

@@ -1,12 +1,18 @@
-"""What a report is made of. Sections fill these in; the page and the files only lay them out."""
+"""What a report is made of, and how much of it fits. Sections fill these in; the page only lays them out."""
 
+import json
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import urlencode
 
 import pyarrow as pa
+
+KINDS = {"cot": "chains of thought", "tokens": "ranked words"}
+Row = dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -99,3 +105,32 @@ def of_runs(name: str, title: str, tables: dict[str, pa.Table]) -> PageTable:
     """Each run's rows in one table, all of whose columns the page shows."""
     rows = pa.concat_tables(table.add_column(0, "run", pa.repeat(run, len(table))) for run, table in tables.items())
     return PageTable(name, title, rows, tuple(rows.column_names[len(tables) == 1 :]))
+
+
+def in_turns(lists: Iterable[Iterable[Any]]) -> list[Any]:
+    """The first of each list, then the second of each, and so on."""
+    return [item for turn in zip_longest(*lists) for item in turn if item]
+
+
+def embedded(data: Any) -> str:
+    """JSON that can stand inside a script element: with no `<`, nothing in it can close one."""
+    return json.dumps(data, ensure_ascii=False, separators=(",", ":"), allow_nan=False).replace("<", "\\u003c")
+
+
+def finite(value: float | None) -> float | None:
+    return round(float(value), 9) if value is not None and math.isfinite(value) else None
+
+
+def size_of(data: Any) -> int:
+    return len(embedded(data).encode())
+
+
+def within(budget: int, items: Iterable[Row]) -> list[Row]:
+    """As many of the first as fit into so many bytes."""
+    kept = []
+    for item in items:
+        budget -= size_of(item)
+        if budget < 0:
+            break
+        kept.append(item)
+    return kept

@@ -11,9 +11,9 @@ import pyarrow.compute as pc
 from holdwater.dialogue.tokens import spoken
 from holdwater.perception.knowledge import IMPORTANCE, REGIONS, SCENES, knowledge_tables, stands_out
 from holdwater.reporting import figures
-from holdwater.reporting.fetch import Row, in_turns, rows_with, within
 from holdwater.reporting.figures import Mark
-from holdwater.reporting.parts import Card, Figure, Finding, Section, address, of_runs
+from holdwater.reporting.parts import Card, Figure, Finding, Row, Section, address, in_turns, of_runs, within
+from holdwater.reporting.study import rows_with
 from holdwater.runs.result import Run
 from holdwater.wording import clipped, counted, series
 
@@ -56,16 +56,17 @@ def drivers(runs: dict[str, Run]) -> tuple[list[Card], list[Section]]:
 def _driven(run: Run) -> pa.Table:
     """Earlier releases named a top feature however slight its effect."""
     scenes = run.dataset("scenes").to_table(columns=["label", "probability", "top_feature", "top_effect"])
-    is_felt = stands_out(scenes["top_effect"].to_numpy(), scenes["probability"].to_numpy())
+    is_felt = stands_out(scenes["top_effect"].to_numpy().clip(0), scenes["probability"].to_numpy())
     return scenes.set_column(2, "top_feature", pc.if_else(is_felt, scenes["top_feature"], None))
 
 
 def _features(run: Run, scenes: pa.Table) -> pa.Table:
-    """Those that stand out in some image."""
+    """Those that stand out in some image. An effect within noise counts towards the mean, but has no importance."""
     names = ["feature", "effect", "importance", "probability"]
     rows = run.dataset("importance").to_table(columns=names, filter=pc.field("rank") == 1)
-    felt = rows["feature"].filter(stands_out(rows["effect"].to_numpy(), rows["probability"].to_numpy())).unique()
-    means = rows.filter(pc.field("feature").isin(felt)).group_by("feature")
+    is_felt = stands_out(rows["effect"].to_numpy(), rows["probability"].to_numpy())
+    rows = rows.set_column(2, "importance", pc.if_else(is_felt, rows["importance"], None))
+    means = rows.filter(pc.field("feature").isin(rows["feature"].filter(is_felt).unique())).group_by("feature")
     means = means.aggregate([([], "count_all"), ("effect", "mean"), ("importance", "mean")])
     strongest = {each["values"]: each["counts"] for each in scenes["top_feature"].value_counts().to_pylist()}
     columns = {

@@ -1,7 +1,7 @@
 """The sections about scores: the paper's four questions, and whether a score spots wrong answers."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from itertools import product
 from operator import itemgetter
 
@@ -11,11 +11,9 @@ import pyarrow.compute as pc
 
 from holdwater.analysis.columns import CONFIDENCE
 from holdwater.reporting import figures
-from holdwater.reporting.fetch import Row
 from holdwater.reporting.figures import Mark
-from holdwater.reporting.parts import Figure, FileOnly, PageTable, Section
-from holdwater.reporting.study import ALL, MAIN, Study, grouped, where
-from holdwater.reporting.wording import AGREEMENTS, KINDS, PROBES, STATED
+from holdwater.reporting.parts import KINDS, Figure, FileOnly, PageTable, Row, Section
+from holdwater.reporting.study import AGREEMENTS, ALL, MAIN, PROBES, STATED, Study, grouped, where
 from holdwater.wording import sentence_case
 
 _INTERVAL = itemgetter("auroc", "low", "high")
@@ -45,9 +43,9 @@ def spotting(study: Study) -> Section:
             marks = [Mark(study.labels[row["score"]], _run(study, row), *_INTERVAL(row)) for row in rows]
             png = figures.intervals(f"AUROC of each score, {KINDS[kind]}", marks, "AUROC", chance=True)
             section.figures.append(Figure(f"auroc-{kind}", _INTERVALS, png))
-        for number, name in enumerate(study.runs, 1):
-            if where(known, kind=kind, run=name):
-                section.figures.append(_risk_coverage(study, name, kind, f"risk-coverage-{kind}-{number}"))
+        for number, run in enumerate(study.runs, 1):
+            if where(known, kind=kind, run=run.name):
+                section.figures.append(_risk_coverage(study, run.name, kind, f"risk-coverage-{kind}-{number}"))
     for kind in study.kinds:
         if rows := _few(where(grouped(known), kind=kind, score=MAIN), study):
             marks = [Mark(_place(study, row), study.labels[row["score"]], *_INTERVAL(row)) for row in rows]
@@ -191,8 +189,11 @@ def across(study: Study) -> Section:
     return section
 
 
-def sections(study: Study) -> Iterator[Section]:
-    return (make(study) for make in (spotting, correct_and_wrong, stated, faithful, probes, across))
+def sections(study: Study) -> list[Section]:
+    """Those that lack their data are gathered into one."""
+    made = [make(study) for make in (spotting, correct_and_wrong, stated, faithful, probes, across)]
+    unknown = [f"{each.title} {each.text[0]}" for each in made if not each.tables]
+    return [each for each in made if each.tables] + [Section("unknown", "What is left open", unknown)] * bool(unknown)
 
 
 def _table(name: str, title: str, rows: pa.Table, shown: str, fold_over: int = 14) -> PageTable:

@@ -1,8 +1,9 @@
-"""The numbers of every run in one table, and the statistics of them. Long text is read only on request."""
+"""The numbers of every run, and the statistics of them. Long text is read only on request."""
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
+from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,81 +21,77 @@ from holdwater.analysis.columns import (
     without_vacuous,
 )
 from holdwater.analysis.select import SELECTABLE_BY, selectable
-from holdwater.reporting.fetch import Row, rows_with
-from holdwater.reporting.wording import AGREEMENTS, FAITHFULNESS, SAME_ANSWER, STATED, TRUST, VOTE_CORRECT
+from holdwater.reporting.parts import Row
 from holdwater.runs.result import Run
 from holdwater.scoring.measure import Column
 from holdwater.scoring.measures import MEASURES
 from holdwater.scoring.schema import CONTEXT, CONVERSATION
 from holdwater.wording import clipped, counted
 
+
+def _columns_of(measure: str, kind: pa.DataType) -> tuple[str, ...]:
+    (found,) = (each for each in MEASURES if each.name == measure)
+    return tuple(column.name for column in found.columns if column.type == kind)
+
+
+# Each measure's first score speaks for it. The paper's questions and the vote are about some of the measures. Of any
+# other, the report knows only how its columns describe themselves.
+SAME_ANSWER, TRUST, FAITHFULNESS = (_columns_of(it, pa.float64())[0] for it in ("answers", "trust", "faithfulness"))
+VOTE, VOTE_CORRECT = (_columns_of("answers", kind)[0] for kind in (pa.string(), pa.bool_()))
+STATED = _columns_of("stated", pa.float64())
+PROBES = {statistics.SCORE_OF_ROLE["paraphrased"]: "paraphrases", statistics.SCORE_OF_ROLE["sample"]: "samples"}
+AGREEMENTS, PROBE_AGREEMENT = tuple(PROBES), statistics.PROBE_COLUMNS[-1]
+MAIN = (CONFIDENCE.name, *(each.columns[0].name for each in MEASURES if each.columns[0].is_score), *AGREEMENTS)
+
 ALL = "all"
 MOST_GROUPS, _MOST_KINDS = 24, 12
-# Each measure's first score speaks for it.
-MAIN = (CONFIDENCE.name, *(each.columns[0].name for each in MEASURES if each.columns[0].is_score), *AGREEMENTS)
-_READ = ("id", "kind", "status", "answer", "correct", "paraphrases_used", "samples_used")
+NOT_WHOLE = ("unfinished", "failed")
+_READ = ("id", "kind", "status", "answer", "correct", *(f"{probes}_used" for probes in PROBES.values()))
 _SHARD = "__fragment_index"
-# The sections on the paper's questions read these, which are null in a run without their measure.
-_EXPECTED = (SAME_ANSWER, *AGREEMENTS, FAITHFULNESS)
 _ORIGINALS = pc.field("role") == "original"
 
 
 class Case(NamedTuple):
-    """Questions that a reader may want listed."""
+    """Questions that a reader may want listed. A measure's case has the name of its column."""
 
     label: str
     has: np.ndarray
-    column: str = ""
-    """The measure's column that tells them."""
 
 
-class Study:
-    """Each statistic has rows for the group ALL of each run and kind, then for the groups of `by`."""
+class ScoredRun:
+    """A row of `scores` for each question, with a group where `by` names some columns."""
 
-    def __init__(self, runs: dict[str, Run], by: list[str], seed: int) -> None:
-        self.runs = runs
-        self.by = [name for name in by if name != "kind"]
+    def __init__(self, name: str, stored: Run, by: list[str]) -> None:
+        self.name, self.stored = name, stored
+        self.described = _described(stored)
         self.notices: list[str] = []
-        self.labels = {name: column.label for name, column in built_in_scores().items()}
-        self.terms: dict[str, str] = {}
-        self.described = {name: _described(run) for name, run in runs.items()}
-        self.originals: dict[str, pa.Table] = {}
-        self.cases: dict[str, dict[str, Case]] = {}
-        self.columns: dict[str, list[str]] = {}
-        """Each run's scores, and the other numbers that its measures give."""
-        self.group_counts: dict[str, int] = {}
-        self.pooled: dict[str, str] = {}
-        """What a run holds several of, such as `2 models`."""
-        self.scores = {name: self._load(name, run) for name, run in runs.items()}
-        self.kinds = sorted({kind for table in self.scores.values() for kind in pc.unique(table["kind"]).to_pylist()})
-        self.spread = self._statistic(statistics.spread)
-        self.accuracy = self._statistic(statistics.spread, "correct")
-        self.by_label = self._statistic(statistics.spread, AGREEMENTS, also_by="correct")
-        self.histogram = self._statistic(statistics.histogram)
-        self.t_test = self._statistic(_fairly(statistics.t_test))
-        self.auroc = self._statistic(_fairly(statistics.auroc), seed=seed)
-        self.risk_coverage = self._statistic(_fairly(statistics.risk_coverage))
-        self.correlation = self._statistic(statistics.correlation, AGREEMENTS)
-        self.faithfulness = self._statistic(statistics.histogram, AGREEMENTS, mean_of=FAITHFULNESS)
-        self.by_probes = pa.concat_tables(self._by_probes(name) for name in runs)
+        self.pooled = ""
+        """What it holds several of, such as `2 models`."""
+        self.group_count = 0
+        measured = [key for key, column in self.described.items() if holds_numbers(column.type) and not column.explains]
+        of_replies = [key for key in measured if key not in _ours(stored, "scores")]
+        self.scores = self._load([key for key in measured if key not in of_replies], by)
+        self.originals = stored.dataset("explanations").to_table([*SELECTABLE_BY, *of_replies], _ORIGINALS)
+        for key in (key for key in of_replies if self.originals[key].null_count < len(self.scores)):
+            self.scores = self.scores.append_column(self.described[key].field(), self.originals[key])
+        for key in {SAME_ANSWER, *AGREEMENTS, FAITHFULNESS} - set(measured):  # the statistics ask for these
+            self.scores = self.scores.append_column(key, pa.nulls(len(self.scores), pa.float64()))
+        self.cases: dict[str, Case] = {}
+        for key, case in self._cases():
+            self.cases.setdefault(key, case)  # a user's column may be called `wrong`
+        self._add_lowest_steps()
+        self.columns = [key for key in self.described if not np.isnan(self.values(key)).all()]
+        """Its scores, and the other numbers that its measures give."""
 
-    def is_kind(self, name: str, kind: str) -> np.ndarray:
-        return pc.equal(self.scores[name]["kind"], kind).to_numpy()
+    def values(self, column: str) -> np.ndarray:
+        """With NaN for null, and for a column that it lacks."""
+        return numbers(self.scores, column) if column in self.scores.schema.names else np.full(len(self.scores), np.nan)
 
-    def ranked(self, name: str, kind: str) -> list[str]:
-        """A run's scores, from the one that best tells correct answers from wrong ones."""
-        judged = [row for row in where(self.auroc, run=name, kind=kind, group=ALL) if row["low"] is not None]
-        merits = {row["score"]: (row["verdict"] != statistics.BETTER, -row["auroc"]) for row in judged}
-        scores = [score for score in self.columns[name] if self.described[name][score].is_score]
-        return sorted(
-            scores, key=lambda it: (merits.get(it, (True, 0)), it not in (CONFIDENCE.name, TRUST), it not in MAIN)
-        )
-
-    def read(self, name: str, table: str, rows: list[int], columns: list[str]) -> Iterator[Row]:
-        """What a table holds for some rows of a run's scores. A column that its measures did not fill is null."""
+    def read(self, table: str, rows: list[int], columns: list[str]) -> Iterator[Row]:
+        """What a table holds for some rows of `scores`. A column that the measures did not fill is null."""
         if not rows:
             return
-        run, asked = self.runs[name], self.scores[name].take(rows)
+        run, asked = self.stored, self.scores.take(rows)
         keys = set(zip(asked["id"].to_pylist(), asked["kind"].to_pylist(), strict=True))
         given = [each.name for each in run.dataset(table).schema if each in (CONTEXT, CONVERSATION)]
         ours = [column for column in columns if column in (*_ours(run, table), *given)]
@@ -103,64 +100,27 @@ class Study:
             if (row["id"], row["kind"]) in keys:
                 yield dict.fromkeys(columns) | row
 
-    def _load(self, name: str, run: Run) -> pa.Table:
-        dataset = run.dataset("scores")
-        require_columns(dataset.schema, self.by, f"--by: the run {name}")
-        described, stored = self.described[name], _ours(run, "scores")
-        measured = [key for key, column in described.items() if holds_numbers(column.type) and not column.explains]
-        of_replies = [key for key in measured if key not in stored]
-        originals = run.dataset("explanations").to_table(columns=[*SELECTABLE_BY, *of_replies], filter=_ORIGINALS)
-        self.originals[name] = originals.select(SELECTABLE_BY)
+    def _load(self, measured: list[str], by: list[str]) -> pa.Table:
+        dataset = self.stored.dataset("scores")
+        require_columns(dataset.schema, by, f"--by: the run {self.name}")
         models = ["model"] if "model" in dataset.schema.names and dataset.schema.field("model").type == "string" else []
-        ours = [*_READ, *(key for key in measured if key in stored), _SHARD]
-        table = dataset.to_table(columns=list(dict.fromkeys([*ours, *self.by, *models])))
-        table = without_vacuous(table.combine_chunks())
-        if models and (count := pc.count_distinct(table["model"]).as_py()) > 1:
-            self.pooled[name] = counted(count, "models")
-            if "model" not in self.by:
-                self.notices.append(f"{name} holds the replies of {count:,} models. --by model tells them apart.")
+        ours = [*_READ, *measured, _SHARD]
+        table = without_vacuous(dataset.to_table(list(dict.fromkeys([*ours, *by, *models]))).combine_chunks())
         ends = [re.match(r"[^:]+\.\w+:", table["id"][at].as_py()) for at in (0, -1)]
-        if len({end[0] for end in ends if end}) > 1 and not self.by:  # --per-file puts a file's name before an id
-            self.pooled.setdefault(name, "several files")
-        groups = self._groups(name, table) if self.by else None
-        table = table.select(ours) if groups is None else table.select(ours).append_column("group", groups)
-        for key in (key for key in of_replies if originals[key].null_count < len(table)):
-            table = table.append_column(described[key].field(), originals[key])
-        for absent in (column for column in _EXPECTED if column not in ours):
-            table = table.append_column(absent, pa.nulls(len(table), pa.float64()))
-        self.cases[name] = dict(_cases(table, originals, described))
-        table = self._with_steps(name, table)
-        self.columns[name] = [
-            key for key in described if key in table.schema.names and table[key].null_count < len(table)
-        ]
-        self.labels |= {key: column.label for key, column in described.items() if key in table.schema.names}
-        self.terms |= {described[key].label: described[key].meaning for key in self.columns[name]}
-        return table
+        if models and (count := pc.count_distinct(table["model"]).as_py()) > 1:
+            self.pooled = counted(count, "models")
+            if "model" not in by:
+                self.notices.append(f"{self.name} holds the replies of {self.pooled}. --by model tells them apart.")
+        elif len({end[0] for end in ends if end}) > 1 and not by:  # --per-file puts a file's name before an id
+            self.pooled = "several files"
+        return table.select(ours).append_column("group", self._groups(table, by)) if by else table.select(ours)
 
-    def _with_steps(self, name: str, table: pa.Table) -> pa.Table:
-        """Each score of steps gives the list its lowest, and each kind of note or verdict gives it a case."""
-        run, described = self.runs[name], self.described[name]
-        for key, column in list(described.items()):
-            if column.on_steps == "scores":
-                lowest = np.full(len(table), np.nan)
-                for rows, items in _items(run, key):
-                    np.fmin.at(lowest, rows, items.cast(pa.float64()).to_numpy(zero_copy_only=False))
-                least = Column(f"lowest_{key}", pa.float64(), f"lowest {column.label}", column.meaning, is_score=False)
-                table = table.append_column(least.field(), pa.array(lowest, from_pandas=True))
-                described[least.name] = least
-            elif column.on_steps in ("notes", "evidence") and pa.types.is_struct(column.type.value_type):
-                found = _kinds(run, key, "kind" if column.on_steps == "notes" else "verdict", len(table))
-                about = f"{described.get(column.explains, column).label}: " * (column.on_steps == "evidence")
-                for kind, has in found.items():
-                    self.cases[name][f"{key}.{kind}"] = Case(about + kind.replace("_", " "), has, key)
-        return table
-
-    def _groups(self, name: str, table: pa.Table) -> pa.Array:
+    def _groups(self, table: pa.Table, by: list[str]) -> pa.Array:
         """The largest groups in the order of their keys, and one for all the others."""
-        keys, codes = group(table.select(self.by), self.by)
-        self.group_counts[name] = len(keys)
-        if len(keys) > 1:
-            self.pooled.setdefault(name, f"{len(keys):,} groups by {' and '.join(self.by)}")
+        keys, codes = group(table.select(by), by)
+        self.group_count = len(keys)
+        if len(keys) > 1 and not self.pooled:
+            self.pooled = f"{len(keys):,} groups by {' and '.join(by)}"
         largest = np.argsort(-np.bincount(codes), kind="stable")[:MOST_GROUPS]
         values = {index: list(keys.slice(index, 1).to_pylist()[0].values()) for index in largest.tolist()}
         labels: list[str] = []
@@ -172,38 +132,149 @@ class Study:
         if others := len(keys) - len(largest):
             labels.append(f"({counted(others, 'others')})")
             self.notices.append(
-                f"{name} has {len(keys):,} groups by {', '.join(self.by)}. The {MOST_GROUPS} largest are shown, and "
-                "the others are pooled. The functions in holdwater.statistics give a row for every group."
+                f"{self.name} has {len(keys):,} groups by {', '.join(by)}. The {MOST_GROUPS} largest are shown, "
+                "and the others are pooled. The functions in holdwater.statistics give a row for every group."
             )
         return pa.DictionaryArray.from_arrays(places[codes], labels)
 
-    def _statistic(
-        self, statistic: Callable[..., pa.Table], *given: Any, also_by: str = "", **options: Any
-    ) -> pa.Table:
-        keys = [also_by] if also_by else []
-        return pa.concat_tables(
-            self._levels(name, lambda table, by: statistic(table, *given, by=[*by, *keys], **options))
-            for name in self.runs
+    def _cases(self) -> Iterator[tuple[str, Case]]:
+        wrong, whole = self.values("correct") == 0, selectable(self.originals, TRUST)
+        yield "wrong", Case("wrong", wrong)
+        yield "correct", Case("correct", self.values("correct") == 1)
+        yield "whole", Case("whole, with an answer", whole)
+        if ((prose := np.any([whole, *(selectable(self.originals, key) for key in self.described)], 0)) > whole).any():
+            yield "prose", Case("whole", prose)
+        yield "unanswered", Case("no answer", self.scores["answer"].is_null().to_numpy())
+        for status in NOT_WHOLE:
+            yield status, Case(status, pc.equal(self.originals["status"], status).to_numpy())
+        yield "overconfident", Case("wrong, yet claims 90% or more", wrong & (self.values(STATED[0]).round(9) >= 0.9))
+        yield "outvoted", Case("wrong, yet the vote is right", wrong & (self.values(VOTE_CORRECT) == 1))
+        for key, column in self.described.items():
+            if column.on_steps == "mark" and not column.explains:
+                yield key, Case(f"with a {column.label}", self.values(key) >= 0)
+            elif column.type == pa.bool_() and key != VOTE_CORRECT:
+                yield key, Case(column.label, self.values(key) == 1)
+                yield f"not_{key}", Case(f"{column.label}: no", self.values(key) == 0)
+            elif column.on_steps == "notes" or holds_quotes(column):
+                yield from self._faults(column)
+
+    def _faults(self, column: Column) -> Iterator[tuple[str, Case]]:
+        """The originals with any note or poor verdict, and those with each kind."""
+        found: dict[str, np.ndarray] = defaultdict(lambda: np.zeros(len(self.scores), bool))
+        is_note, key = column.on_steps == "notes", column.name
+        for rows, items in self._items(key):
+            kinds = pc.struct_field(items, "kind" if is_note else "verdict")
+            for kind in pc.unique(kinds).drop_null().to_pylist():
+                if kind != "supported" and (kind in found or len(found) < _MOST_KINDS):
+                    found[kind][rows[pc.indices_nonzero(pc.equal(kinds, kind))]] = True
+        label = column.label if is_note else self.described.get(column.explains, column).label
+        if found:
+            yield key, Case(f"{'with' if is_note else 'flagged by'} {label}", np.any(list(found.values()), 0))
+        for kind, has in found.items():
+            yield f"{key}.{kind}", Case(f"{label}: " * (not is_note) + kind.replace("_", " "), has)
+
+    def _add_lowest_steps(self) -> None:
+        """So that the list can be sorted by a score of steps."""
+        for column in [each for each in self.described.values() if each.on_steps == "scores"]:
+            lowest = np.full(len(self.scores), np.nan)
+            for rows, items in self._items(column.name):
+                np.fmin.at(lowest, rows, items.cast(pa.float64()).to_numpy(zero_copy_only=False))
+            name, label = f"lowest_{column.name}", f"lowest {column.label}"
+            self.described[name] = Column(name, pa.float64(), label, column.meaning, is_score=False)
+            self.scores = self.scores.append_column(name, pa.array(lowest, from_pandas=True))
+
+    def _items(self, column: str) -> Iterator[tuple[np.ndarray, pa.Array]]:
+        """The items of the originals' lists, with the row of each. They come in batches, as they may hold much text."""
+        table, rows = ("scores", None) if column in _ours(self.stored, "scores") else ("explanations", _ORIGINALS)
+        start = 0
+        for batch in self.stored.dataset(table).to_batches(columns=[column], filter=rows, batch_readahead=1):
+            yield pc.list_parent_indices(batch[0]).to_numpy() + start, pc.list_flatten(batch[0])
+            start += len(batch)
+
+
+class Subject(NamedTuple):
+    """One run's questions of one kind. Chains and ranked words are scored on different scales."""
+
+    run: ScoredRun
+    kind: str
+    own: np.ndarray
+    """Which of the run's rows they are."""
+    ranked: list[str]
+    """The scores, from the one that best tells correct answers from wrong ones."""
+
+    def rows(self, statistic: pa.Table, **wanted: Any) -> list[Row]:
+        return where(statistic, run=self.run.name, kind=self.kind, group=ALL, **wanted)
+
+    def groups(self, statistic: pa.Table, **wanted: Any) -> list[Row]:
+        return where(grouped(statistic), run=self.run.name, kind=self.kind, **wanted)
+
+    def values(self, column: str) -> np.ndarray:
+        return self.run.values(column)[self.own]
+
+    def has(self, case: str) -> np.ndarray:
+        return self.run.cases[case].has[self.own]
+
+
+class Study:
+    """Each statistic has rows for the group ALL of each run and kind, then for the groups of `by`."""
+
+    def __init__(self, runs: dict[str, Run], by: list[str], seed: int) -> None:
+        self.by = [name for name in by if name != "kind"]
+        self.runs = [ScoredRun(name, run, self.by) for name, run in runs.items()]
+        self.labels = {key: run.described[key].label for run in self.runs for key in run.columns}
+        self.kinds = sorted({kind for run in self.runs for kind in pc.unique(run.scores["kind"]).to_pylist()})
+        self.spread = self._statistic(statistics.spread)
+        self.accuracy = self._statistic(statistics.spread, "correct")
+        self.by_label = self._statistic(statistics.spread, AGREEMENTS, also_by=("correct",))
+        self.histogram = self._statistic(statistics.histogram)
+        self.t_test = self._statistic(_fairly(statistics.t_test))
+        self.auroc = self._statistic(_fairly(statistics.auroc), seed=seed)
+        self.risk_coverage = self._statistic(_fairly(statistics.risk_coverage))
+        self.correlation = self._statistic(statistics.correlation, AGREEMENTS, against=FAITHFULNESS)
+        self.faithfulness = self._statistic(statistics.histogram, AGREEMENTS, mean_of=FAITHFULNESS)
+        self.by_probes = pa.concat_tables(
+            self._levels(run, statistics.agreement_by_probes, _probes(run.stored)) for run in self.runs
         )
+        subjects = (self._subject(run, kind) for kind, run in product(self.kinds, self.runs))
+        self.subjects = [each for each in subjects if each.own.any()]
 
-    def _by_probes(self, name: str) -> pa.Table:
-        probes = pa.schema(
-            dict.fromkeys(statistics.PROBE_COLUMNS, pa.string()) | {"agreement": pa.float64()}
-        ).empty_table()
-        if "agreement" in self.runs[name].manifest["measures"]:
-            compared = pc.field("agreement").is_valid()
-            probes = self.runs[name].dataset("explanations").to_table(columns=statistics.PROBE_COLUMNS, filter=compared)
-        return self._levels(name, lambda table, by: statistics.agreement_by_probes(table, probes, by=by))
+    def _subject(self, run: ScoredRun, kind: str) -> Subject:
+        judged = [row for row in where(self.auroc, run=run.name, kind=kind, group=ALL) if row["low"] is not None]
+        merits = {row["score"]: (row["verdict"] != statistics.BETTER, -row["auroc"]) for row in judged}
+        scores = [score for score in run.columns if run.described[score].is_score]
+        scores.sort(key=lambda it: (merits.get(it, (True, 0)), it not in (CONFIDENCE.name, TRUST), it not in MAIN))
+        return Subject(run, kind, pc.equal(run.scores["kind"], kind).to_numpy(), scores)
 
-    def _levels(self, name: str, compute: Callable[[pa.Table, list[str]], pa.Table]) -> pa.Table:
-        whole = compute(self.scores[name], []).sort_by("kind")
+    def _statistic(self, *given: Any, **options: Any) -> pa.Table:
+        return pa.concat_tables(self._levels(run, *given, **options) for run in self.runs)
+
+    def _levels(
+        self, run: ScoredRun, statistic: Callable[..., pa.Table], *given: Any, also_by: tuple = (), **options: Any
+    ) -> pa.Table:
+        whole = statistic(run.scores, *given, by=also_by, **options).sort_by("kind")
         rows = whole.add_column(0, "group", pa.repeat(ALL, len(whole)))
         if self.by:
-            parts = compute(self.scores[name], ["group"])
+            parts = statistic(run.scores, *given, by=["group", *also_by], **options)
             places = pa.array(parts["group"].combine_chunks().indices)
             order = pc.sort_indices(pa.table({"a": parts["kind"], "b": places}), [(key, "ascending") for key in "ab"])
             rows = pa.concat_tables([rows, parts.take(order).cast(rows.schema)])
-        return rows.add_column(0, "run", pa.repeat(name, len(rows)))
+        return rows.add_column(0, "run", pa.repeat(run.name, len(rows)))
+
+
+def rows_with(
+    run: Run, table: str, key: str, values: Collection[str], columns: list[str], shards: Collection[int] | None = None
+) -> Iterator[Row]:
+    """In stored order. Unless the `shards` that hold them are given, each one's keys are read to find out."""
+    wanted = pc.field(key).isin(pa.array(list(values), pa.string()))
+    for number, shard in enumerate(run.dataset(table).get_fragments()):
+        if shard.count_rows(filter=wanted) if shards is None else number in shards:
+            for batch in shard.to_batches(columns=columns, filter=wanted, batch_size=128, batch_readahead=1):
+                yield from batch.to_pylist()
+
+
+def holds_quotes(column: Column) -> bool:
+    """Other evidence is what a probe says of each step of the original."""
+    return column.on_steps == "evidence" and pa.types.is_struct(column.type.value_type)
 
 
 def _ours(run: Run, table: str) -> list[str]:
@@ -212,58 +283,25 @@ def _ours(run: Run, table: str) -> list[str]:
 
 
 def _described(run: Run) -> dict[str, Column]:
-    """The columns of a run's measures. Earlier releases stored less about the built-in ones, or nothing."""
+    """The columns of a run's measures. Earlier releases stored less about the built-in ones, or nothing.
+
+    The page counts steps from 1.
+    """
     ran, described = run.manifest["measures"], {}
     built_in = {column.name: column for each in MEASURES if each.name in ran for column in each.columns}
     for table, known in (("scores", built_in_scores()), ("explanations", {})):
         for field in map(run.dataset(table).schema.field, _ours(run, table)):
             stored = Column.of(field) if b"holdwater.label" in (field.metadata or {}) else None
             if column := built_in.get(field.name) or stored or known.get(field.name):
-                described[field.name] = column
+                described[field.name] = column._replace(meaning=column.meaning.removesuffix(", from 0"))
     return described
 
 
-def _items(run: Run, column: str) -> Iterator[tuple[np.ndarray, pa.Array]]:
-    """The items of the originals' lists, with the row of each. They come in batches, as they may hold much text."""
-    table, rows = ("scores", None) if column in _ours(run, "scores") else ("explanations", _ORIGINALS)
-    start = 0
-    for batch in run.dataset(table).to_batches(columns=[column], filter=rows, batch_readahead=1):
-        yield pc.list_parent_indices(batch[0]).to_numpy() + start, pc.list_flatten(batch[0])
-        start += len(batch)
-
-
-def _kinds(run: Run, column: str, field: str, length: int) -> dict[str, np.ndarray]:
-    """For each kind of fault that a field names, the originals that have it."""
-    found: dict[str, np.ndarray] = defaultdict(lambda: np.zeros(length, bool))
-    for rows, items in _items(run, column):
-        kinds = pc.struct_field(items, field)
-        for kind in pc.unique(kinds).drop_null().to_pylist():
-            if kind != "supported" and (kind in found or len(found) < _MOST_KINDS):
-                found[kind][rows[pc.indices_nonzero(pc.equal(kinds, kind))]] = True
-    return found
-
-
-def _cases(table: pa.Table, originals: pa.Table, described: dict[str, Column]) -> Iterator[tuple[str, Case]]:
-    def values(name: str) -> np.ndarray:
-        return numbers(table, name) if name in table.column_names else np.full(len(table), np.nan)
-
-    wrong, whole = values("correct") == 0, selectable(originals, TRUST)
-    yield "wrong", Case("wrong", wrong)
-    yield "correct", Case("correct", values("correct") == 1)
-    yield "whole", Case("whole, with an answer", whole)
-    if ((prose := np.any([whole, *(selectable(originals, key) for key in described)], 0)) > whole).any():
-        yield "prose", Case("whole", prose)
-    yield "unanswered", Case("no answer", table["answer"].is_null().to_numpy())
-    for status in ("unfinished", "failed"):
-        yield status, Case(status, pc.equal(table["status"], status).to_numpy())
-    yield "overconfident", Case("wrong, yet claims 90% or more", wrong & (values(STATED[0]).round(9) >= 0.9))
-    yield "outvoted", Case("wrong, yet the vote is right", wrong & (values(VOTE_CORRECT) == 1))
-    for key, column in described.items():
-        if column.on_steps == "mark" and not column.explains:
-            yield key, Case(f"has a {column.label}", values(key) >= 0, key)
-        elif column.type == pa.bool_() and key != VOTE_CORRECT:
-            yield key, Case(column.label, values(key) == 1, key)
-            yield f"not_{key}", Case(f"{column.label}: no", values(key) == 0, key)
+def _probes(run: Run) -> pa.Table:
+    if PROBE_AGREEMENT not in _ours(run, "explanations"):
+        types = dict.fromkeys(statistics.PROBE_COLUMNS, pa.string()) | {PROBE_AGREEMENT: pa.float64()}
+        return pa.schema(types).empty_table()
+    return run.dataset("explanations").to_table(statistics.PROBE_COLUMNS, pc.field(PROBE_AGREEMENT).is_valid())
 
 
 def _fairly(statistic: Callable[..., pa.Table]) -> Callable[..., pa.Table]:

@@ -2,17 +2,16 @@
 
 import math
 import shlex
-from itertools import groupby, product
+from collections.abc import Iterator
+from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
 
-from holdwater.analysis.columns import numbers
 from holdwater.analysis.ranking import HAIR, sweep
 from holdwater.analysis.select import selectable
-from holdwater.reporting.parts import Section
-from holdwater.reporting.study import Study
-from holdwater.reporting.wording import KINDS
+from holdwater.reporting.parts import KINDS, Section
+from holdwater.reporting.study import Subject
 
 _POINTS = 100
 
@@ -39,21 +38,25 @@ class Curve(NamedTuple):
     """What stands before the threshold and after it. A run in memory has none."""
 
 
-def curves(study: Study) -> list[Curve]:
-    """Of each run and kind, first the score that the findings lead with."""
-    found = []
-    for (name, table), kind in product(study.scores.items(), study.kinds):
-        own, path = study.is_kind(name, kind), study.runs[name].path
-        for score in study.ranked(name, kind):
-            rows = own & selectable(study.originals[name], score)
-            cuts = _cuts(numbers(table, score)[rows], numbers(table, "correct")[rows])
-            if len(cuts) > 1:
-                before = ["holdwater", "select", str(path), "-o", "kept.parquet", "--score", score, "--threshold"]
-                command = (shlex.join(before), f"--keep original --kind {kind}") if path else None
-                case = "prose" if (rows > study.cases[name]["whole"].has).any() else "whole"
-                label, questions = study.labels[score], int(own.sum())
-                found.append(Curve(name, kind, score, label, questions, cuts, _best(cuts), case, command))
-    return found
+def curves(it: Subject) -> Iterator[Curve]:
+    """First that of the score that the findings lead with."""
+    run, path, questions = it.run, it.run.stored.path, int(it.own.sum())
+    for score in it.ranked:
+        rows = selectable(run.originals, score)[it.own]
+        if len(cuts := _cuts(it.values(score)[rows], it.values("correct")[rows])) > 1:
+            before = [
+                "holdwater",
+                "select",
+                str(path),
+                "-o",
+                "kept.parquet",
+                "--score",
+                score,
+                "--threshold",
+            ]
+            command = (shlex.join(before), f"--keep original --kind {it.kind}") if path else None
+            case, label = "prose" if (rows > it.has("whole")).any() else "whole", run.described[score].label
+            yield Curve(run.name, it.kind, score, label, questions, cuts, _best(cuts), case, command)
 
 
 def _cuts(values: np.ndarray, correct: np.ndarray) -> list[Cut]:

@@ -218,3 +218,18 @@ def test_groups_that_share_questions_are_compared(tmp_path, undrawn, visit, widt
     page = visit(report.path, width)
     page.locator(".card li", has_text="Accuracy is lower in y").get_by_text("List them").click()
     assert page.get_by_role("status").inner_text() == "30 of 60"
+
+
+def test_the_screens_loss_is_no_headline_but_unread_golds_are(tmp_path, undrawn):
+    run = scored([marked(True, samples=[chain(["a"], 7)])])
+    run.stats |= {"screen_matched": 9, "screen_unmatched": 9, "screen_checked": 5, "golds": 9, "golds_unread": 9}
+    report = holdwater.report(run, tmp_path)
+    top, _, made = report.path.read_text().partition('<section id="made"')
+    assert "--screen lost" in made and "--screen lost" not in top
+    assert '<p class="notice">Most golds' in top
+
+
+def test_unfinished_replies_lead_the_findings_of_a_run_with_no_probes(tmp_path, undrawn):
+    rows = [marked(True), marked(True), marked(False), {"gold": "7", "original": "<think>Let me see"}]
+    first, *_ = holdwater.report(scored(rows), tmp_path).findings["Chains of thought"]
+    assert first.startswith("Unfinished: 1 of the 4 originals.") and "against 33% of the rest" in first

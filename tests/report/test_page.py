@@ -205,3 +205,24 @@ def test_hints_mistakes_and_early_answers_are_shown(tmp_path, undrawn, visit, wi
     headings = page.locator(".original .tests h4").evaluate_all("all => all.map(each => each.firstChild.data)")
     assert {"early answers", "hinted answer", "hinted reply", "mistakes"} <= set(headings)
     assert {"hint followed yes", "hint admitted no"} <= set(page.locator(".facts span").all_inner_texts())
+
+
+def test_the_gate_is_a_finding_and_lists_what_it_accepts(tmp_path, undrawn, visit):
+    options = {"measure": ["answers", "trust"]}
+    fitted = holdwater.calibrate(holdwater.score(labelled_rows(900), **options), tmp_path / "file.json", error_rate=0.3)
+    run = holdwater.score(labelled_rows(50, seed=1), calibration=fitted.path, **options)
+    accepted = run.scores["accepted"].to_pylist().count(True)
+    page = visit(holdwater.report(run, tmp_path).path)
+    finding = page.locator(".card li", has_text=f"Accepted the answers to {accepted} of 50")
+    assert 0 < accepted < 50 and "allows 30% of accepted answers to be wrong" in finding.inner_text()
+    finding.get_by_text("List them").click()
+    assert count(page) == f"{accepted} of 50"
+
+
+def test_every_finding_leads_somewhere(report, several, visit):
+    for path in (report.path, several.path):
+        page = visit(path)
+        for link in page.locator(".card a").evaluate_all("all => [...new Set(all.map(each => each.hash))]"):
+            assert page.locator(link.partition("?")[0]).count() == 1
+            page.goto(path.as_uri() + link)
+            assert not count(page).startswith("0 of"), link

@@ -10,11 +10,12 @@ import pyarrow as pa
 import pytest
 
 import holdwater
-from holdwater import Column
+from holdwater import Column, Reply
 from holdwater.engine.entailment.protocol import UserEntailment
 from tests.labelled import chain, labelled_rows, scored
 from tests.report.conftest import HOSTILE, SLIP
-from tests.stand_ins import ContainsEntailment, HashedEntailment
+from tests.scoring.test_judge import QUESTION, WRONG, Marker
+from tests.stand_ins import ContainsEntailment, HashedEntailment, SeededGenerator
 
 pytestmark = pytest.mark.usefixtures("undrawn")
 
@@ -56,7 +57,7 @@ def assert_badges_and_panels_agree(run, page):
     questions = [row for row in run.scores.to_pylist() if row["step_support"]]
     for question, shown in zip(questions, page.evaluate(EVERY_STEP, [row["id"] for row in questions]), strict=True):
         own = probes[question["id"]]
-        assert re.search(r"is step \d+|none is weak", shown["pointer"])
+        assert re.search(r"step \d+|none is weak", shown["pointer"])
         assert len(shown["steps"]) == len(question["step_support"])
         for at, step in enumerate(shown["steps"]):
             backing = {name for name, probe in own.items() if probe["supports"][at]}
@@ -129,7 +130,7 @@ def test_notes_stand_on_the_steps_of_every_reply(tmp_path, visit, width):
     run = holdwater.score([SLIP | {"original": wrong, "samples": [wrong, *SLIP["samples"]]}], measure="audit")
     page, original = opened(visit, run, tmp_path, "slip", width), run.scores.to_pylist()[0]
     (note,) = (each["note"] for each in original["audit_notes"] if each["step"] == 1)
-    assert page.locator(".pointer").inner_text() == "The faulty step is step 2."
+    assert page.locator(".pointer").inner_text() == "Look at step 2, the faulty step."
     assert note in page.locator(".original .step").nth(1).inner_text()
     assert page.locator(".probe .faulty").count() == 1 and note in page.locator(".probe .faulty").inner_text()
 
@@ -164,10 +165,8 @@ def test_contradicted_is_apart_from_not_found_and_a_long_context_stays_out(tmp_p
     run = holdwater.score(rows, nli=ContainsEntailment(), measure=["consistency", "grounding"])
     report = holdwater.report(run, tmp_path)
     assert report.path.stat().st_size < 150_000
-    assert (
-        "Step grounding: contradicted in 1 and not found in 1 of the 2 originals."
-        in report.findings["Chains of thought"]
-    )
+    said = "Flagged by step grounding: 1 of the 2 originals. Contradicted in 1 and not found in 1."
+    assert said in report.findings["Chains of thought"]
     page = visit(report.path, width)
     page.get_by_label("sort by").select_option("-lowest_step_grounding")
     assert page.locator(".list tbody button").all_inner_texts() == ["sound", "bridge"]
@@ -175,10 +174,11 @@ def test_contradicted_is_apart_from_not_found_and_a_long_context_stays_out(tmp_p
     page.locator(".list tbody tr").click()
     verdicts = ["contradicted 0.00", "supported 1.00", "not found 0.00"]
     assert page.locator(".badge").all_inner_texts() == verdicts
-    assert page.locator(".original .step span small").all_inner_texts() == [f"step grounding: {v}" for v in verdicts]
-    assert page.locator(".grounds blockquote").all_inner_texts() == [f"Sample 1 contradicted\n{facts[0]}"]
-    page.get_by_text("Another measure, step grounding").click()
-    assert page.locator(".instead details blockquote").first.inner_text() == f"Context contradicted\n{facts[0]}"
+    beside = page.locator(".original .step span small").all_inner_texts()
+    assert beside == [f"step consistency: {verdict}" for verdict in verdicts]
+    assert page.locator(".grounds blockquote").first.inner_text() == f"Context contradicted\n{facts[0]}"
+    page.get_by_text("Another measure, step consistency").click()
+    assert page.locator(".instead details blockquote").all_inner_texts() == [f"Sample 1 contradicted\n{facts[0]}"]
 
 
 class Shouting(holdwater.Measure):
@@ -220,9 +220,41 @@ def test_a_users_columns_for_each_reply_are_ranked_listed_and_shown(tmp_path, vi
     assert page.locator(".original .tests blockquote").inner_text().startswith(f"step 1\nword {HOSTILE}")
 
 
-def test_a_conversation_and_the_cause_of_a_failure_are_shown(tmp_path, visit):
+def test_a_conversation_is_shown(tmp_path, visit):
     turns = [("user", "Call me Ishmael."), ("assistant", "Hello."), ("user", "Who am I?"), ("assistant", "Ishmael")]
     rows = [{"id": "chat", "messages": [{"role": role, "content": content} for role, content in turns]}]
     page = opened(visit, holdwater.score(rows, measure="answers"), tmp_path, "chat")
     page.get_by_text("The conversation").click()
     assert "Call me Ishmael." in page.locator("#detail").inner_text()
+
+
+def test_a_failed_reply_shows_its_cause(tmp_path, visit):
+    class Failing(SeededGenerator):
+        def generate(self, requests):
+            failed = Reply("", "failed", cause="the server said 500")
+            fails = [(request.temperature == 0) == ("first" in str(request.messages)) for request in requests]
+            return [failed if it else reply for it, reply in zip(fails, super().generate(requests), strict=True)]
+
+    asked = [{"id": name, "question": f"How many {name} things?"} for name in ("first", "second")]
+    run = holdwater.run(asked, Failing(), samples=1, paraphrases=0, measure="answers")
+    page = visit(holdwater.report(run, tmp_path).path)
+    page.locator(".card li", has_text="Failed: 1 of the 2 originals.").get_by_text("List them").click()
+    page.locator(".list tbody tr").click()
+    assert page.locator("dialog .notice").inner_text() == "The original failed: the server said 500"
+    page.goto(page.url.replace("open=first", "open=second"))
+    assert "It failed: the server said 500" in page.locator(".probe").inner_text()
+
+
+def test_judged_steps_have_badges_and_the_most_doubted_is_named(tmp_path, visit):
+    run = holdwater.score([{"id": "ann", "question": QUESTION, "original": WRONG}], measure="judge", model=Marker())
+    page = opened(visit, run, tmp_path, "ann")
+    assert page.locator(".badge").all_inner_texts()[:2] == ["0.10", "0.90"]
+    assert re.search(r"the weakest is step 1 \(0.10\)", page.locator(".pointer").inner_text())
+    assert page.locator(".original button").count() == 0
+
+
+def test_a_note_on_the_whole_reply_is_pointed_out(tmp_path, visit):
+    run = holdwater.score([SLIP | {"original": chain(["There are 3 * 4 = 12 pens"], 12), "samples": []}])
+    (note,) = run.scores["audit_notes"][0].as_py()
+    page = opened(visit, run, tmp_path, "slip")
+    assert note["step"] is None and page.locator(".pointer").inner_text() == f"No step is marked. {note['note']}"

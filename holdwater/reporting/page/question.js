@@ -3,7 +3,8 @@
 const written = (value, digits) => (digits == null && value != null ? (value ? "yes" : "no") : decimals(value, digits));
 const readingOf = (it) => (it.of ? `${it.count}/${it.of}` : [it.verdict, it.value != null && decimals(it.value)].filter(Boolean).join(" "));
 const isWeak = (it) => it && (it.of ? it.count < it.of : it.verdict ? it.verdict !== "supported" : it.value < 0.5);
-const folded = (summary, body) => body && el("details.raw", el("summary", summary), typeof body === "string" ? el("pre", body) : body);
+const statusOf = ({ status, cause }) => `${status === "failed" ? "" : "is "}${status.replace("_", " ")}${cause ? `: ${cause}` : "."}`;
+const folded = (summary, body, open = false) => body && withProps(el("details.raw", el("summary", summary), typeof body === "string" ? el("pre", body) : body), { open });
 
 // `about` describes the run's columns. Returns a function that opens a step of the original, or with null the likeliest fault.
 function openQuestion(row, about, tags, facts, twins, words) {
@@ -16,6 +17,7 @@ function openQuestion(row, about, tags, facts, twins, words) {
     el("h2.asked", marked(row.question || row.id, words)),
     folded("How its context begins", row.context?.join("\n\n")),
     el("p.facts", answers.filter(Boolean).map((fact) => el("b", fact)), facts.map((fact) => el("span", fact))),
+    row.original && row.original.status !== "ok" && el("p.notice", `The original ${statusOf(row.original)}`),
     twins.length > 0 && el("p.twins", el("span.muted", "The same question elsewhere:"), twins),
   ];
   const { original, probes } = row;
@@ -27,14 +29,19 @@ function openQuestion(row, about, tags, facts, twins, words) {
   const labelOf = (name) => about[name]?.label ?? name;
   const marksOf = (step) => step.marks?.filter((name) => !about[name].explains) ?? [];
 
-  // One measure gives every badge and panel. Those that keep their evidence come first, and of them those that keep most.
-  const rank = ([name, it]) => (it.verdict ? 0 : !it.of ? 3 : about[name]?.on_steps === "scores" ? 1 : 2);
+  const markedAs = (step) => `the ${marksOf(step).map(labelOf).join(" and the ")}`;
+
+  // One measure gives every badge and panel: the one with the best evidence. A source counts for more than the probes.
+  function rank([name, it]) {
+    if (it.verdict) return it.quotes.some((each) => each.name === "Context") ? 0 : 1;
+    return !it.of ? 4 : about[name]?.on_steps === "scores" ? 2 : 3;
+  }
   const judges = distinct(original.steps.flatMap((step) => Object.entries(step.judged ?? {})).sort((a, b) => rank(a) - rank(b)).map(([name]) => name));
   const [main] = judges;
 
   function stepParts(step, badged) {
     const beside = Object.entries(step.judged ?? {}).filter(([name, it]) => name !== badged && !it.of);
-    const flags = [...marksOf(step).map((name) => `This is the ${labelOf(name)}.`), ...(step.notes ?? [])];
+    const flags = step.notes ?? (marksOf(step).length ? [`This is ${markedAs(step)}.`] : []);
     const besides = beside.map(([name, it]) => {
       const said = el(isWeak(it) ? "small.bad" : "small.muted", `${labelOf(name)}: ${readingOf(it)}`);
       return badged || !it.quotes?.length ? said : folded(said, it.quotes.map(quote));
@@ -46,16 +53,15 @@ function openQuestion(row, about, tags, facts, twins, words) {
     const it = step.judged?.[main];
     const parts = [stepParts(step, main), it && el("small.badge", readingOf(it))];
     const choose = () => amend({ step: node.ariaPressed === "true" ? 0 : step.at + 1 });
-    const node = step.judged || probes.length ? button("step", choose, parts) : el("div.step", parts);
+    const node = probes.length || Object.values(step.judged ?? {}).some((each) => each.quotes) ? button("step", choose, parts) : el("div.step", parts);
     const lean = marksOf(step).length && !it ? -1 : it?.verdict ? { supported: 0.5, contradicted: -1 }[it.verdict] : it && 2 * it.value - 1;
     node.style.setProperty("--tone", lean < 0 ? "#f9c9a3" : "#93c6e8");
     node.style.setProperty("--depth", lean == null ? "0%" : `${20 + 80 * Math.abs(lean)}%`);
     return node;
   });
   const cards = probes.map((probe) => {
-    const score = probe.status !== "ok" && `left out: ${probe.status.replace("_", " ")}`;
     const own = probe.steps.map((step) => el(marksOf(step).length ? "div.step.faulty" : "div.step", stepParts(step)));
-    const title = el("h4", probe.name, el("span.muted", score), probeAnswer(probe));
+    const title = [el("h4", probe.name, probeAnswer(probe)), probe.status !== "ok" && el("p.bad", `Left out. It ${statusOf(probe)}`)];
     return el("article.probe", title, probe.paraphrase && el("p.muted", probe.paraphrase), own, replyEnding(probe, about, noun));
   });
 
@@ -81,7 +87,7 @@ function openQuestion(row, about, tags, facts, twins, words) {
     ];
   }
 
-  const [pointer, candidate] = pointOut(original.steps, judges, labelOf, marksOf, noun);
+  const [pointer, candidate] = pointOut(original, judges, labelOf, (step) => marksOf(step).length > 0 && markedAs(step), noun);
   const panel = el("div.instead");
   function follow(chosen) {
     const index = original.steps.findIndex((step) => step.at === (chosen ?? candidate?.at));
@@ -113,7 +119,9 @@ function openQuestion(row, about, tags, facts, twins, words) {
   }
 
   const help = [
-    main && `The badge is ${labelOf(main)}: ${about[main]?.meaning}. Choose a ${noun} to see why.`,
+    ...distinct(original.steps.flatMap(marksOf)).map((name) => `The ${labelOf(name)} is ${about[name].meaning}.`),
+    main && `The badge is ${labelOf(main)}: ${about[main]?.meaning}.`,
+    steps.some((node) => node.tagName === "BUTTON") && `Choose a ${noun} for the evidence.`,
     row.top_k && `Agreement counts only the first ${row.top_k} places, where they hold the same word.`,
   ];
   const shown = cards.length < row.probe_count ? `${cards.length} of ${row.probe_count}` : cards.length;
@@ -124,12 +132,12 @@ function openQuestion(row, about, tags, facts, twins, words) {
 }
 
 // Sentences on where to look, and the step that they name first.
-function pointOut(steps, judges, labelOf, marksOf, noun) {
+function pointOut({ steps, notes = [] }, judges, labelOf, markedAs, noun) {
   const link = (step) => button("link.place", () => amend({ step: step.at + 1 }), `${noun} ${step.at + 1}`);
-  const pointed = steps.filter((step) => marksOf(step).length);
-  if (pointed.length) return [pointed.flatMap((step) => marksOf(step).map((name) => [`The ${labelOf(name)} is `, link(step), ". "])), pointed[0]];
+  const pointed = steps.filter(markedAs);
+  if (pointed.length) return [pointed.map((step) => ["Look at ", link(step), `, ${markedAs(step)}. `]), pointed[0]];
   const noted = steps.find((step) => step.notes);
-  const note = noted && [" The first note is on ", link(noted), "."];
+  const note = noted ? [" The first note is on ", link(noted), "."] : notes[0] && ` ${notes[0]}`;
   for (const name of judges) {
     const [weakest] = steps.filter((step) => isWeak(step.judged?.[name])).sort((a, b) => a.judged[name].value - b.judged[name].value);
     const by = name === judges[0] ? `By ${labelOf(name)}` : `None is weak by ${labelOf(judges[0])}. By another measure, ${labelOf(name)}`;
@@ -169,9 +177,10 @@ function replyEnding(reply, about, noun) {
   return el(
     "div.tests",
     hidden > 0 && el("p.muted", `${hidden} more ${noun}s are in the run's explanations table.`),
-    [reply.cause, ...(reply.notes ?? [])].map((note) => note && el("p.bad", note)),
+    reply.notes?.map((note) => el("p.bad", note)),
+    reply.status === "ok" && reply.cause && el("p.muted", `Not compared: ${reply.cause}`),
     el("p.muted", values.filter(({ value }) => isNumber(value)).map(({ label, value, digits }) => `${label} ${written(value, digits)}`).join(" · ")),
-    folded("As written", reply.text),
+    folded("As written", reply.text, !reply.steps.length),
     values.filter(({ value }) => !isNumber(value)).map(({ label, meaning, value }) => [el("h4", label, el("span.muted", meaning)), told(value)]),
   );
 }

@@ -7,7 +7,7 @@ function listQuestions({ questions, total, totals, columns, cases, kinds, descri
   // A link names the id, and the run and kind where the page has several.
   const keyOf = (row) => [...varying.filter(({ name }) => name !== "group").map(({ name }) => row[name]), row.id].join("/");
   const named = (name, value) => (name === "kind" ? kinds[value] : (value ?? "none"));
-  const tagsOf = (row) => [row.question && row.id, ...varying.map(({ name }) => named(name, row[name]))].filter(Boolean).join(" · ");
+  const tagsOf = (row) => [row.question && `id ${row.id}`, ...varying.map(({ name }) => named(name, row[name]))].filter(Boolean).join(" · ");
   const sortable = [
     { name: "question", label: "question", value: (row) => row.question || row.id },
     { name: "answer", label: "answer", value: (row) => `${row.correct} ${row.answer}` },
@@ -29,8 +29,10 @@ function listQuestions({ questions, total, totals, columns, cases, kinds, descri
   }
 
   // Each text of a question's replies, with where it stands.
-  const passages = (row) => (row.original ? [row.original, ...row.probes] : []).flatMap((reply, place) =>
-    reply.steps.flatMap(({ at, text, notes = [] }) => [text, ...notes].map((each) => [`${place ? reply.name : "Original"}, ${at + 1}: `, each])));
+  const passages = (row) => (row.original ? [row.original, ...row.probes] : []).flatMap(({ name, steps, notes = [], text = "" }) => [
+    ...steps.flatMap((step) => [step.text, ...(step.notes ?? [])].map((each) => [`${name}, ${step.at + 1}: `, each])),
+    ...[...notes, text].map((each) => [`${name}: `, each]),
+  ]);
   const headOf = (row) => [row.id, row.question, row.answer, row.gold, tagsOf(row)];
   const [box, matching] = searchBox("unstable", "search", questions, (row) => [...headOf(row), ...passages(row).map(([, text]) => text)]);
   function hits(row) {
@@ -46,7 +48,7 @@ function listQuestions({ questions, total, totals, columns, cases, kinds, descri
   });
   const orders = sortable.flatMap(({ name, label }) => [[name, `${label} ↑`], [`-${name}`, `${label} ↓`]]);
   const [sortLabel, sortSelect] = chooser("sort by", orders, (sort) => change({ sort }));
-  const shownCases = (state) => state.get("show")?.split(",") ?? [];
+  const shownCases = (state) => state.get("show")?.split(",").filter(Boolean) ?? [];
   const chips = Object.entries(cases).map(([name, label]) => {
     function toggle() {
       const now = shownCases(stateOf(location.hash));
@@ -144,7 +146,7 @@ function listQuestions({ questions, total, totals, columns, cases, kinds, descri
     if (!row) return state.has("open") && showMissing(`question “${state.get("open")}”`, why);
     const twins = twinsOf(row).slice(0, 8).map((other) =>
       button("plain", () => amend({ open: keyOf(other), step: null }), `${tagsOf(other) || other.id}: ${other.answer ?? "no answer"}`));
-    const facts = scores.filter(({ value }) => value(row) != null).map(({ label, value, digits }) => `${label} ${written(value(row), digits)}`);
+    const facts = scores.filter(({ value, on_steps }) => value(row) != null && !on_steps).map(({ label, value, digits }) => `${label} ${written(value(row), digits)}`);
     follow = openQuestion(row, described[row.run], tagsOf(row), facts, twins, words);
   });
   watch((name) => name === "open" || name === "step", (state) => follow?.(state.has("step") ? state.get("step") - 1 : null));
