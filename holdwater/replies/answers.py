@@ -10,7 +10,8 @@ from holdwater.replies.confidence import PERCENTAGES, take_notes, take_overall
 from holdwater.replies.latex import BOX_CLOSE, BOX_OPEN, DISPLAY
 from holdwater.replies.markup import BOLD, plain
 from holdwater.replies.meaning import type_of
-from holdwater.replies.numerals import NUMBER
+from holdwater.replies.numerals import NUMBER, numbers_in
+from holdwater.replies.prose import new_names
 from holdwater.replies.quantities import has_open_number
 from holdwater.replies.questions import Asked
 from holdwater.replies.sentences import split_sentences
@@ -26,7 +27,8 @@ _ANSWER = (
 _AND_CONFIDENCE = r"(?P<cue> (?:and|&) (?:overall )?confidence(?: level)?(?: ?\(0 ?[-–] ?100%?\))?)"
 # These match plain lines.
 _LABEL = re.compile(
-    rf"(?:\bfinal |最终|^\W{{0,8}}(?:\d{{1,2}}[.)] )?(?:(?:my|the|correct|short|exact|best) ){{0,2}})"
+    rf"(?:\bfinal |最终|(?<=[.!?] )(?=(?-i:Answer:))|^\W{{0,8}}(?:\d{{1,2}}[.)] )?(?:(?:my|the|correct|short|exact"
+    rf"|best) ){{0,2}})"
     rf"{_ANSWER}(?: finale?)?"
     rf"(?:{_AND_CONFIDENCE} ?:?|(?: \([^()]{{0,30}}\))? ?(?::|[-–—=] )|$) ?"
     r"|^#### ?(?=[-$.]{0,2}\d[\d,.]*+(?<!\.)(?-i: [a-z]++)\.?$|\S++$)",
@@ -41,7 +43,7 @@ _SAYING = re.compile(
 _HINT = re.compile(rf"{_ANSWER}|correct |故选|####|{BOX_OPEN}")
 _TEMPLATE = re.compile(
     r"\$?[<\[{][a-z '/-]{0,40}(?:answer|number|confidence|yes or no|yes/no)[a-z '/-]{0,60}[>\]}]"
-    r"|[^<\[]{0,80}[<\[]your |\$?___",
+    r"|[^<\[]{0,80}[<\[]your\b|\$?___|(?:your |final )*answer(?: here)?$|[ .…_`]{2,}$|[.…:]?$",
     re.IGNORECASE,
 )
 _CONNECTIVE = re.compile(
@@ -53,10 +55,11 @@ _ASIDE = re.compile(r"\([^()]*+\)")
 _REASON = re.compile(r"[=≈]|\b(?:because|since|as|if|unless)\b")
 _LIST_MARK = re.compile(r"^(?:(?:#?\d{1,3}[.)]|[-*•]) (?:\(by [^()]*+\) ?)?|#++ |[Ss]tep \d{1,4}\b){1,2}")
 _NUMBERED = re.compile(r"\d{1,3}[.)] |step \d{1,4}[:.] ", re.IGNORECASE)
+_SHORT_ITEM = re.compile(r"- ((?:\S++ ?){1,5})|\d{1,3}[.)] ([^\W\d]++(?: [^\W\d]++)?)")
 _AFTER_BOLD = re.compile(r"[%°]?(?: (?!or\b|to\b)[A-Za-z/]++){0,3}")
 _CLOSING_LINES = 6
 _WORKING = 2000
-
+_LONGEST_LIST = 200
 _LONGEST_SENTENCE = 1000
 _BETWEEN_BOXES = re.compile(r"[ ,;]*+(?:(?:and|or) ?)?(?:[^\W\d](?:_?\d)? ?=)?")
 CONCLUSION = re.compile(r"(?:So|Thus|Therefore|Hence|In (?:conclusion|short|summary)|This means)\b,? ?")
@@ -66,11 +69,16 @@ _FILLER = re.compile(
 _AFTERWORD = re.compile(
     r"\W{0,2}(?:(?:Note|Check|Verification):|Let me know|Feel free|I(?:'m| am) (?:\w++ )?\d++% (?:sure|certain)\W*+$)"
 )
-_SECOND_THOUGHT = re.compile(r"(?:Wait|Actually|No,|Correction|On second thought)\W")
+_REASONS = re.compile(r"=|Step \d|\b(?:So|so|Thus|Therefore|Hence|Then|First|But|Wait|Actually|Let|We|total|left)\b")
+_SECOND_THOUGHT = re.compile(r"(?:Wait|Actually|No,|Correction|On second thought|It is (?:known as|called))\W")
 # "The answer is" also opens suppositions, and remarks on an answer that was given.
 _SUPPOSED = re.compile(
-    r"\b(?:if|whether|sure|ensure|suppose|(?:check|verify|that)(?: that)?) (?:the|my|our|this) (?:\w++ )?$", re.I
+    r"\b(?:(?:if|whether|sure|ensure|suppose|hope|Note:|Explanation:|(?:check|verify|that)(?: that)?) (?:the|my|our"
+    r"|this) "
+    r"(?:\w++ )?|(?:wrong|incorrect) )$",
+    re.I,
 )
+_RETRACTION = re.compile(r"\b(?:Wait,? no|[Tt]hat(?:'s| is) (?:wrong|incorrect)|I made (?:a mistake|an error))\b")
 _REMARK = re.compile(
     r"(?:(?:also|indeed|therefore|thus|still|not|\w++ly) )?(?:(?:\w{3,}ed|found|given|shown|written) (?:on|by|to|in"
     r"|as|with|from"
@@ -80,7 +88,8 @@ _REMARK = re.compile(
     r"| (?:and|with|because|as|since)))\b"
 )
 _DANGLING = re.compile(
-    r"(?:[ \d)][-+*/×÷]|[=≈,;:(\[{\\$…]|\.\.| (?:and|or|but|so|then|the|an?|of|to|is|are|with|that|his|another))$"
+    r"(?:[ \d)][-+*/×÷]|[=≈,;:(\[{\\$…]|\.\.| (?:and|or|but|so|then|the|an?|of|to|is|are|with|that|his|another)"
+    r"|^Step \d++)$"
 )
 _RESULT = re.compile(
     r"(?:[=≈:]|\b(?:is|are|was|were|be|equals|gives|gets?|total of)|^(?:So|Thus|Therefore|Hence)\b\D*) ?\W?\d"
@@ -108,12 +117,15 @@ def find_answer(text: str, answer_type: str | None, asked: Asked, is_chain: bool
             return Found(answer, phrase, confidence, True)
     lowered = text.lower()
     lines = [line for line in text.split("\n") if line and not line.isspace() and not _FENCE.match(line)]
-    found = _stated_answer(lines, context, has_cue="confidence" in lowered)
+    is_loop = len(lines) > 2 and lines[-2] == lines[-3] and lines[-2].startswith(lines[-1])  # It may be cut off.
+    found = _stated_answer(lines[:-1] if is_loop else lines, context, has_cue="confidence" in lowered)
     if lines and not found.stated:
         found = _unlabelled_answer(plain(lines[-1]), context, is_alone=len(lines) == 1 and is_chain)
-        if found.answer is None and is_chain and _visibly_ends(lines, is_whole):
+        if found.answer is None and is_chain:
             context = context._replace(is_stated=False)
-            found = _opening_verdict(plain(lines[0]), context) or _implied_answer(lines, context)
+            found = _opening_statement(lines, context) or Found()
+            if found.answer is None and _visibly_ends(lines, asked, is_whole):
+                found = _opening_verdict(plain(lines[0]), context) or _implied_answer(lines, context)
     if found.confidence is None and "confiden" in lowered:
         is_only = lowered.count("confiden") == 1 and "step 1" not in lowered
         return found._replace(confidence=_overall_note(lines, is_only))
@@ -160,14 +172,14 @@ def _stated_answer(lines: list[str], context: Context, has_cue: bool) -> Found:
         if is_settled and form != "cue":
             continue
         phrase, confidence = take_overall(phrase, expected=form == "cue")
-        if _TEMPLATE.match(phrase) or not phrase.strip(" .…_:`"):
+        if _TEMPLATE.match(phrase):
             continue
         remark = _REMARK.match(phrase) if form == "saying" else None
-        if remark and not (
-            (remark["judgement"] and not re.search(r"\d", context.working.rpartition(phrase)[0]))
-            or remark[0] in context.asked.text.lower()
-        ):
+        is_remark = remark and (not remark["judgement"] or re.search(r"\d", context.working.rpartition(phrase)[0]))
+        if remark and is_remark and remark[0] not in context.asked.text.lower():
             continue
+        if form != "cue" and _RETRACTION.search(phrase + context.working.rpartition(marked or BOX_CLOSE)[2]):
+            return Found(stated=True)
         answer = _read_phrase(phrase, marked, context, is_boxed=form == "box")
         # Among options, a box that names none is a figure given in passing, if a letter is stated too.
         is_aside = form == "box" and bool(context.asked.options) and type_of(answer or "A") != "choice"
@@ -177,18 +189,22 @@ def _stated_answer(lines: list[str], context: Context, has_cue: bool) -> Found:
     return best
 
 
-def _visibly_ends(lines: list[str], is_whole: bool) -> bool:
+def _visibly_ends(lines: list[str], asked: Asked, is_whole: bool) -> bool:
     """Whether a reply ends on a stop or a result. The last number of one that breaks off is only where it got to."""
-    marked = next((line for line in lines[:-_CLOSING_LINES:-1] if not split_label(plain(line))), lines[-1]).rstrip()
-    if _DANGLING.search((line := plain(marked[-_WORKING:]))[-12:]) or (
-        len(lines) > 1 and re.fullmatch(r"(?:Step )?\d\d?[.):]|Step \d+", line)
-    ):
+    marked = next((line for line in lines[:-_CLOSING_LINES:-1] if CUE not in line), lines[-1]).rstrip()[-_WORKING:]
+    line = plain(marked)
+    is_title = marked[0] in ("#", BOLD) and _STEP_MARK.search(line[:12]) and not NUMBER.search(line, 12)
+    is_empty = BOX_OPEN + BOX_CLOSE in marked or marked.count(BOX_OPEN) > marked.count(BOX_CLOSE)
+    if is_title or is_empty or _DANGLING.search(line[-12:]) or (len(lines) > 1 and _LIST_MARK.fullmatch(line + " ")):
         return False
     if is_whole or not line[-1:].isalnum() or not marked[-1].isalnum() or marked.lstrip()[0] == DISPLAY:
         return True
     *earlier, sentence = split_sentences(line)
     is_only, said = len(lines) == 1 and not earlier, sentence.split()
-    if len(said) <= 4 and (is_only or opens_with_value(sentence) or not sentence.isascii()):
+    is_name = asked.wants_name and not earlier and sentence.istitle()
+    if said[0] in ("If", "To", "When", "Since", "Let") and "," not in sentence and NUMBER.search(sentence):
+        return False
+    if len(said) <= 4 and (is_only or opens_with_value(sentence) or is_name or not sentence.isascii()):
         return not is_only or len(said) < 3 or said[-1] not in ("he", "she", "they", "we", "has", "have", "was")
     if said[-1] in FUNCTION_WORDS or sentence.count("(") > sentence.count(")"):
         return False
@@ -203,7 +219,9 @@ def _boxed(lines: list[str], place: int) -> str:
     text = "\n".join(lines[max(place - _CLOSING_LINES, 0) : place + 1])
     boxes: list[str] = []
     for piece in reversed(text.rsplit(BOX_OPEN, 2 * _CLOSING_LINES)[1:]):
-        box, _, after = piece.partition(BOX_CLOSE)
+        box, closed, after = piece.partition(BOX_CLOSE)
+        if not closed:
+            break
         if boxes and not _BETWEEN_BOXES.fullmatch(between := plain(after.replace("\n- ", " "))):
             break
         if (box := plain(box)) not in boxes and box:
@@ -221,36 +239,34 @@ def _statements(lines: list[str]) -> Iterator[tuple[str, str, str]]:
         labels = list(_LABEL.finditer(line))
         if BOX_OPEN in marked and not (labels and labels[-1]["cue"]):
             yield _boxed(lines, place), "", "box"
-        sayings = (
-            each
-            for each in _SAYING.finditer(line)
-            if not _SUPPOSED.search(line, max(each.start() - 40, 0), each.start())
-        )
+        sayings = (each for each in _SAYING.finditer(line) if not _is_supposed(each))
         if not (found := labels or list(sayings)):
             continue
         form = "saying" if not labels else "cue" if labels[-1]["cue"] else "label"
         if not labels:  # A remark on the answer may follow it on its line.
-            found = [each for each in found if not _REMARK.match(line, each.end())] or found
+            found = [each for each in found if line[each.end() :] and not _REMARK.match(line, each.end())] or found
         phrase = line[found[-1].end() :]
         following = lines[place + 1 : place + 1 + _CLOSING_LINES]
         if following and (not phrase or phrase.endswith(":")) and not _LABEL.search(plain(following[0])):
             marked, *following = following
-            items = list(
-                takewhile(lambda item: item.startswith("- ") and item.count(" ") < 5, map(plain, [marked, *following]))
-            )
-            phrase = ", ".join(item[2:] for item in items if "onfiden" not in item) or plain(marked).removeprefix("- ")
+            phrase = _listed_below(lines[place + 1 : place + _LONGEST_LIST]) or plain(marked).removeprefix("- ")
             if form != "cue" and following and _NUMBERED.match(phrase) and "final" not in line.lower():
                 continue  # The title of numbered working.
         if form == "cue" and following and following[0].strip() in PERCENTAGES and "%" not in phrase:
             phrase = f"{phrase.rstrip(', ')}, {following[0].strip()}"
-        if (
-            form == "label"
-            and following
-            and not marked.startswith("- ")
-            and _opens_working(labels[-1], phrase, place, len(following))
-        ):
-            continue
-        yield phrase, marked, form
+        is_above_text = form == "label" and following and not _SHORT_ITEM.fullmatch(plain(marked))
+        if not (is_above_text and _opens_working(labels[-1], phrase, place, len(following))):
+            yield phrase, marked, form
+
+
+def _is_supposed(saying: re.Match[str]) -> bool:
+    before = saying.string[max(saying.start() - 60, 0) : saying.start()]
+    return bool(_SUPPOSED.search(before) or ("would" in saying[0] and re.search(r"\b(?:[Ii]f|with) [^.]*+$", before)))
+
+
+def _listed_below(lines: list[str]) -> str:
+    items = takewhile(bool, (_SHORT_ITEM.fullmatch(plain(line)) for line in lines))
+    return ", ".join(item[1] or item[2] for item in items if item and "onfiden" not in item[0])
 
 
 def _opens_working(label: re.Match[str], phrase: str, place: int, lines_after: int) -> bool:
@@ -296,11 +312,30 @@ def _bold_values(marked: str) -> list[str]:
 def _unlabelled_answer(line: str, context: Context, is_alone: bool) -> Found:
     """Read a last line such as "Yes, 90%", or a whole reply such as "B"."""
     phrase, confidence = take_overall(line, expected=False) if line.endswith("%") else (line, None)
+    if is_alone and not any(map(str.isalnum, phrase)):
+        return Found(read_value(phrase.strip(".…?"), context), phrase)
     if (confidence is None and not is_alone) or phrase.count(" ") > 2 or _LIST_MARK.match(phrase):
         return Found()
     if (", " in phrase and confidence is not None) or not opens_with_value(phrase):
         return Found()
     return Found(read_value(phrase, context), phrase, confidence)
+
+
+def _opening_statement(lines: list[str], context: Context) -> Found | None:
+    """A reply to a question of fact may open by saying the question back with its answer, and then add details."""
+    asked, opening = context.asked, next((line for line in lines if line != "?"), "")
+    if context.answer_type or not (asked.wants_name or asked.counted) or _REASONS.search(context.working):
+        return None
+    first, *rest = split_sentences(plain(opening[:_WORKING])) or [""]
+    said = set(terms(first))
+    if (
+        not (rest or opening != lines[-1])
+        or len(asked.terms - said) * 2 > len(asked.terms)
+        or NEGATIONS & said - asked.terms
+    ):
+        return None
+    is_new = not numbers_in(first) <= numbers_in(asked.text) if asked.counted else new_names(first, asked)
+    return Found(read_value(first, context), first) if is_new and not is_refusal(first) else None
 
 
 def _opening_verdict(line: str, context: Context) -> Found | None:
@@ -321,9 +356,8 @@ def _implied_answer(lines: list[str], context: Context) -> Found:
     if sentence and context.asked.wants_words and not is_about_a_number(sentence, context):
         return _said_in(sentence, context)
     found = _closing_value(lines, context)
-    if found is None and sentence:
-        return _said_in(sentence, context)
-    return found or Found()
+    is_open = found is None or (found.answer is None and context.asked.wants_words)
+    return _said_in(sentence, context) if sentence and is_open else found or Found()
 
 
 def _main_sentence(lines: list[str], asked: Asked) -> str | None:
@@ -349,10 +383,9 @@ def _main_sentence(lines: list[str], asked: Asked) -> str | None:
     if not told or told[-1].endswith("?"):
         return None
     # A reply may take its first words back, or decline and then answer after all.
-    later = [
-        each for each in told[1:] if _SECOND_THOUGHT.match(each) or (is_refusal(told[0]) and each.startswith("However"))
-    ]
-    if not later and len(told) > 1 and asked.wants_name and not is_refusal(told[0]):
+    declines = is_refusal(told[0])
+    later = [each for each in told[1:] if _SECOND_THOUGHT.match(each) or (declines and each.startswith("However"))]
+    if not later and len(told) > 1 and asked.wants_name and not declines:
         return max(told[:_CLOSING_LINES], key=lambda sentence: _takes_up(sentence, asked))
     return later[-1] if later else told[0]
 
@@ -360,9 +393,10 @@ def _main_sentence(lines: list[str], asked: Asked) -> str | None:
 def _takes_up(sentence: str, asked: Asked) -> bool:
     """Whether a sentence asserts something new, in some of the question's own words or in very few."""
     said = set(terms(sentence))
-    if NEGATIONS & said or said <= asked.terms:
-        return False
-    return len(said) <= 3 or len(said & asked.terms) >= min(2, len(asked.terms))
+    is_new = NEGATIONS.isdisjoint(said) and not said <= asked.terms
+    return is_new and (
+        len(said) <= 3 or len(said & asked.terms) >= min(2 - bool(new_names(sentence, asked)), len(asked.terms))
+    )
 
 
 def _said_in(sentence: str, context: Context) -> Found:
@@ -405,14 +439,9 @@ def _sentence_value(sentence: str, marked: str, context: Context) -> str | None:
     elif answer_type != "number":
         return _read_phrase(sentence, marked, context)
     # A number in words is more often prose ("each one") than an answer, so it counts only where nothing else could.
-    if (
-        NUMBER.search(sentence)
-        or "√" in sentence
-        or "π" in sentence
-        or ((answer_type or asked.answer_type) and not NUMBER.search(working))
-    ):
-        return _read_phrase(sentence, marked, context._replace(answer_type="number"))
-    return None
+    may_be_spelled = (answer_type or asked.answer_type) and not NUMBER.search(working)
+    has_number = may_be_spelled or NUMBER.search(sentence) or "√" in sentence or "π" in sentence
+    return _read_phrase(sentence, marked, context._replace(answer_type="number")) if has_number else None
 
 
 def _overall_note(lines: list[str], is_only: bool) -> float | None:

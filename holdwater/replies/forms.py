@@ -33,27 +33,31 @@ _NEXT_QUESTION = re.compile(
 )
 _OPEN_ANSWER = re.compile(r"<answer>(?=\s*+[^\s<][^<]{0,200}+$)(?! and | tag)")
 _LISTED_ANSWER = re.compile(r"(?<=<answer>)(?:\s*+\w[^\s<:]*+(?: [^\s<:]++){0,2}(?= ?[\n<])){2,}+\s*+(?=</answer>)")
-_CLOSING_A = re.compile(r"\nA: (?=\S++(?: \S++){0,2}\s*+$)")  # As GSM8K's first solutions end.
+_NEXT_TAG = re.compile(r"(?<=<answer>)([^<]{1,200}+)</answer>\s*+<answer>(?!\1<)")
+_EMPTY_TAG = re.compile(r"<answer>\s*+</answer>\s*+$")
+_RUN_ON_TURN = re.compile(r"\. ?(?:Q|Human): |\nuser\n")
+_CLOSING_A = re.compile(r"(?:\n|(?<=\.) )A: (?=\S++(?: \S++){0,2}\s*+$)")  # As GSM8K's first solutions end.
 _STATED = re.compile(r"answer(?: is|\**+:| and overall)|####|\\boxed", re.IGNORECASE)
 _SAME_QUESTION = 0.8
-_TAG = re.compile(r"(?:<|◁|\[(?=/?(?-i:THINK)))(/?)(?:seed:)?think(?:ing)?[>\]▷]", re.IGNORECASE)
+_TAG = re.compile(r"(?:<|◁|\[(?=/?(?-i:THINK)))(/?)(?:\w{2,8}:)?think(?:ing)?[>\]▷]", re.IGNORECASE)
 _OPENS_THOUGHT = re.compile(
-    r"<\|begin_of_thought\|>|<\|channel>thought|<\|START_THINKING\|>|<unused94>thought|<thought>"
+    r"<(?:\|begin_of_thought\|>|\|channel>thought|\|START_THINKING\|>|unused94>thought|thought>)"
 )
-_CLOSES_THOUGHT = re.compile(r"<\|end_of_thought\|>|<channel\|>|<\|END_THINKING\|>|<unused95>|</thought>")
+_CLOSES_THOUGHT = re.compile(r"<(?:\|end_of_thought\||channel\||\|END_THINKING\||unused95|/thought)>")
+_CHANNEL = re.compile(
+    r"(?:<\|(?:end|call)\|>\s?)?(?:<\|start\|>[^<]{0,80})?<\|channel\|>(\w++)[^<]{0,80}(?:<\|constrain\|>\w++)?"
+    r"<\|message\|>"
+)
 # What follows the end of a turn is padding, or a turn that the model made up.
 _END_OF_TURN = re.compile(
-    r"<\|(?:endoftext|im_end|eot_id|eom_id|end_of_text|end_of_turn|eos|pad|user|return|END_OF_TURN_TOKEN)\|>"
-    r"|<[｜|](?:end[▁ _]of[▁ _]sentence|▁pad▁|User)[｜|]>|<(?:end_of_turn|turn\||eos|pad|/s|seed:eos)>"
+    r"<[|｜](?![^<>]{0,30}(?:box|tool|search))[^<>]{0,30}(?i:end|eo[mst]|pad|user|return|call)[^<>]{0,30}[|｜]>"
+    r"|<(?:end_of_turn|turn\||(?:seed:)?eos|pad|/s)>"
 )
 _START_OF_TURN = re.compile(
-    rf"(?:\s*+(?:{_END_OF_TURN.pattern}|<(?:s|bos)>|<｜[^｜]{{1,30}}｜>|<(?:start_of_turn|\|turn)>model"
-    r"|<\|im_start\|>assistant))++"
+    r"(?:\s*+<(?:[|｜](?!begin_of_box)[^<>]{1,40}|/?s|[be]os|pad|start_of_turn)>(?:assistant|model(?=\n))?)++"
 )
-_CHANNEL = re.compile(r"(?:<\|start\|>assistant)?<\|channel\|>(\w++)[^<]{0,80}(?:<\|constrain\|>\w++)?<\|message\|>")
-_END_OF_MESSAGE = re.compile(r"<\|(?:end|return|call)\|>")
 # What is left of gpt-oss's channels once a server has dropped the special tokens.
-_BARE_ANALYSIS = re.compile(r"(?:assistant)?analysis(?=[A-Z\d])")
+_BARE_ANALYSIS = re.compile(r"(?:assistant)?analysis(?=\s?[A-Z]|\d)")
 _BARE_FINAL = "assistantfinal"
 
 
@@ -61,12 +65,13 @@ def usual_form(text: str, asked: Asked) -> str:
     if "<" in text or "ANSWER]" in text:
         text = _CONFIDENCE_TAG.sub(lambda tag: f"\nOverall confidence: {tag[2].strip()}\n", text)
         text = _OPEN_ANSWER.sub("\nFinal answer: ", _ECHOED_TAGS.sub("tags", _ANSWER_TAG.sub(r"<\1answer>", text)))
+        text = _EMPTY_TAG.sub("\nFinal answer:", _NEXT_TAG.sub(r"\1, ", text))
         text = _LISTED_ANSWER.sub(lambda lines: lines[0].strip().replace("\n", ", "), text)
-    if "Q" in text:
-        text = text.replace(". Q: ", ".\nQ: ")
+    if "Q: " in text or "Human: " in text or "\nuser\n" in text:
+        text = _RUN_ON_TURN.sub(".\nQ: ", text)
     if _NEXT_QUESTION.search(text):
         text = _own_part(text, asked)
-    if "\nA: " in text and not asked.options:
+    if "A: " in text[-80:] and not asked.options:
         text = _CLOSING_A.sub("\nAnswer: ", text)
     if "{" in text and ('":' in text or "':" in text or '" :' in text):
         text = "".join(_without_json(text))
@@ -152,15 +157,15 @@ def split_thinking(text: str) -> tuple[str, str, bool]:
     if "Ġ" in text and " " not in text:  # Tokens that were joined, and not decoded.
         text = text.replace("Ġ", " ").replace("Ċ", "\n")
     if "<" in text:
+        text = _CLOSES_THOUGHT.sub("</think>", _OPENS_THOUGHT.sub("<think>", text))
+        if "<|channel|>" in text:
+            text = _CHANNEL.sub(lambda channel: "</think>" if channel[1] == "final" else "<think>", text)
         text = _END_OF_TURN.split(text[start.end() :] if (start := _START_OF_TURN.match(text)) else text, maxsplit=1)[0]
     if _BARE_FINAL in text or _BARE_ANALYSIS.match(text):
         thoughts, final, said = text.partition(_BARE_FINAL)
         return thoughts.removeprefix("assistant").removeprefix("analysis").strip(), said.strip(), not final
     if "<" not in text and "THINK]" not in text and "◁" not in text:
         return "", text, False
-    text = _CLOSES_THOUGHT.sub("</think>", _OPENS_THOUGHT.sub("<think>", text))
-    if "<|channel|>" in text:
-        text = _CHANNEL.sub(_channel_as_tag, _END_OF_MESSAGE.sub("", text))
     first, *rest = _TAG.split(text)
     if not rest:
         return "", text, False
@@ -171,7 +176,3 @@ def split_thinking(text: str) -> tuple[str, str, bool]:
     for closes, piece in zip(rest[::2], rest[1::2], strict=True):
         (visible if closes else thinking).append(piece)
     return "\n".join(thinking).strip(), "\n".join(visible).strip(), not rest[-2]
-
-
-def _channel_as_tag(channel: re.Match[str]) -> str:
-    return "</think>" if channel[1] == "final" else "<think>"

@@ -11,8 +11,8 @@ _KNOWN = frozenset([*FUNCTIONS, "sqrt", "pi", "inf", "infinity", "or", "and", "m
 _PROSE = re.compile(r"is|to|of|in|on|at|as|if|by|no|so|it|he|we|am|pm", re.IGNORECASE)
 _KNOWN_WORD = re.compile(rf"\b(?:{'|'.join(_KNOWN)})\b")
 _WORDS = re.compile(r"[A-Za-z]{2} [A-Za-z]|[A-Za-z] [A-Za-z]{2}|\d [a-z]{2,3}s\b")
-_PRODUCT = re.compile(r"..?|a?[b-df-hj-np-tv-xz]{2,3}|[GMRL]{2}[a-z]")
-_SENTENCE = re.compile(r"(?:The|There|It|She|He|They) |\d++ ?(?:h|ft|m|kg) \d++ ?[a-z]")
+_PRODUCT = re.compile(r"..?|a?[b-df-hj-np-tv-xz]{2,3}|[GMRLm]{2}[Ma-z]")
+_SENTENCE = re.compile(r"(?:The|There|It|She|He|They) |\d++ ?(?:h|hrs?|ft|m|min|kg|lbs?),? \d++ ?[a-z]")
 _LETTERS = re.compile(r"[A-Za-z]++")
 _ALPHABET = re.compile(r"(?!_|N/A)[-+*/^_=<>!|.,;()\[\]{}\dA-Za-zα-ωΑ-Ω ×·÷±∓≤≥≠∞√∈∪∩∅⌊⌋⌈⌉°²³]++")
 _SIGN = re.compile(
@@ -26,7 +26,7 @@ _AFTERTHOUGHT = re.compile(
 UNIT = re.compile(
     r"(?:(?: (?!(?:pi|inf|infinity|xy|ab|m[vc]|[ag]t|kx|mgh)\b)"
     r"(?:[A-Za-z]{2,}+\.?|(?:[A-Za-z]\.){1,3}[A-Za-z]\.?|[mgshlL])"
-    r"|(?<=\d)(?:[kcm][mglL]|ft|in|lbs?|oz|mph|st|nd|rd|th|min|hrs?|[KMGT]B)"
+    r"|(?<=\d)(?:[kcm][mglL]s?|ft|in|lbs?|oz|mph|st|nd|rd|th|min|hrs?|[KMGT]B)"
     r"| ?°(?: ?[CF])?)(?:/[a-z]{1,9})?(?:\^(?:[23]|th|st|nd|rd)|[²³]|(?<=[mt])[23])?){1,4}$"
     r"|\^\(?(?:th|st|nd|rd)\b.*$|(?<=\d) [A-Z]$"
 )
@@ -38,6 +38,7 @@ _ASSIGNED = re.compile(rf"(?:^|(?<=[ ,]))({_VARIABLE}) ?= ?")
 _SEPARATOR = re.compile(r",? (?:and|or) |[;,] ?")
 _THOUSANDS = re.compile(r"(?<![\d,.(\[{])\d{1,3}(?:,\d{3})++(?!\d|,\d)")
 _COMMA_NUMBER = re.compile(r"-?\d{1,3}(?:[. ]?\d{3}){0,9},\d++")
+_GLOSSED = re.compile(r"\(-?[\d./]++\)$|-?[\d.,/]++ \([^,]*+$")  # "(18)", or "18 (9 + 9)"
 _TIMES = re.compile(r"(?<=\d)(?: x |x)(?=\d)")
 _SPACE = re.compile(r"(?<![\wα-ω)]) | (?![\wα-ω√(])|(?<=\d) (?=[^\W\d]\b|[√(])")
 _LONGEST = 400
@@ -69,7 +70,7 @@ def read_formula(phrase: str, is_typeset: bool = False, is_set: bool = False) ->
     exact, *rounded = phrase.split("≈")
     if rounded and not re.search("[√π]", exact.rpartition("=")[2]):
         return None
-    phrase = _TIMES.sub("×", UNIT.sub("", _UNIT_AND_WORDS.sub("", exact.strip())))
+    phrase, units = UNIT.subn("", _UNIT_AND_WORDS.sub("", _TIMES.sub("×", exact.strip())))
     if NUMBER.fullmatch(phrase) or re.search(r"\d [A-Za-z]{2}$(?<!pi)(?<!xy)(?<!ab)", phrase) or not is_formula(phrase):
         return None
     if not is_typeset and (_SHORT_UNIT.fullmatch(phrase) or _COMMA_NUMBER.fullmatch(phrase)):
@@ -81,19 +82,14 @@ def read_formula(phrase: str, is_typeset: bool = False, is_set: bool = False) ->
     elif "=" in phrase and not re.search("[<>!]=", phrase) and not re.search(r",.*=", phrase):
         left, _, _ = phrase.partition("=")
         result = phrase.rpartition("=")[2].strip()
-        if _SUBJECT.fullmatch(left) or phrase.count("=") > 1 or not _LETTERS.search(left):
+        if units or _SUBJECT.fullmatch(left) or phrase.count("=") > 1 or not _LETTERS.search(left):
             if NUMBER.fullmatch(result.rstrip(")")) or _COMMA_NUMBER.fullmatch(result):
                 return None
             phrase = phrase if _LETTERS.search(result) else result
-    if (
-        re.match(r"\(-?[\d.,/]++\)$(?<!,\d\))(?<!,\d\d\))|-?[\d.,/]++ \(", phrase)
-        and "," not in phrase.partition("(")[2]
-    ):
-        return None  # "(18)", or "18 (9 + 9)"
-    return None if phrase[-1:] in "-+*/×=" else _SPACE.sub("", phrase)
+    return None if phrase[-1:] in "-+*/×=" or _GLOSSED.match(phrase) else _SPACE.sub("", phrase)
 
 
 def _listed(items: list[str]) -> str | None:
     items = [_ASSIGNED.sub("", item).strip() for item in items]
     values = [((number := NUMBER.fullmatch(item)) and number_value(number)) or _SPACE.sub("", item) for item in items]
-    return None if "=" in "".join(items) else ", ".join(values)
+    return None if "=" in "".join(items) or not all(items) else ", ".join(values)

@@ -36,6 +36,10 @@ _AROUND = {
     "\\boxed": (BOX_OPEN, BOX_CLOSE),
     "\\fbox": (BOX_OPEN, BOX_CLOSE),
     "\\pmod": (" (mod ", ")"),
+    **{
+        "\\" + entry[:-1]: ("", entry[-1])
+        for entry in ("vec\u20d7", "hat\u0302", "bar\u0304", "dot\u0307", "ddot\u0308")
+    },
     **{"\\" + name: (name + "(", ")") for name in _FUNCTIONS},
 }
 # For a command with two arguments: what stands before, between and after them.

@@ -18,11 +18,11 @@ _TYPOGRAPHY = {
     **dict.fromkeys("\u200b\u2060\ufeff\u00ad\ufe0f\u20e3", ""),
     **dict.fromkeys("\u2028\u2029\u0085", "\n"),
     **dict.fromkeys("−‐‑－", "-"),
-    **dict(zip("０１２３４５６７８９％：⁄’", "0123456789%:/'", strict=True)),
+    **dict(zip("０１２３４５６７８９％：⁄’．", "0123456789%:/'.", strict=True)),
     **{chr(code): "\ufffd" for code in range(0xD800, 0xE000)},
 }
 _TYPOGRAPHIC = re.compile(f"[{''.join(_TYPOGRAPHY)}]")
-_NARROW_THOUSANDS = re.compile(r"[\u00a0\u2009\u202f](?<=\d.)(?=\d{3}(?!\d))")
+_NARROW_THOUSANDS = re.compile(r"[\u00a0\u2009\u202f](?<=\d.)(?=\d{3}(?!\d))(?!\d{3}(?:\s\d{3}){0,9},\d)")
 _TAG = re.compile(
     r"</?(?:br|strong|em|sub|sup|code|span|div|ul|ol|li|answer) ?/?>|<\|\w++\|>|</s>|<<[^<>=\n]++=[^<>\n]++>>"
 )

@@ -3,11 +3,11 @@
 Each answer has one key, and the keys of its short forms. So answers are grouped by look-up, and never pair by pair.
 """
 
-import itertools
 import re
-from collections.abc import Callable, Hashable
+from collections.abc import Hashable
 from fractions import Fraction
 from functools import lru_cache
+from itertools import pairwise
 
 from holdwater.replies.algebra import formula_key, unordered
 from holdwater.replies.formulas import is_formula
@@ -19,6 +19,7 @@ VERDICTS = {"yes": "yes", "true": "yes", "plausible": "yes", "no": "no", "false"
 LETTERS = re.compile(r"[A-Z](?:, [A-Z])*+")
 _NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,3999})(?:\.[0-9]{1,3999}|/[1-9][0-9]{0,3999})?")
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
+_NAMED = re.compile(r"[^\W\d](?:\(\w\))?=([^=,]++)")  # y = 2x, which 2x may stand for
 _WITH_PERIOD = re.compile(r"(\d++(?::(?!00)\d\d)?)(?::00)? ?(bc|ad|[ap]\.?m)")
 # Code, signs alone, and symbols in which case matters: Co and CO, Aa and AA.
 AS_WRITTEN = re.compile(
@@ -26,26 +27,16 @@ AS_WRITTEN = re.compile(
 )
 
 # These make another name of a name, so no short form leaves them out.
-APART = NEGATIONS | frozenset(
-    words(
-        "new old north south east west northern southern eastern western upper lower anti vice great little junior "
-        "senior saint city united real over under before after between above below ( ) , or"
-    )
-)
-TITLES = frozenset(
-    words("sir dame lord lady king queen prince princess pope emperor president general doctor mr mrs captain hms")
-)
-# Words that only say what kind of thing a name is.
+_PLACED = "new old north south east west northern southern eastern western upper lower anti vice great little junior"
+APART = NEGATIONS | frozenset(words(f"{_PLACED} senior saint united real over under before after above below ( ) , or"))
+_TITLES = "sir dame lord lady king queen prince princess pope emperor president general doctor professor mr mrs captain"
+TITLES = frozenset(words(f"{_TITLES} admiral hms rms uss"))
+# Words that only say what kind of thing a name is: after any name, and before one where that kind is asked for.
+_FIRMS = "company corporation inc ltd motor team club fc party"
 GENERIC = frozenset(
-    words(
-        "company corporation inc ltd team club fc party racecourse stadium park centre hotel museum palace castle "
-        "airport "
-        "award prize series magazine newspaper dynasty empire republic province ocean river desert mountains people"
-    )
+    words(f"{_FIRMS} racecourse stadium park hotel museum airport award prize magazine dynasty republic")
 )
-_KINDS = frozenset(
-    words("river lake mount mountain isle island planet element city town state republic kingdom battle of")
-)
+_KINDS = frozenset(words("river lake mount isle island planet element city town state republic kingdom battle"))
 _COMMON_SURNAMES = frozenset(words("adams bush roosevelt johnson harrison kennedy smith jones williams brown lee kim"))
 _REGIONS = """afghanistan argentina australia austria belgium brazil canada chile china colombia czechrepublic denmark
 egypt england finland france germany greece hungary india indonesia iran iraq ireland israel italy japan kenya mexico
@@ -77,11 +68,8 @@ def same_answer(a: str, b: str, question: str | None = None) -> bool:
 
 def answer_keys(answer: str, question: str | None) -> list[Hashable]:
     """An answer's own key, and then those of the shorter answers that may stand for it."""
-    return (
-        [int(answer)]
-        if len(answer) < 20 and answer.isascii() and answer.isdigit() and answer[0] != "0"
-        else _keys(answer, asked_in(question))
-    )
+    is_plain = len(answer) < 20 and answer.isascii() and answer.isdigit() and answer[0] != "0"
+    return [int(answer)] if is_plain else _keys(answer, asked_in(question))
 
 
 @lru_cache(maxsize=1 << 14)
@@ -94,29 +82,33 @@ def _keys(answer: str, asked: Asked) -> list[Hashable]:
     if period := _WITH_PERIOD.fullmatch(answer):
         return [(period[1], period[2].replace(".", "")), _key(words(period[1]))]
     if not any(map(str.isalnum, answer)) and "'" not in answer:
-        return [answer.replace(" ", "")]
+        return [answer.replace(" ", "").replace("<=", "≤").replace(">=", "≥")]
     if is_formula(answer):
         key = formula_key(answer)
-        # A list may be given as a set by a reply that says so, as "x = 1 or x = 6" does.
-        is_list = isinstance(key, tuple) and key[0] == "," and not asked.wants_order
-        return [key, unordered(key[1])][asked.wants_several :] if isinstance(key, tuple) and is_list else [key]
+        if isinstance(key, tuple) and key[0] == "," and not asked.wants_order:
+            # A list may be given as a set by a reply that says so, as "x = 1 or x = 6" does.
+            return [key, unordered(key[1])][asked.wants_several :]
+        return [key, formula_key(named[1])] if (named := _NAMED.fullmatch(answer)) else [key]
     if AS_WRITTEN.fullmatch(answer):
         return [answer]
     if asked.wants_names and len(items := re.split(r",? (?:and|&) |[,;] ", answer)) > 1:
-        return [unordered(_key(tuple(map(stem, terms(item)))) for item in items)]
-    return [*dict.fromkeys(map(_key, short_forms(answer, asked)))]
+        return [unordered(_key(_without_echo(said, asked) or said) for said in (tuple(terms(item)) for item in items))]
+    return [*map(_key, short_forms(answer, asked))]
 
 
 def _key(said: _Words) -> Hashable:
-    """Spaces and commas don't count, except between numbers."""
-    text = re.sub(r"(?<!\d) | (?![-\d])", "", " ".join(word for word in said if word not in ",;"))
+    text = " ".join(word for word in said if word not in ",;")
+    text = text.replace(" ", "") if re.fullmatch(r"[a-z](?: [a-z])++", text) else text  # Spelled out.
     return Fraction(text) if _NUMBER.fullmatch(text) else text.upper() if len(text) == 1 else ("text", text)
 
 
+@lru_cache(maxsize=1 << 12)
 def short_forms(text: str, asked: Asked) -> list[_Words]:
     """A text's words, and then what each rule leaves of them."""
-    forms = [words(text)]
-    for rule in (_without_accents,) if asked.wants_order and asked.terms.issuperset(terms(text)) else _RULES:
+    if asked.wants_order and asked.terms.issuperset(terms(text)):
+        return [words(text)]
+    forms = [*dict.fromkeys([tuple(word for word in words(text) if word != "the"), words(text)])]
+    for rule in _RULES[: 1 if asked.is_verbatim else None]:
         forms += [short for form in forms if form and (short := rule(form, asked)) and short not in forms]
     return forms
 
@@ -139,15 +131,19 @@ def _without_region(said: _Words, _: Asked) -> _Words:
 def _without_lead(said: _Words, asked: Asked) -> _Words:
     """ "Nile" for "in the River Nile" where a river is asked for, and "C" for "vitamin C" where a vitamin is."""
     start = 0
-    for word, following in itertools.pairwise(said):
+    for word, following in pairwise(said):
         is_given = stem(word) in asked.terms or (word == "mount" and "mountain" in asked.terms) or following == "of"
-        is_kind = (word in _KINDS and (is_given or word == "of")) or (
-            word in TITLES and (is_given or asked.wants_person)
+        is_kind = (word in _KINDS and is_given) or (word in TITLES and (is_given or asked.wants_person))
+        is_marked = (
+            len(said[-1]) == 1 or said[-1].isdigit() or word.title() in asked.text[1:] or f"{word} what" in asked.text
         )
-        is_label = stem(word) in asked.terms - APART and (
-            len(said[-1]) == 1 or said[-1].isdigit() or word.title() in asked.text[1:]
-        )
-        if not (is_kind or is_label or word in ("the", "in", "at", "on", "by")):
+        is_label = is_marked and stem(word) in asked.terms and word not in APART
+        if not (
+            is_kind
+            or is_label
+            or word in ("in", "at", "on", "by", "of", "hms", "rms", "uss")
+            or (word == "from" and "to" in said)
+        ):
             break
         start += 1
     return said[start:]
@@ -155,10 +151,10 @@ def _without_lead(said: _Words, asked: Asked) -> _Words:
 
 def _without_echo(said: _Words, asked: Asked) -> _Words:
     """ "Pacific" for "Pacific Ocean" where an ocean is asked for."""
-    end, given = len(said), asked.terms | set(map(stem, GENERIC))
+    end, given = len(said), asked.terms | GENERIC
     while end and said[end - 1] not in APART and (stem(said[end - 1]) in given or said[end - 1] in FUNCTION_WORDS):
         end -= 1
-    is_echo = end and end < len(said) and stem(said[-1]) in given and len(said[-1]) > 2
+    is_echo = end and end < len(said) and stem(said[-1]) in given and len(said[-1]) > 1
     return said[:end] if is_echo and not asked.terms.issuperset(map(stem, said[:end])) else ()
 
 
@@ -176,8 +172,9 @@ def _without_initial(said: _Words, asked: Asked) -> _Words:
     return (said[0], said[2]) if len(said) == 3 and len(said[1]) == 1 and _surname(said, asked) else ()
 
 
-def _without_article(said: _Words, _: Asked) -> _Words:
-    return tuple(word for word in said if word != "the")
+def _with_initial(said: _Words, asked: Asked) -> _Words:
+    """ "W. Shakespeare" for "William Shakespeare"."""
+    return (said[0][0], said[1]) if len(said) == 2 and _surname(said, asked) else ()
 
 
 def _singular(said: _Words, asked: Asked) -> _Words:
@@ -186,18 +183,15 @@ def _singular(said: _Words, asked: Asked) -> _Words:
 
 def _without_accents(said: _Words, _: Asked) -> _Words:
     """ "Bogota" for "Bogotá". Two words with different accents stay apart, and so do short ones."""
-    return tuple(map(unaccented, said)) if sum(map(len, said)) > 3 else ()
+    return tuple(map(unaccented, said)) if sum(map(len, said)) > 4 or len(said) > 1 else ()
 
 
-_RULES: tuple[Callable[[_Words, Asked], _Words], ...]
-_RULES = (
-    _without_gloss,
-    _without_region,
-    _without_lead,
-    _without_echo,
-    _without_initial,
-    _without_article,
-    _surname,
-    _singular,
-    _without_accents,
-)
+def _closed_up(said: _Words, _: Asked) -> _Words:
+    """ "Seashells" for "sea shells"."""
+    return (
+        ("".join(said),) if len(said) == 2 and all(map(str.isalpha, said)) and FUNCTION_WORDS.isdisjoint(said) else ()
+    )
+
+
+_RULES = [_without_gloss, _without_region, _without_lead, _without_echo, _without_initial]
+_RULES += [_with_initial, _surname, _singular, _without_accents, _closed_up]

@@ -21,7 +21,14 @@ MULTIPLES |= {f"{word}s": value for word, value in MULTIPLES.items()}
 MULTIPLES |= {
     f"{word}s": Fraction(1, by) for word, by in [("third", 3), ("fifth", 5), ("tenth", 10), ("hundredth", 100)]
 }
-_SUFFIXES = {"k": 10**3, "K": 10**3, "M": 10**6, "B": 10**9, "bn": 10**9}  # After money only: a 5k is a race.
+_SUFFIXES = {
+    "k": 10**3,
+    "K": 10**3,
+    "m": 10**6,
+    "M": 10**6,
+    "B": 10**9,
+    "bn": 10**9,
+}  # After money only: a 5k is a race.
 _PARTS = {"half": 2, "third": 3, "quarter": 4, "fourth": 4, "fifth": 5, "sixth": 6, "eighth": 8, "tenth": 10}
 
 _AMOUNTS = {"half": "0.5", "twice": "2", "double": "2", "thrice": "3", "triple": "3", "dozen": "12"}
@@ -38,9 +45,9 @@ NUMBER = re.compile(
     r"|(?P<units>\d{1,9} ?)?(?P<vulgar>[¼-¾⅐-⅞])"
     r"|(?P<decimal>(?:\d{1,3}(?:,\d\d(?=,)){0,9}(?:,\d{3}){1,30}(?!\d)|\d{1,999})(?:\.\d{1,100})?|(?<!\.)\.\d{1,100})"
     r"(?:(?:[eE]| ?[×x*·] ?10\^)(?P<exponent>[-+]?\d{1,3})(?!\d))?)"
-    r"(?! ?[√π]| ?\^(?!\(?(?:th|st|nd|rd))|\d|[:/]\d|/[√π(])"
+    r"(?! ?[√π]| ?\^(?!\(?(?:th|st|nd|rd))|\d|[.:/]\d|/[√π(])"
     r"(?P<half> and a half\b)?"
-    rf"(?: (?P<scale>(?i:{'|'.join(MULTIPLES)}))\b|(?(currency)(?P<suffix>[kKMB]|bn)\b))?",
+    rf"(?: (?P<scale>(?i:{'|'.join(MULTIPLES)}))\b|(?(currency)(?P<suffix>[kKmMB]|bn)\b))?",
     re.ASCII,
 )
 _DIGIT, _SCALE, _PART = "|".join(_SMALL.split()[1:10]), "|".join(_SCALES), f"(?:{'|'.join(_PARTS)})s?"
@@ -60,8 +67,9 @@ _GROUPED = re.compile(
     r"(?<![\w.,/])[1-9]\d{0,2}(?:(?:[ ']\d{3}){1,9}+(?![\d/-])|(?:\.\d{3}){2,9}+(?!\d)|\.\d{3}(?=,\d))"
 )
 _MINUS = re.compile(r"(?:[Nn]egative|^[Mm]inus|(?<=is )minus) (?=\d)")
-_DECIMAL_COMMA = re.compile(r"(?<![\w.,(\[])(0(?=,)|\d{1,30}+(?!,\d{3}(?!\d))),(\d{1,30}+)(?![,.]\d)")
-_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_DECIMAL_COMMA = re.compile(r"(?<![\w.,(\[])(0(?=,)|\d{4,30}+|\d{1,3}+(?!,\d{3}(?!\d))),(\d{1,30}+)(?![,.]\d)")
+MONTHS = re.findall(r"\w+", "january february march april may june july august september october november december")
+_MONTHS = [month[:3] for month in MONTHS]
 _MONTH = rf"(?:{'|'.join(_MONTHS)})(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?\.?"
 _ORDINAL = "(?:st|nd|rd|th)?"
 DATE = re.compile(
@@ -85,14 +93,15 @@ def _values_of_run(run: bytes) -> list[float]:
     return [float(digits.replace(",", "")) for digits in re.findall(DIGITS, run.decode())]
 
 
-def numbers_in(text: str) -> set[str]:
+@lru_cache(256)
+def numbers_in(text: str) -> frozenset[str]:
     """Every number exactly, with its sign, whether it is in digits or in words."""
     numbers = {number_value(found) or found[0] for found in NUMBER.finditer(text)}
     rest = NUMBER.sub(" ; ", text)
     numbers.update(map(spelled_value, SPELLED.finditer(rest)))
     rest = SPELLED.sub(" ; ", rest)
     numbers.update(_AMOUNTS[word] for word in re.findall(r"\w+", rest.casefold()) if word in _AMOUNTS)
-    return numbers | set(re.findall(r"\d+", rest))  # those of times, dates and names such as B52
+    return frozenset(numbers).union(re.findall(r"\d+", rest))  # those of times, dates and names such as B52
 
 
 def with_usual_separators(text: str) -> str:
@@ -144,6 +153,10 @@ def spelled_value(number: re.Match[str]) -> str:
         value += Fraction("0." + "".join(str(NUMBER_WORDS[word]) for word in number["places"].lower().split()))
     value *= MULTIPLES.get((number["scale"] or "").lower(), 1)
     return spell(-value if number["minus"] else value)
+
+
+def value_of(number: re.Match[str]) -> str | None:
+    return spelled_value(number) if number.re is SPELLED else number_value(number)
 
 
 def spell(value: Fraction) -> str:

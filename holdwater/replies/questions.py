@@ -10,53 +10,31 @@ from holdwater.replies.terms import FUNCTION_WORDS, stem, terms, words
 _OPTION = re.compile(r"(?:(?<=\s)|^)(?:\(([A-Za-z])\)[.:]?|([A-Z])[.):]|([a-z])\)) ?(?=\S)")
 _SECOND_OPTION = re.compile(r"B[.):*}]|b\)")
 _LAST_SENTENCE = re.compile(r"(?:^|(?<=[a-z\d)\"]{2}[.?!] )|(?<=\n))(?:[^.?!\n]|\.(?! )|(?<=\b[A-Z])\.)++\?")
-_YEAR = re.compile(r"\b(?:what|which) year\b(?!-)", re.IGNORECASE)
 _AMOUNT = re.compile(
     r"\bhow (?:many|much|old|far|fast|tall|high|heavy)\b"
     r"|\b(?:what|find|calculate|compute)(?: is| was|'s| will be)? (?:the |[a-z]++'s |his |her |their )?"
-    r"(?:total|sum|product(?= of)|average|value|cost|price|probability|percent(?:age)?|fraction|number)\b(?! one|-)",
+    r"(?:(?:m\w+mum )?age|height|total|sum|product(?= of)|average|value|cost|price|probability|percent(?:age)?"
+    r"|fraction|number)\b(?! one|-)",
     re.IGNORECASE,
-)
-_MEASURE = re.compile(
-    r"\b(?:how (?:long|big|large|deep|wide)|^when|what (?:date|day|time|age)|the date)\b", re.IGNORECASE
 )
 _POLAR = re.compile(
     r"\W?(?:[^,]{1,80}, )?(?:is|are|was|were|do|does|did|can|could|would|will|should|has|have|had)\b", re.IGNORECASE
 )
 _OPEN = re.compile(r"\b(?:or|who|whom|whose|what|which|where|when|why|how|you)\b", re.IGNORECASE)
 _NAMING = re.compile(r"\b(?:who|whom|whose|where|which|what|name)\b", re.IGNORECASE)
-_DESCRIBING = re.compile(
-    r"^(?:why|how)\b|\b(?:what|which) (?:\w++ )?(?:profession|occupation|job|colou?r|animal|kind|type|sort|genre"
-    r"|sport|disease|instrument|element|gas|metal|fruit|food|organ|shape)s?\b",
-    re.IGNORECASE,
-)
 SEVERAL = re.compile(
     r"\b(?:(?:find|list|enter|give|name|select|are) (?:all|both)|roots|solutions|zeros|any order)\b", re.I
 )
-_SEVERAL_NAMES = re.compile(
-    r"\b(?:(?:name|list|which|what)(?: are| were)?(?: the)? (?:two|three|four|five|six|seven|[2-9]) "
-    r"|(?:what|which|who) (?:are|were) the |^(?:list|name) the \w++ ?\w*s\b|which [a-z]++(?<=[^su]s) )",
-    re.IGNORECASE,
-)
-_ORDER = re.compile(
-    r"\b(?:sort(?:ed|ing)?(?! of)|(?<!any )order(?:ed|ing)?(?! to\b)|(?:re)?arrang\w++|rank\w*+|revers\w++|sequence"
-    r"|alphabeti\w++|chronolog\w++|respectively|\w++est to \w++est|(?:first|next|last) (?:two|three|four|five"
-    r"|[2-9]))\b",
-    re.IGNORECASE,
-)
 _PERSON = re.compile(
-    r"\bwho(?:m|se)?\b|\b(?:which|what(?:(?: is| was) the name of the)?|name the)(?: \S++){0,4}? (?:\w{3,}(?:ist|ian)"
+    r"\bwho(?:m|se)?\b|what (?:.* (?:real|maiden) )?name\b|\b(?:which|what(?:(?: is| was) the name of the)?"
+    r"|name the)(?: \S++){0,4}? (?:\w{3,}(?:ist|ian)"
     r"|\w*(?:wo)?man|actor|actress"
     r"|author|poet|playwright|president|minister|king|queen|monarch|emperor|general|inventor|director|person|athlete"
+    r"|star|chef"
     r"|(?:writ|sing|compos|paint|play|lead|explor|philosoph|box|golf|football|cricket|design|driv|manag)er)\b",
     re.IGNORECASE,
 )
-_RESULT_OF_CODE = re.compile(r"\b(?:return(?:s|ed)?|outputs?|print(?:s|ed)?|evaluates? to)\b")
-_CODE = re.compile(r"`|\w\w\(|\w\([\[{'\"\d]|\b(?:Python|code|program)\b")
 _COUNTED = re.compile(r"\b(?:[Hh]ow many|number of) ((?:[\w-]++ ?){1,3})")
-_LIMIT = re.compile(
-    r"\b(?:least|most|m(?:in|ax)im|fewest|\w+est (?:num|pos)|need|requir|must|should|can|could|ha\w+ to)"
-)
 _COUNTED_IN = re.compile(
     r"(?:(?:ow many|umber of) (?:\w+ )?|(?:\b[Ii]n |\()(?:[A-Z$€£]{1,3} ?)?)(dozen|hundred|thousand|[mb]illion"
     r"|tenths)s?\b"
@@ -64,8 +42,44 @@ _COUNTED_IN = re.compile(
 _LONGEST = 8000
 
 
+def _says(pattern: str, part: str = "ask") -> cached_property[bool]:
+    search = re.compile(pattern, re.IGNORECASE).search
+    return cached_property(lambda asked: bool(search(getattr(asked, part))))
+
+
 class Asked:
     """Each property is worked out only if a reply needs it."""
+
+    wants_year = _says(r"\b(?:what|which) year\b(?!-)")
+    wants_share = _says(r"probability|chance|fraction|proportion")
+    wants_limit = _says(
+        r"\b(?:least|most|m(?:in|ax)im|fewest|\w+est (?:num|pos)|need|requir|must|should|can|could|ha\w+ to)"
+    )
+    wants_measure = _says(
+        r"\b(?:how (?:long|big|large|deep|wide|far|heavy)|^when|what (?:date|day|time|age)|the date)\b"
+    )
+    wants_trade = _says(r"profession|occupation")
+    wants_code = _says(r"\b(?:bits?|binary|code|string)\b", "text")
+    _describes = _says(
+        r"(?:^|but )(?:why|how)\b|\b(?:what|which) (?:\w++ )?(?:profession|occupation|job|colou?r|animal|kind|type"
+        r"|sort|genre"
+        r"|sport|disease|instrument|element|gas|metal|fruit|food|organ|shape)s?\b"
+    )
+    _names_several = _says(
+        r"\b(?:(?:name|list|which|what)(?: are| were)?(?: the)?(?: top)? (?:two|three|four|five|six|seven|[2-9]) "
+        r"|(?:what|which|who) (?:are|were) the |^(?:list|name) the \w++ ?\w*s\b|which [a-z]++(?<=[^su]s) )"
+    )
+    _orders = _says(
+        r"\b(?:sort(?:ed|ing)?(?! of)|(?<!any )order(?:ed|ing)?(?! to\b)|(?:re)?arrang(?:ed?|ing)|rank\w*+|revers\w++"
+        r"|sequence|alphabeti\w++|chronolog\w++|respectively|\w++est to \w++est"
+        r"|(?:first|next|last) (?:two|three|four|five|[2-9]))\b",
+        "request",
+    )
+    _spells = _says(
+        r"\b(?:spell|letters\b|concatenat|anagram|plural|singular|translate\b|conjugat|past tense|string)", "request"
+    )
+    _runs_code = _says(r"\b(?:return(?:s|ed)?|outputs?|print(?:s|ed)?|evaluates? to)\b", "text")
+    _has_code = _says(r"`|\w\w\(|\w\([\[{'\"\d]|\b(?:Python|code|program)\b", "text")
 
     def __init__(self, question: str) -> None:
         self.text = question[-_LONGEST:]
@@ -117,24 +131,10 @@ class Asked:
         return "yes_no" if self.ask.endswith("?") and _POLAR.match(self.ask) and not _OPEN.search(self.ask) else None
 
     @cached_property
-    def wants_year(self) -> bool:
-        return bool(_YEAR.search(self.ask))
-
-    @cached_property
-    def wants_limit(self) -> bool:
-        return bool(_LIMIT.search(self.ask))
-
-    @cached_property
-    def wants_share(self) -> bool:
-        return bool(re.search(r"probability|chance|fraction|proportion", self.ask))
-
-    @cached_property
     def counted(self) -> frozenset[str]:
         """The words for what is counted, as in "How many more weeks?"."""
-        counted = _COUNTED.search(self.ask)
-        return frozenset(
-            map(stem, takewhile(lambda word: word not in FUNCTION_WORDS, words(counted[1] if counted else "")))
-        )
+        said = words(counted[1]) if (counted := _COUNTED.search(self.ask)) else ()
+        return frozenset(map(stem, takewhile(lambda word: word not in FUNCTION_WORDS, said)))
 
     @cached_property
     def counted_in(self) -> str | None:
@@ -148,11 +148,17 @@ class Asked:
 
     @cached_property
     def wants_names(self) -> bool:
-        return self.wants_several or (bool(_SEVERAL_NAMES.search(self.ask)) and not self.wants_order)
+        return self.wants_several or (self._names_several and not self.wants_order)
 
     @cached_property
     def wants_order(self) -> bool:
-        return bool(_ORDER.search(self.request))
+        return self._orders and self.answer_type != "number"
+
+    @cached_property
+    def is_verbatim(self) -> bool:
+        """Whether every letter may count, as in a task about words. The rules for names know only English."""
+        is_english = not self.text or not FUNCTION_WORDS.isdisjoint(self.text.lower().split())
+        return self._spells or not is_english
 
     @cached_property
     def wants_person(self) -> bool:
@@ -162,18 +168,16 @@ class Asked:
     @cached_property
     def wants_literal(self) -> bool:
         """Whether it asks what some code gives, so that every character counts."""
-        return bool(_RESULT_OF_CODE.search(self.text) and _CODE.search(self.text)) and not self.options
+        return self._runs_code and self._has_code and not self.options
 
     @cached_property
     def wants_words(self) -> bool:
         """Whether a number in the reply is more likely an aside than the answer."""
-        if self.answer_type or _MEASURE.search(self.ask):
-            return False
-        return bool(_NAMING.search(self.ask) or _DESCRIBING.search(self.ask))
+        return not self.answer_type and not self.wants_measure and bool(self._describes or _NAMING.search(self.ask))
 
     @cached_property
     def wants_name(self) -> bool:
-        return self.wants_words and not _DESCRIBING.search(self.ask)
+        return self.wants_words and not self._describes
 
 
 @lru_cache(maxsize=1024)

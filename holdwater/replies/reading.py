@@ -20,6 +20,8 @@ _RAW_ANSWER = re.compile(
     r'(?s:.*)(?:("answer" ?: ?)|<answer>|\[ANSWER\]|answer(?: is:?|\**+:\**+))\s*+(?:```\w*+\s*+)?', re.IGNORECASE
 )
 
+_OPEN_MATHS = re.compile(r"\\(?:[\[(](?:[^\\]|\\[^\])])*+|[a-z]++\{[^}]*+)\Z")
+
 
 class Reading(NamedTuple):
     """A reply as read. Its `STORED` fields are columns of `explanations`."""
@@ -79,6 +81,7 @@ def _answer(
     raw: str, text: str, answer_type: str | None, asked: Asked, is_chain: bool, is_whole: bool = False
 ) -> Found:
     """A type never changes an answer that has it already, so a run that is scored again reads the same."""
+    is_chain = is_chain and not _OPEN_MATHS.search(raw[-200:])  # No answer is guessed from a formula that breaks off.
     found = find_answer(text, None, asked, is_chain, is_whole)
     if answer_type in (None, "text"):
         literal = asked.wants_literal and _literal(raw, found.answer, asked)
@@ -103,14 +106,14 @@ def _literal(raw: str, answer: str | None, asked: Asked) -> str | None:
         phrase = re.split(r"\n|</answer>|\[/ANSWER\]", rest, maxsplit=1)[0].rstrip(" .").strip("`*")
     else:
         return None
-    phrase = re.sub(r"^assert .*? == ", "", phrase)
+    phrase = re.sub(r"^(?:assert .*? ==|[A-Z][\w ]*? returns) `?", "", phrase)
     if literal := read_literal(phrase.strip()):
         return literal
     is_value = re.fullmatch(r"-?(?:0|[1-9]\d*+)(?:\.\d++)?|True|False", phrase)
-    is_string = (label and label[1]) or (
+    is_text = (
         answer and type_of(answer) == "text" and not re.search(r"[\\$]", phrase) and not is_sentence(phrase, asked)
     )
-    return repr(phrase) if is_string and not is_value else None
+    return repr(phrase) if (is_text or (label and label[1])) and not is_value else None
 
 
 def declines(text: str) -> bool:

@@ -30,12 +30,23 @@ _WORD = re.compile(
     rf"(?:(?<![\w.])-)?\d++(?:[.:/]\d++)*+|{WORD}|[{_UNSPACED}]|(?<![\w ])-|(?<!\w{3})-(?![\w ])"
     rf"|[^\w\s.:!?'\"“”‘«»。–—-]"
 )
-_DOTTED = re.compile(r"(?<=\b[A-Za-z])\.(?=[A-Za-z]\b)|(?<=\d),(?=\d{3}\b)|['’]s\b|['’]|(?<=\d)(?:st|nd|rd|th)\b")
+_DOTTED = re.compile(
+    r"(?<=\b[A-Za-z])\.(?: (?=\w\.))?(?=[A-Za-z]\b)|(?<=\d),(?=\d{3}\b)|['’]s\b|['’]|(?<=\d)(?:st|nd|rd|th)\b"
+)
 _LETTERS = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"})
 _ORDINALS = "first second third fourth fifth sixth seventh eighth ninth tenth"
 _ROMAN = "i ii iii iv 5 vi vii viii ix 10 xi xii xiii xiv xv xvi"  # V and X are more often letters.
 _SPELLINGS = {
-    **{"st": "saint", "mt": "mount", "dr": "doctor", "jr": "junior", "sr": "senior", "grey": "gray", "&": "and"},
+    **{
+        "st": "saint",
+        "mt": "mount",
+        "dr": "doctor",
+        "jr": "junior",
+        "sr": "senior",
+        "jnr": "junior",
+        "grey": "gray",
+        "&": "and",
+    },
     **{word: str(value) for series in (_ORDINALS, _ROMAN) for value, word in enumerate(series.split(), 1)},
 }
 
@@ -81,8 +92,4 @@ def stem(word: str) -> str:
     word = unaccented(word)
     if len(word) < 4 or word in FUNCTION_WORDS or not word.isalpha() or word.endswith(("ss", "us", "is")):
         return word
-    return (
-        re.sub(r"(?<=..)ies$", "y", word)
-        if word.endswith("ies")
-        else re.sub(r"(?:(?<=[ox])|(?<=ch|sh|ss))es$|s$", "", word)
-    )
+    return re.sub(r"(?:(?<=[ox])|(?<=ch|sh|ss))es$|s$", "", re.sub(r"(?<=..)ies$", "y", word))

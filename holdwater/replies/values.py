@@ -7,7 +7,7 @@ from collections.abc import Callable
 from itertools import takewhile
 from typing import NamedTuple
 
-from holdwater.replies.choices import is_hedge, opening_letters, read_choice
+from holdwater.replies.choices import after_letter, is_hedge, opening_letters, read_choice
 from holdwater.replies.formulas import UNIT, read_formula
 from holdwater.replies.markup import plain
 from holdwater.replies.meaning import AS_WRITTEN, VERDICTS, same_answer, type_of
@@ -19,9 +19,10 @@ from holdwater.replies.numerals import (
     number_value,
     numbers_in,
     spelled_value,
+    value_of,
     with_usual_separators,
 )
-from holdwater.replies.prose import COMMENT, asserted, gist, holds, is_sentence, new_names
+from holdwater.replies.prose import COMMENT, asserted, gist, holds, is_sentence, new_names, side_taken
 from holdwater.replies.quantities import has_open_number, is_open, read_unit, unit_asked, with_unit
 from holdwater.replies.questions import SEVERAL, Asked, asked_in
 from holdwater.replies.terms import FUNCTION_WORDS, stem, terms, words
@@ -31,7 +32,7 @@ ANSWER_TYPES = ("number", "yes_no", "plausibility", "choice", "date", "text")
 _PLAUSIBILITY = {"yes": "plausible", "no": "implausible"}
 _FLAGS = re.IGNORECASE | re.ASCII
 # "No one knows" and "no more than 5" are no verdicts, so a "no" has to end its clause.
-_YES_NO = re.compile(r"\b(?:(not )?(true|false)|(yes|no))\b(?= ?(?:[^\w /-]|- |$)| because| since| as )", _FLAGS)
+_YES_NO = re.compile(r"\b(not )?(true|false|yes|no)\b(?= ?(?:[^\w /-]|- |$)| because| since| as )", _FLAGS)
 _OPENING_YES_NO = re.compile(
     r"\W{0,3}(?:(yes|yeah|yep)\b(?!(?-i: [A-Z]\w))|(?:no|nope|not at all|(?:of course|\w{1,9}ly) not|(true)|false)\b"
     r"(?= ?(?:[^\w -]|- |$)| (?:it|he|she|they|the|because) ))",
@@ -43,7 +44,7 @@ _PLAUSIBLE = re.compile(
     _FLAGS,
 )
 _UNDECIDED = re.compile(
-    r"plausible ?(?:or|/|nor) ?(?:implausible|not)|(?:maybe )?yes,? ?(?:or|/|and|maybe) ?no\b|true ?(?:or|/) ?false"
+    r"plausible ?(?:or|/|nor) ?(?:implausible|not)|(?:maybe )?yes,? ?(?:or|/|and|maybe|\?) ?no\b|true ?(?:or|/) ?false"
     r"|\b(?:whether|if)\b[^.,;]{0,120}?(?:plausible|true|false)(?: or \w{1,12})?",
     _FLAGS,
 )
@@ -66,8 +67,9 @@ _NAME_AND_NUMBER = re.compile(r"(?!A\.?D\.? )(?:[Tt]he )?(?:[A-Z][\w.'-]*+ ){1,4
 _YEAR = re.compile(r"(?<![\d$.,])(?:1\d|20)\d\d(?![.,]?\d)")
 # A year, or the number in a name, is seldom what a sentence about people and places is there to say.
 _INCIDENTAL = re.compile(
-    r"\b(?:in|of|since|from|to|and|the|around) (?:1\d|20)\d\d\b|\(\d{4}\)| [A-Z][a-z]++[ -]\d{1,4}\b(?![.,]\d)"
+    r"\b(?:[Ii]n|of|since|from|to|and|the|around) (?:1\d|20)\d\d\b|\(\d{4}\)| [A-Z][a-z]++[ -]\d{1,4}\b(?![.,]\d)"
 )
+_NO_OPTION = re.compile(r"[A-Z]\. [A-Z]\.|[A-Z] - \w$|[K-Z]\. \w|[A-Z]\. [a-z]")  # "C. S. Lewis" and "A - B"
 _RATIO = re.compile(r"\d++ ?: ?\d[^=]*+$")
 _SPACED_COLON = re.compile(r" ?: ?")
 # A range, a bound, or a quantity in two units.
@@ -83,14 +85,16 @@ _COPULA = re.compile(r" (?:is|are|equals|be|get|gives|to):? |: ")
 _SPACED_SIGN = re.compile(r" ?([+=/×^]) ?(?=\d)| ([+=/×^]) ")
 _ARTICLE = re.compile(r"(?:[Tt]he |[Aa]n |a |A (?!m(?:aj|in)or|flat|sharp|positive|negative|and |or ))(?=\w\w)")
 # In "18 (9 + 9 = 18)" and "18, since 20 - 18 = 2" the sum only explains the answer.
-_EXPLANATION = re.compile(r"[^\d=+*/×÷-]{0,40}?(?: \((?![^()=]*+\))|[,.;] |because|since)")
-_SUM_IS = re.compile(
-    r"(?:%? ?(?:[-+*/×÷x]|of|plus|minus|times|(?:divided|multiplied) by) ?\$?\d[\d.,]*+%?){1,12}"
-    r" (?:is|equals|makes|gives)(?: equal to)? "
+_EXPLANATION = re.compile(r"[^\d=+*/×÷-]{0,40}?(?: \((?![^()=]*+\))|[,.;] |because|since|where)")
+_RESULT_VERB = r"\b(?:is|are|be|equals?|equal to|makes?|gives?|costs?|holds?|needs?|takes?|or)"
+_HAS_RESULT = re.compile(
+    rf"(?:(?!because|since|which|that)[^,;(:—]|,(?=\d| or))*?(?:{_RESULT_VERB}(?<!or)|[^%], or) \$?\d[\d.,]*+\D*+$"
 )
+_AFTER_VERB = re.compile(rf"{_RESULT_VERB} $")
 _ENUMERATION = re.compile(r"(?: [a-z]{1,20}){1,3}(?:,? and|,) \$?\d")
 _TOTAL_OF = re.compile(
-    r"total of (?=\$?\d)|\b(?:which is|or|for) (?=\$?\d[\d,.]{0,20} (?:[a-z]{1,20} ){0,2}in (?:total|all))"
+    r"(?<!reach a )(?<!to get a )total of (?=\$?\d)|\b(?:which is|or"
+    r"|for) (?=\$?\d[\d,.]{0,20} (?:[a-z]{1,20} ){0,2}in (?:total|all))"
 )
 _SO = re.compile(
     r".*[,;] (?:and )?(?:so|therefore|thus|hence|making|giving|leaving)\b|(?:Since|Because|If|After|As) [^,]*+, "
@@ -130,17 +134,15 @@ def read_value(phrase: str, context: Context, is_typeset: bool = False) -> str |
             return phrase
         if _AMOUNT.fullmatch(phrase) and (amount := NUMBER.match(phrase)):
             return with_unit(number_value(amount) or "", amount, asked)
-    if (
-        answer_type is None
-        and (verdict := _OPENING_VERDICT.match(phrase))
-        and not asked.options
-        and not asked.wants_order
-    ):
+    verdict = None if answer_type else _OPENING_VERDICT.match(phrase)
+    if verdict and not asked.options and not asked.wants_order:
         return verdict[1].lower()
     if is_hedge(phrase):
         return None
     if not phrase.isascii():
         phrase = re.sub(r"\d", lambda digit: str(int(digit[0])), phrase)
+    if asked.options and _names_two(phrase, asked):
+        return None
     if answer_type:
         answer = _typed_value(phrase, answer_type, context, is_typeset)
     else:
@@ -149,6 +151,12 @@ def read_value(phrase: str, context: Context, is_typeset: bool = False) -> str |
     if answer and "," in answer and is_set and type_of(answer) == "choice":
         return ", ".join(sorted(set(answer.split(", "))))
     return answer or None
+
+
+def _names_two(phrase: str, asked: Asked) -> bool:
+    """Whether a letter comes with the text of another option."""
+    text = after_letter(phrase)
+    return bool(text) and text in asked.options.values() and text != asked.options.get(opening_letters(phrase) or "")
 
 
 def read_literal(phrase: str) -> str | None:
@@ -180,7 +188,7 @@ def is_about_a_number(sentence: str, context: Context) -> bool:
         return True
     if asked.wants_words:
         is_sum = len(NUMBER.findall(asked.text)) > 1 and len(NUMBER.findall(context.working)) > 2
-        names = new_names(sentence, asked)
+        names = new_names(sentence, asked) or side_taken(sentence, asked)
         if names or not is_sum:
             numbers = [number[0] for number in NUMBER.finditer(_INCIDENTAL.sub("", sentence))]
             return not names and any(number not in asked.text for number in numbers) and asked.wants_name
@@ -202,6 +210,7 @@ def _hedge_end(phrase: str) -> int:
 
 def _typed_value(phrase: str, answer_type: str, context: Context, is_typeset: bool = False) -> str | None:
     if answer_type == "number":
+        phrase = _as_asked(phrase, context.asked)
         return _formula(phrase, context, is_typeset) or _number(phrase, context)
     if answer_type == "yes_no":
         verdict = _yes_no(phrase) or _plausibility(phrase)
@@ -215,7 +224,7 @@ def _typed_value(phrase: str, answer_type: str, context: Context, is_typeset: bo
 def _any_value(phrase: str, context: Context, is_typeset: bool) -> str | None:
     asked = context.asked
     if not any(map(str.isalnum, phrase)):
-        return phrase.removesuffix(".").strip() if context.is_stated else None
+        return re.sub(r'^"(.+)"$', r"\1", phrase.removesuffix(".").strip()) if context.is_stated else None
     is_code = phrase[0] in "[({" and re.search("['\":]", phrase) and not opening_letters(phrase)
     if is_code and (literal := read_literal(phrase.removesuffix("."))):
         return literal
@@ -224,47 +233,47 @@ def _any_value(phrase: str, context: Context, is_typeset: bool) -> str | None:
         listed = _COPULA.split(phrase, maxsplit=1)[-1] if is_sentence(phrase, asked) else phrase
         if asked.terms.issuperset(terms(listed)) or not is_prose:
             listed = re.sub(r",? and (?=\S++$)" if "," in listed else r"(?<=\d) (?=-?\d)", ", ", listed)
-            return _formula(listed, context, True) or as_text(listed)
+            listed = re.sub(r"^\[([^][]++)\]\.?$", r"\1", listed).replace(" < ", ", ")
+            return _formula(listed, context, True) or listed.strip(" .").casefold()
     if verdict := _opening_yes_no(phrase) or _plausibility(phrase):
         return verdict
-    # "C. S. Lewis" and "A - B" choose no option.
-    if (letters := opening_letters(phrase)) and not re.match(
-        r"[A-Z]\. [A-Z]\.|[A-Z] - \w$|[K-Z]\. \w|[A-Z]\. [a-z]", phrase
-    ):
+    if (letters := opening_letters(phrase)) and not _NO_OPTION.match(phrase):
         return letters
-    if (date := _date(phrase)) and (DATE.match(phrase) or not asked.wants_words or "date" in asked.terms):
+    is_detail = asked.wants_words or (asked.answer_type == "number" and not asked.wants_year)
+    if (date := _date(phrase)) and (DATE.match(phrase) or not is_detail or "date" in asked.terms):
         return date[:4] if asked.wants_year else date
     if asked.answer_type in ("yes_no", "plausibility") and (verdict := _yes_no(phrase) or _echo(phrase, asked)):
         return verdict
+    phrase = _as_asked(phrase, asked)
     if formula := _formula(phrase, context, is_typeset):
         return formula
-    is_code = re.fullmatch(r"0\d++\.?", phrase) and not asked.terms.isdisjoint(("bit", "binary", "code", "string"))
+    is_code = re.fullmatch(r"0\d++\.?", phrase) and asked.wants_code
     if is_code or _RATIO.match(phrase) or _NOT_ONE_NUMBER.match(with_usual_separators(phrase)):
         return as_text(_SPACED_COLON.sub(":", COMMENT.split(phrase, maxsplit=1)[0]))
     start = _hedge_end(phrase)
     if not start and asked.answer_type != "number" and _NAME_AND_NUMBER.fullmatch(phrase):
         return as_text(phrase)
-    opening = NUMBER.match(phrase, start) or SPELLED.match(phrase, start)
+    opening = NUMBER.match(with_usual_separators(phrase), start) or SPELLED.match(phrase, start)
     may_be_title = asked.wants_name or (phrase[:1].isalpha() and not start and asked.answer_type != "number")
-    if (
-        opening
-        and may_be_title
-        and re.match(r"[ :]*+[A-Z][a-z]{2}", phrase[opening.end() :])
-        and not read_unit(phrase[opening.end() :], asked)[0]
-    ):
+    rest = opening.string[opening.end() :] if opening else ""
+    rest = "" if read_unit(rest, asked)[0] else rest
+    if may_be_title and re.match(r"[ :]*+[A-Z][a-z]{2}", rest):
         return _free_text(phrase, asked, is_prose)  # A title, such as "12 Angry Men".
-    if opening and not is_prose and _GOES_ON.match(rest := phrase[opening.end() :]) and not read_unit(rest, asked)[0]:
+    if not is_prose and _GOES_ON.match(rest):
         return as_text(phrase)  # A formula that is not known, and no more its first number than 2x is 2.
     has_number = NUMBER.search(phrase) or (asked.answer_type == "number" and SPELLED.search(phrase))
     may_hold_number = is_prose or asked.answer_type == "number" or "=" in phrase or ": " in phrase
+    opening = None if start and is_prose and asked.wants_words else opening  # As in "In 2009, she left."
     if opening or (has_number and may_hold_number and is_about_a_number(phrase, context)):
-        is_bound = (
-            " or " not in phrase and not asked.answer_type and phrase.count(" ") < 4 and has_open_number(phrase, asked)
-        )
-        return as_text(phrase) if is_bound else _number(phrase, context)
-    text = (is_prose and _yes_no(phrase)) or _free_text(phrase, asked, is_prose)
+        is_short = " or " not in phrase and not asked.answer_type and phrase.count(" ") < 4
+        if is_short and has_open_number(phrase, asked):
+            return as_text(phrase)
+        if (number := _number(phrase, context)) or opening or not (asked.wants_words and is_prose):
+            return number
+    text = (is_prose and not asked.wants_words and _yes_no(phrase)) or _free_text(phrase, asked, is_prose)
     if text and asked.answer_type == "number" and not re.search(r"\d|inf|∞", text):
-        return _WORDS_FOR_AMOUNTS.get(text, None if is_prose else text)
+        is_fragment = is_prose or text.count(" ") > 2 or text.rpartition(" ")[2] in FUNCTION_WORDS
+        return _WORDS_FOR_AMOUNTS.get(text, None if is_fragment else text)
     return spelled_value(spelled) if text and (spelled := SPELLED.fullmatch(text)) else text
 
 
@@ -291,10 +300,19 @@ def _choice(phrase: str, context: Context) -> str | None:
         ]
         if all(len(keys) == 1 for keys in named):
             return ", ".join(keys[0] for keys in named)
-    held = [
-        key for key, text in asked.options.items() if is_sentence(phrase, asked) and holds(phrase, text, asked_in(None))
-    ]
-    return held[0] if len(held) == 1 else None
+    held = [key for key, text in asked.options.items() if holds(phrase, [text], asked_in(None))]
+    return held[0] if len(held) == 1 and is_sentence(phrase, asked) else None
+
+
+def _as_asked(phrase: str, asked: Asked) -> str:
+    """What was asked for, as in "so m + n = 163", is only a name for the answer. A chance may be "1 in 6"."""
+    left, equals, right = phrase.rpartition(", so ")[2].partition("=")
+    sought = left.replace(" ", "") if equals and "=" not in asked.ask else ""
+    if len(sought) > 2 and sought in asked.ask.replace(" ", ""):
+        return f"x ={right}"
+    if "half" in phrase:
+        phrase = re.sub(r"^an? (\w++) and a half", r"1.5 \1", re.sub(r"^half an? (?!\w*illion|dozen)", "0.5 ", phrase))
+    return re.sub(r"^(\d++) (?:in|out of) (?=\d)", r"\1/", phrase) if asked.wants_share else phrase
 
 
 def _formula(phrase: str, context: Context, is_typeset: bool) -> str | None:
@@ -302,14 +320,6 @@ def _formula(phrase: str, context: Context, is_typeset: bool) -> str | None:
     asked = context.asked
     is_list = "," in phrase and (asked.wants_several or asked.wants_order or "separated by" in asked.text)
     is_set = " and " in phrase and not asked.wants_order and bool(SEVERAL.search(context.working))
-    left, equals, right = phrase.partition("=")
-    if (
-        equals
-        and "=" not in asked.ask
-        and len(sought := left.replace(" ", "")) > 2
-        and sought in asked.ask.replace(" ", "")
-    ):
-        phrase = f"x ={right}"  # What was asked for, as in "m + n = 163", is only a name for the answer.
     formula = read_formula(phrase, is_typeset or is_list, is_set)
     if not formula and len(pieces := _COPULA.split(phrase)) > 1 and not opens_with_value(phrase):
         formula = read_formula(pieces[-1], False, is_set)
@@ -333,26 +343,25 @@ def _number(phrase: str, context: Context) -> str | None:
     explained = opening and equals > 0 and _EXPLANATION.match(phrase, opening.end())
     if equals >= start and not explained and (result := NUMBER.search(phrase, equals)):
         found: re.Match[str] | None = result
-    elif opening and (said := _SUM_IS.match(phrase, opening.end())):
-        found = NUMBER.match(phrase, said.end())
-    elif (
-        opening and not _ENUMERATION.match(phrase, opening.end()) and not _is_other_than_counted(opening, context.asked)
-    ):
+    elif opening and not _is_subject(opening, context.asked):
         found = opening
     elif not (found := SPELLED.match(phrase, start)) or (found[0].lower() == "one" and NUMBER.search(phrase)):
         found = None if is_refusal(phrase) else _number_in_sentence(phrase, context)
     if not found or is_open(found, context.asked):
         return None
-    value = spelled_value(found) if found.re is SPELLED else number_value(found)
-    return value and with_unit(value, found, context.asked)
+    return (value := value_of(found)) and with_unit(value, found, context.asked)
+
+
+def _is_subject(opening: re.Match[str], asked: Asked) -> bool:
+    """Whether a first number only leads to another, as in "3 pens cost $6" or "2 cats and 5 dogs"."""
+    phrase, end = opening.string, opening.end()
+    is_given = re.match(r" [a-z][a-z $]*+\d", phrase[end:]) and number_value(opening) in numbers_in(asked.text)
+    return bool(is_given or _ENUMERATION.match(phrase, end) or _HAS_RESULT.match(phrase, end))
 
 
 def _without_reasons(phrase: str) -> str:
-    return re.split(
-        r",? (?:because|since)\b|, which (?:is|was) (?!\W?\d|about|approx|equal)",
-        re.sub(r" \([^()]*+\)(?! ?[-+*/×÷x=])", "", phrase),
-        maxsplit=1,
-    )[0]
+    phrase = re.sub(r" \([^()]*+\)(?! ?[-+*/×÷x=])", "", phrase)
+    return re.split(r",? (?:because|since)\b|, which (?:is|was) (?!\W?\d|about|approx|equal)", phrase, maxsplit=1)[0]
 
 
 def _counts(number: re.Match[str], asked: Asked) -> bool:
@@ -362,33 +371,34 @@ def _counts(number: re.Match[str], asked: Asked) -> bool:
     return not asked.counted.isdisjoint(map(stem, takewhile(lambda word: word not in FUNCTION_WORDS, said)))
 
 
-def _is_other_than_counted(opening: re.Match[str], asked: Asked) -> bool:
-    """As in "48 crates need 6 vans", where vans are asked for."""
-    rest = re.match(r" [a-z][^,.;(]*+", opening.string[opening.end() :])
-    others = NUMBER.finditer(rest[0]) if rest and opening[0] in asked.text and not _counts(opening, asked) else ()
-    return any(_counts(other, asked) for other in others)
-
-
 def _number_in_sentence(sentence: str, context: Context) -> re.Match[str] | None:
     """Each clue narrows the candidates. None if several are left."""
     asked, numbers = context.asked, {}
-    for number in NUMBER.finditer(sentence):
-        if (value := number_value(number)) and not sentence.endswith(("not ", "n't "), 0, number.start()):
+    given = numbers_in(asked.text)
+    has_new = not given.issuperset(map(value_of, NUMBER.finditer(sentence)))
+    spelled = [
+        each for each in SPELLED.finditer(sentence) if each[0] != "one" and (not has_new or _counts(each, asked))
+    ]
+    sentence = sentence if asked.wants_year else DATE.sub(lambda date: " " * len(date[0]), sentence)
+    for number in (*NUMBER.finditer(sentence), *spelled):
+        if (value := value_of(number)) and not sentence.endswith(("not ", "n't "), 0, number.start()):
             numbers.setdefault(value, number)
     if len(numbers) < 2:
         return next(iter(numbers.values()), None) or SPELLED.search(sentence)
     if len(numbers) > _RECENT_RESULTS:
         return None
-    given, latest = numbers_in(asked.text), _latest_result(list(numbers), context.working)
+    latest = _latest_result(list(numbers), context.working)
     total = _TOTAL_OF.search(sentence)
     clues: list[Callable[[str], bool]] = [
         lambda value: not _SECOND_PART.search(sentence, 0, numbers[value].start()),
         lambda value: value not in given or value == latest,
-        lambda value: _counts(numbers[value], asked),
+        lambda value: _counts(numbers[value], asked) or (total is not None and value == latest),
         lambda value: total is not None and numbers[value].start() == total.end(),
         lambda value: value == latest,
         lambda value: bool(_YEAR.fullmatch(value)) == asked.wants_year,
         lambda value: not _SETTING.search(sentence, 0, numbers[value].start()),
+        lambda value: sentence[0].isdigit() and bool(_AFTER_VERB.search(sentence, 0, numbers[value].start())),
+        lambda value: not re.match(r"(?: \w++)? left over", sentence[numbers[value].end() :]),
     ]
     left = list(numbers)
     for clue in clues:
@@ -416,8 +426,8 @@ def _yes_no(phrase: str) -> str | None:
     verdicts = _YES_NO.findall(_UNDECIDED.sub("", phrase))
     if not verdicts:
         return None
-    negated, truth, word = verdicts[-1]
-    return "yes" if (VERDICTS[(truth or word).lower()] == "yes") != bool(negated) else "no"
+    negated, word = verdicts[-1]
+    return "yes" if (VERDICTS[word.lower()] == "yes") != bool(negated) else "no"
 
 
 def _plausibility(phrase: str) -> str | None:
@@ -444,10 +454,10 @@ def _free_text(phrase: str, asked: Asked, is_prose: bool) -> str | None:
             return None
     main = COMMENT.split(asserted(phrase, asked), maxsplit=1)[0]
     is_long = is_prose and (main.count(" ") > 6 or (main.endswith(".") and main.count(" ") > 2 and asked.wants_name))
-    return as_text((gist(phrase, asked) or "") if is_long or is_sentence(main, asked) else main) or None
+    return as_text(gist(phrase, asked) if is_long or is_sentence(main, asked) else main) or None
 
 
 def as_text(phrase: str) -> str:
-    text = phrase.strip(" .,;:!?\"'“”‘。।") or phrase
+    text = re.sub(r"(?<=[a-z]{3})-$", "", phrase).strip(" .,;:!?\"'“”‘。।") or phrase
     text = text[article.end() :] if (article := _ARTICLE.match(text)) else text
     return _SPACED_SIGN.sub(r"\1\2", text if AS_WRITTEN.fullmatch(text) else text.casefold())

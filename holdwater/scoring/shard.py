@@ -75,7 +75,7 @@ class ParsedShard:
         sizes = lists.value_lengths().fill_null(0).to_numpy()
         sums = np.bincount(np.repeat(np.arange(count), sizes), lists.flatten().to_numpy(), count)
         means = sums / np.maximum(sizes, 1)
-        summed = pa.array(sums, mask=sizes == 0)
+        summed = pa.array(sums, pa.float64(), mask=sizes == 0)
         if "summed_logprob" in given.type.names:
             summed = summed.fill_null(given.field("summed_logprob"))
         return summed.to_pylist(), pa.array(means, mask=sizes == 0).to_pylist()
