@@ -9,8 +9,8 @@ from holdwater.engine.generation import Engine, EngineSettings, GeneratorPlan, p
 from holdwater.engine.generation.settings import LanguageModel
 from holdwater.engine.model_files import ModelStore
 from holdwater.engine.tuning import measured_rate
-from holdwater.errors import SettingsError
-from holdwater.inputs import InputSettings, Source, open_questions, open_replies
+from holdwater.errors import InputError, SettingsError
+from holdwater.inputs import InputSettings, Source, open_questions, open_replies, open_rows
 from holdwater.options import public
 from holdwater.paths import FilePath
 from holdwater.runs.calibration import as_fitted
@@ -73,7 +73,8 @@ class _Planner:
         asking = [each for each in pipeline.needing(NLI) if compares_chains or not isinstance(each, Agreement)]
         named = None if self.chosen.measure is None else sorted(measure.name for measure in pipeline.measures)
         settings = pipeline.binding(self.nli.precision) | {"measure": named}
-        return ScoringPlan(pipeline, self._model if asking else None, settings, *self._language_model, stays_loaded)
+        language_model = self._language_model  # first, so that a mistyped name costs no download of the NLI model
+        return ScoringPlan(pipeline, self._model if asking else None, settings, *language_model, stays_loaded)
 
 
 class Scorer:
@@ -173,8 +174,8 @@ def run(
     `model` is a name, a folder, or your own `Generator`.
     """
     planner = _Planner(chosen, scoring, nli, serving, running, also=["faithfulness"] if probing.faithfulness else [])
-    measures = planner.pipeline.measures
-    probing = probing.for_job({name: prompt for measure in measures for name, prompt in measure.prompts.items()})
+    prompts = {name: prompt for measure in planner.pipeline.measures for name, prompt in measure.prompts.items()}
+    probing = probing.for_job(prompts, read_synonyms)
     with open_questions(questions, **vars(reading), seed=probing.seed, output=output) as rows:
         if running.dry_run:
             return planner.count_only(CountRequests(planner.pipeline, probing), rows)
@@ -184,3 +185,15 @@ def run(
         if chosen.calibration is not None:
             job.calibrate(chosen.calibration)
         return execute(job, rows, output, running, serving.device, serving.tensor_parallel_size)
+
+
+def read_synonyms(path: FilePath) -> dict[str, str]:
+    table: dict[str, str] = {}
+    with open_rows(path, required=["word", "synonym"]) as source:
+        for row in (row for batch in source.batches() for row in batch.to_pylist()):
+            if row["cause"]:
+                raise InputError(f"--synonyms {row['place']}: {row['cause']}")
+            word, synonym = row["word"].strip().casefold(), row["synonym"].strip()
+            if table.setdefault(word, synonym) != synonym:
+                raise InputError(f"--synonyms {row['place']} gives {word!r} a second synonym")
+    return table

@@ -22,6 +22,11 @@ def claim(folder: RunFolder, manifest: dict[str, Any], share: tuple[int, int], o
     """The locks are the kernel's, so a killed run leaves none behind."""
     if folder.path.exists() and not folder.path.is_dir():
         raise RunFolderError(f"{folder.path} is a file; --output needs a folder")
+    named_like_ours = [f"generated/{folder.kept_path(*bounds).name}" for bounds in folder.kept_bounds().items()]
+    for name in (*manifest["tables"], "shards", "stats.json", *named_like_ours):
+        # In this order, since another part may be starting the run: it writes the manifest first.
+        if (folder.path / name).exists() and not folder.has_manifest() and not folder.has_lost_manifest():
+            raise RunFolderError(f"{folder.path} is no run folder, but already has {name!r}; choose another")
     with ExitStack() as held:
         with folder.writing():
             folder.work.mkdir(parents=True, exist_ok=True)
@@ -76,10 +81,6 @@ def _bind(folder: RunFolder, wanted: dict[str, Any], overwrite: bool, alone: boo
     if not folder.has_manifest():
         if folder.has_lost_manifest():
             raise RunFolderError(f"{folder.path} has lost its manifest.json; --overwrite starts the run anew")
-        named_like_ours = [f"generated/{folder.kept_path(*bounds).name}" for bounds in folder.kept_bounds().items()]
-        for name in (*wanted["tables"], "shards", "stats.json", *named_like_ours):
-            if (folder.path / name).exists():
-                raise RunFolderError(f"{folder.path} is no run folder, but already has {name!r}; choose another")
         folder.write_json("manifest.json", wanted)
         return
     stored = folder.manifest()

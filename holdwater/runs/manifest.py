@@ -56,6 +56,9 @@ def _with_their_rules(stored: dict[str, Any], wanted: dict[str, Any]) -> dict[st
     """What a release decides by itself may differ, since no score of another release is mixed with ours."""
     rules = {"limits", "terms", *(f"{measure.name} settings" for measure in MEASURES)}
     rules |= {name for name in ("max_pairs", "match_unrelated") if is_default(name, wanted.get(name))}
+    named = {*(stored.get("measure") or ())}
+    needed = {need for measure in MEASURES if measure.name in named for need in measure.needs}
+    rules |= {"measure"} if named and named <= {*(wanted.get("measure") or ())} <= named | needed else set()
     return wanted | {name: stored.get(name) for name in rules}
 
 

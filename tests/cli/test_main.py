@@ -32,7 +32,7 @@ def test_every_command_has_a_python_twin():
 
 
 def test_an_unknown_keyword_is_an_error():
-    with pytest.raises(TypeError, match="unknown option 'entailmnt'; did you mean 'entailment'"):
+    with pytest.raises(library.SettingsError, match="unknown option 'entailmnt'; did you mean 'entailment'"):
         library.score([WORDS], entailmnt="soft")
 
 

@@ -208,3 +208,4 @@ def test_a_users_folder_that_looks_like_a_run_is_left_alone(tmp_path, name, over
     with pytest.raises(holdwater.RunFolderError, match="is no run folder"):
         score(tmp_path, overwrite=overwrite)
     assert files_in(tmp_path) == before
+    assert not (tmp_path / ".work").exists()

@@ -68,7 +68,7 @@ def test_the_cut_changes_no_result(tmp_path, monkeypatch, cause):
 
 
 def test_shards_of_long_replies_hold_a_bounded_amount_of_text(monkeypatch):
-    monkeypatch.setattr("holdwater.inputs.scratch._BATCH_BYTES", 30_000)
+    monkeypatch.setattr("holdwater.inputs.intake._BATCH_BYTES", 30_000)
     monkeypatch.setattr(sizing, "SHARD_BYTES", 100_000)
     sizes = [10, 20_000, 20_000, 20_000, 200_000, 10, 10, 30_000, 30_000]
     rows = [{"original": "x" * size, "samples": [["y" * size]]} for size in sizes]
@@ -145,7 +145,7 @@ def test_a_generator_on_a_cpu_saves_after_a_few_questions(tmp_path, monkeypatch,
         return replace(GeneratorPlan(settings, "custom", {"name": "seeded"}), engine="transformers")
 
     expected = run(None)
-    monkeypatch.setattr("holdwater.api.run.plan_generator", plan)
+    monkeypatch.setattr("holdwater.api.explanations.plan_generator", plan)
     monkeypatch.setattr(generate, "resolve_device", lambda _: device)
     monkeypatch.setattr(generate, "_MOST_TOKENS_ON_A_CPU", 6 * 512 * 4.5)
     assert_same(run(tmp_path), expected)

@@ -25,6 +25,7 @@ from holdwater.scoring.tabulate import table_of
 _MOST_TOKENS = 25_000_000  # 100 MB of text
 _MOST_TOKENS_ON_A_CPU = 64 * 512  # a full batch, which takes a small model a few minutes
 _MOST_TOKENS_FOR_NLI_ON_A_CPU = 512 * 512
+_MOST_TOKENS_FROM_A_SERVER = 1_024 * 512  # what an outage makes a user ask for, and perhaps pay for, again
 
 
 class GenerateJob(ScoreJob):
@@ -53,6 +54,8 @@ class GenerateJob(ScoreJob):
         generator = self._generator
         if generator.engine in ("transformers", "vllm") and resolve_device(generator.settings.device) == "cpu":
             return rows_within(work, _MOST_TOKENS_ON_A_CPU)
+        if generator.engine == "openai":
+            return rows_within(work, _MOST_TOKENS_FROM_A_SERVER)
         nli = self._nli.load(meter) if self._nli else None
         is_on_a_cpu = nli and not nli.is_asynchronous and not isinstance(nli, UserEntailment)
         return rows_within(work, _MOST_TOKENS_FOR_NLI_ON_A_CPU if is_on_a_cpu else _MOST_TOKENS)

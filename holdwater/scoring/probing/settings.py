@@ -1,13 +1,12 @@
 """What to ask a model for."""
 
-import csv
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Annotated, Any, Literal
 
 from annotated_types import Interval
 
-from holdwater.errors import SettingsError, first_line, require_choice
+from holdwater.errors import SettingsError, require_choice
 from holdwater.options import Count, Natural, Seeded, option
 from holdwater.paths import FilePath, read_option_file
 from holdwater.scoring.probing import wording
@@ -46,7 +45,9 @@ class ProbeSettings(Seeded):
         if self.weighted and "tokens" not in self.kind:
             raise SettingsError("--weighted asks for weighted words, so it needs --kind tokens")
 
-    def for_job(self, measure_prompts: Mapping[str, wording.Prompt]) -> "ProbeSettings":
+    def for_job(
+        self, measure_prompts: Mapping[str, wording.Prompt], read_synonyms: Callable[[FilePath], Mapping[str, str]]
+    ) -> "ProbeSettings":
         """Reads the files once, so that workers need no access to them and an edit can't change a run midway."""
         if self.synonyms is not None and not ("synonym" in measure_prompts and "tokens" in self.kind):
             raise SettingsError(
@@ -58,7 +59,7 @@ class ProbeSettings(Seeded):
             templates[name], required = read_option_file(f"--prompt {name}=", path), known[name].required
             if required not in templates[name]:
                 raise SettingsError(f"--prompt {name}={path} has no {required} in it")
-        synonyms = None if self.synonyms is None else _read_synonyms(self.synonyms)
+        synonyms = None if self.synonyms is None else read_synonyms(self.synonyms)
         return replace(self, measure_prompts=measure_prompts, templates=templates, synonym_table=synonyms)
 
     def prompts(self, top_k: int) -> Prompts:
@@ -74,22 +75,3 @@ class ProbeSettings(Seeded):
             "wording": self.prompts(0).digests(used),
             "synonyms": None if self.synonym_table is None else digest(self.synonym_table),
         }
-
-
-def _read_synonyms(path: FilePath) -> dict[str, str]:
-    rows = csv.DictReader(read_option_file("--synonyms ", path).splitlines())
-    table: dict[str, str] = {}
-    try:
-        if not {"word", "synonym"} <= set(rows.fieldnames or ()):
-            raise SettingsError(f"--synonyms {path} needs a header with the columns word and synonym")
-        for row in rows:
-            word, synonym = (row["word"] or "").strip().casefold(), (row["synonym"] or "").strip()
-            if not word or not synonym:
-                raise SettingsError(f"--synonyms {path}: line {rows.line_num} lacks a word or its synonym")
-            if table.setdefault(word, synonym) != synonym:
-                raise SettingsError(f"--synonyms {path}: line {rows.line_num} gives {word!r} a second synonym")
-    except csv.Error as error:
-        raise SettingsError(f"--synonyms {path} is not valid CSV ({first_line(error)})") from error
-    if not table:
-        raise SettingsError(f"--synonyms {path} has no rows")
-    return table

@@ -2,6 +2,7 @@
 
 import pyarrow as pa
 
+from holdwater.api.explanations import read_synonyms
 from holdwater.engine.generation import EngineSettings, plan_generator
 from holdwater.engine.model_files import ModelStore
 from holdwater.meter import Meter
@@ -42,7 +43,7 @@ class Probed:
         tested = Faithfulness().prompts if (faithfulness := options.pop("faithfulness", False)) else {}
         options = {"samples": 0, "paraphrases": 0, **options}
         scoring = ScoringSettings(**{name: options.pop(name) for name in ("top_k", "score_text") if name in options})
-        probing = ProbeSettings(**options).for_job(tested)
+        probing = ProbeSettings(**options).for_job(tested, read_synonyms)
         asker = Asker(plan_generator(EngineSettings(generator), ModelStore()).load(), probing, scoring, meter)
         self.table, readings = generate_replies(pa.Table.from_pylist(list(questions), questions_schema(carried)), asker)
         if faithfulness:

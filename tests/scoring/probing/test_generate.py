@@ -73,7 +73,7 @@ def test_the_parser_reads_our_own_examples(answer_type):
     assert chain.steps == list(example.steps)
     assert ranked.steps == weighted.steps == [word.casefold() for word in example.words]
     assert sum(weighted.step_confidences) == pytest.approx(1)
-    assert {(each.answer.casefold(), each.confidence) for each in (chain, ranked, weighted)} == {
+    assert {(each.answer.casefold(), each.verbalized_confidence) for each in (chain, ranked, weighted)} == {
         (example.answer.casefold(), 0.85)
     }
 

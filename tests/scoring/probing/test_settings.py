@@ -4,7 +4,8 @@ import pickle
 import pytest
 
 import holdwater
-from holdwater.errors import SettingsError
+from holdwater.api.explanations import read_synonyms
+from holdwater.errors import InputError, SettingsError
 from holdwater.scoring.measures.faithfulness import Faithfulness
 from holdwater.scoring.probing import wording
 from holdwater.scoring.probing.settings import ProbeSettings
@@ -12,7 +13,7 @@ from tests.stand_ins import SeededGenerator
 
 
 def counterfactual(**options):
-    return ProbeSettings(kind="tokens", **options).for_job(Faithfulness.prompts)
+    return ProbeSettings(kind="tokens", **options).for_job(Faithfulness.prompts, read_synonyms)
 
 
 @pytest.mark.parametrize(
@@ -52,17 +53,22 @@ def test_a_template_needs_its_placeholder(tmp_path, name, lacks):
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        (b"big,large\n", "needs a header"),
+        (b"big,large\nred,ruby\n", "`word`"),
         (b"word,synonym\n", "has no rows"),
-        (b"word,synonym\nbig\n", "line 2 lacks"),
+        (b"word,synonym\nred,ruby\nbig,\n", "line 3: has no `synonym`"),
         (b"word,synonym\nbig,large\nBig,huge\n", "line 3 gives 'big' a second"),
         (b"word,synonym\n\xff,x\n", "UTF-8"),
     ],
 )
 def test_bad_synonym_tables(tmp_path, content, cause):
-    (tmp_path / "table").write_bytes(content)
-    with pytest.raises(SettingsError, match=cause):
-        counterfactual(synonyms=tmp_path / "table")
+    (tmp_path / "table.csv").write_bytes(content)
+    with pytest.raises(InputError, match=cause):
+        counterfactual(synonyms=tmp_path / "table.csv")
+
+
+def test_a_synonym_table_may_be_a_spreadsheets(tmp_path):
+    (tmp_path / "table.csv").write_text("Word; Synonym\r\nBig; large\r\n;\r\n", encoding="utf-8-sig")
+    assert read_synonyms(tmp_path / "table.csv") == {"big": "large"}
 
 
 def test_files_bind_by_content_and_are_read_once(tmp_path):
