@@ -107,8 +107,8 @@ class Pairing(NamedTuple):
     b: np.ndarray
     by: str
     other_texts: int = 0
-    other_golds: int = 0
-    """Pairs that are left out on account of their golds."""
+    doubtful: int = 0
+    """Pairs that are left out, since they may be two questions."""
 
 
 def pair(a: pa.Table, b: pa.Table) -> Pairing:
@@ -134,11 +134,20 @@ def _checked(a: pa.Table, b: pa.Table, pairing: Pairing, texts: np.ndarray) -> P
     left, right = pairing.a[order], pairing.b[order]
     golds = list(zip(a["gold"].take(left).to_pylist(), b["gold"].take(right).to_pylist(), strict=True))
     other = {(x, y) for x, y in set(golds) if x and y and x != y and not same_answer(read_gold(x)[0], read_gold(y)[0])}
-    refuted = np.array([each in other for each in golds], bool) & (texts[left] != texts[len(a) + right])
+    same_text = texts[left] == texts[len(a) + right]
+    refuted = np.array([each in other for each in golds], bool) & ~same_text
     places = np.flatnonzero(refuted)
     if pairing.by == "id" and (places[_SLIPPED - 1 :] - places[: 1 - _SLIPPED] < _STRETCH).any():
         refuted[max(places[0] - _STRETCH, 0) :] = True
-    return Pairing(left[~refuted], right[~refuted], pairing.by, other_golds=int(refuted.sum()))
+    if pairing.by == "id" and len(a) != len(b) and _has_row_numbers(a) and _has_row_numbers(b):
+        # A row is missing somewhere, so the numbers hold only as far as a text or a gold bears them out.
+        borne_out = np.flatnonzero((same_text | np.array(list(map(all, golds)), bool)) & ~refuted)
+        refuted[borne_out.max(initial=-1) + 1 :] = True
+    return Pairing(left[~refuted], right[~refuted], pairing.by, doubtful=int(refuted.sum()))
+
+
+def _has_row_numbers(scores: pa.Table) -> bool:
+    return all(name == str(row) for row, name in enumerate(scores["id"].to_pylist()))
 
 
 def _numbered(column: pa.ChunkedArray) -> np.ndarray:
@@ -164,8 +173,8 @@ def sharing(pairing: Pairing, a: int, b: int) -> str:
     said = f"They share {counted(count, 'questions')}, paired by {pairing.by}, of {a:,} and {b:,}."
     if pairing.other_texts:
         said += f" The question's text differs in {pairing.other_texts:,} of them."
-    if pairing.other_golds:
-        said += f" Left out: {pairing.other_golds:,} more, whose golds show that they may be other questions."
+    if pairing.doubtful:
+        said += f" Left out: {pairing.doubtful:,} more, whose golds or row numbers may be of other questions."
     but = " any but a large difference" * (count >= FEWEST_FOR_A_DIFFERENCE)
     return said + f" That is too few to tell{but}." * (count < FEWEST_FOR_NONE)
 

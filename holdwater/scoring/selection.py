@@ -69,7 +69,7 @@ def _imported(name: str) -> Measure:
 
 
 def _checked(measure: Any, known: dict[str, Measure]) -> Measure:
-    if isinstance(measure, type) or Measure not in type(measure).__mro__ or "compute" not in _defined(type(measure)):
+    if Measure not in type(measure).__mro__ or type(measure).compute is Measure.compute:
         raise SettingsError(
             f"--measure takes a name, or an instance of a subclass of holdwater.Measure with `compute`, not {measure!r}"
         )
@@ -93,7 +93,3 @@ def _checked(measure: Any, known: dict[str, Measure]) -> Measure:
     except (TypeError, ValueError) as error:
         raise SettingsError(f"the `settings` of the measure {name} must be a dict of plain JSON ({error})") from error
     return measure
-
-
-def _defined(kind: type) -> set[str]:
-    return {name for base in kind.__mro__ if base is not Measure for name in vars(base)}

@@ -1,4 +1,7 @@
-"""What --stop-early, select, the gate and compare are worth on real replies."""
+"""What --stop-early, select, the gate, the reward and compare are worth on real replies."""
+
+import json
+import time
 
 import numpy as np
 import pyarrow.compute as pc
@@ -8,6 +11,7 @@ from scipy import stats
 
 import holdwater
 from holdwater.analysis.calibration.fit import calibrate_kind
+from holdwater.analysis.ranking import sweep
 from holdwater.api.calibrate import _labelled
 from holdwater.runs.comparing import Side, compare_sides, side_of
 from holdwater.scoring.probing.question import Question
@@ -61,16 +65,34 @@ def test_the_gate_seldom_errs_more_than_asked_on_new_questions(data, replies, er
     """Half of the questions are labelled, and the others are new."""
     labelled, evidence = _labelled(holdwater.score(data / "replies" / replies, measure=MEASURES))
     correct, questions = labelled["correct"].to_numpy(), labelled["question"].to_numpy()
-    usable, shares, exceeded = evidence.answered & ~np.isnan(evidence.found["answer_agreement"]), [], []
+    usable, outcomes = evidence.answered & ~np.isnan(evidence.found["answer_agreement"]), []
     for seed in range(500):
         is_new = (np.random.default_rng([seed, 1]).permutation(questions.max() + 1) % 2 == 1)[questions]
         known, new = usable & ~is_new, evidence.take(is_new)
         model, *_ = calibrate_kind(evidence.take(known), correct[known], questions[known], error_rate, seed)
-        accepted = model.gate.accepts(model.predict(new.found), new)
-        shares.append(accepted.mean())
-        exceeded.append(np.sum(~correct[is_new][accepted]) > error_rate * accepted.sum())
-    print(f"{replies} at {error_rate}: accepts {np.mean(shares):.1%}, over the rate in {np.mean(exceeded):.1%}")
-    assert np.mean(exceeded) <= 0.05 and np.mean(shares) > 0
+        confidence = model.predict(evidence.found)
+        # The baseline is the lowest threshold whose error on the labels is within the rate.
+        thresholds = np.unique(confidence[known])
+        kept, _, wrong = sweep(confidence[known], correct[known], thresholds)
+        lowest = thresholds[wrong <= error_rate * kept].min(initial=np.inf)
+        for accepted in (model.gate.accepts(confidence[is_new], new), (usable & (confidence >= lowest))[is_new]):
+            outcomes.append([accepted.mean(), np.sum(~correct[is_new][accepted]) > error_rate * accepted.sum()])
+    (share, exceeded), baseline = np.mean(np.reshape(outcomes, (-1, 2, 2)), axis=0)
+    print(f"{replies} at {error_rate}: accepts {share:.1%}, over the rate in {exceeded:.1%}; the baseline: {baseline}")
+    assert exceeded <= 0.05 and share > 0
+
+
+def test_a_warm_reward_gives_what_a_new_one_does(data):
+    """It prints the CPU time of each call, on 8 prompts of 16 replies that it has not seen."""
+    rows = list(map(json.loads, (data / "replies/qwen25_7b.jsonl").read_text().splitlines()))
+    warm, seconds = holdwater.Reward(), []
+    for start in range(0, 1280, 128):
+        prompts = [rows[start + at // 16 * 16]["question"] for at in range(128)]
+        completions, before = [row["original"] for row in rows[start : start + 128]], time.process_time()
+        rewards = warm(prompts, completions)
+        seconds.append(time.process_time() - before)
+    print("seconds:", np.round(seconds, 3))
+    assert rewards == holdwater.Reward()(prompts, completions) and max(rewards) > 0
 
 
 def test_compare_agrees_with_scipy(data):

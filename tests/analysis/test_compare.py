@@ -101,6 +101,12 @@ def test_row_numbers_that_slip_late_pair_no_other_questions(gold):
     assert f"Left out: {299 - len(pairing.a)} more" in sharing(pairing, 300, 299)
 
 
+def test_row_numbers_that_nothing_bears_out_pair_only_runs_of_one_length():
+    given = [{"original": f"The answer is {n}.", "gold": str(n) if n < 10 else None} for n in range(50)]
+    whole, gapped = (scored(each).scores for each in (given, given[:20] + given[21:]))
+    assert (len(pair(whole, whole).a), len(pair(whole, gapped).a)) == (50, 10)
+
+
 @pytest.mark.parametrize(("question", "pairs"), [({}, 40), ({"question": None}, 39), ({"question": "Sum up."}, 39)])
 def test_one_corrected_gold_costs_at_most_its_question(question, pairs):
     first, second = ([row | question for row in rows(A)] for _ in range(2))
