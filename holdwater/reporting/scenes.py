@@ -15,7 +15,7 @@ from holdwater.reporting.figures import Mark
 from holdwater.reporting.parts import Card, Figure, Finding, Row, Section, address, in_turns, of_runs, within
 from holdwater.reporting.study import rows_with
 from holdwater.runs.result import Run
-from holdwater.wording import clipped, counted, series
+from holdwater.wording import clipped, counted, sentence_case, series
 
 _FEATURES_DRAWN = 15
 _NAMED = 3
@@ -93,7 +93,7 @@ def _card(name: str, scenes: pa.Table, labels: pa.Table, features: pa.Table) -> 
         f"{clipped(spoken(row['label']), 60)} ({row['images']:,})"
         for row in labels.filter(pc.field("images") > beyond).to_pylist()
     ]
-    claim = f"The commonest predictions: {series(common)}." if common else "No class is seen more than all others."
+    claim = f"Predicted most often: {series(common)}." if common else "No class is seen more than all others."
     findings = [Finding(claim, sure, "drivers", "gallery?")]
     most = pc.max(features["strongest_in"]).as_py() or 0
     tops = features.filter(pc.field("strongest_in") == most).to_pylist() if most else []
@@ -107,12 +107,12 @@ def _card(name: str, scenes: pa.Table, labels: pa.Table, features: pa.Table) -> 
             f"It is the strongest feature in {most:,} of the {counted(top['images'], 'images')} that "
             f"have it. Without it the probability {moves} by {abs(100 * top['mean_effect']):.1f} points on average."
         )
-        claim = f"{clipped(top['feature'], 60)} most often drives the prediction."
+        claim = f"{sentence_case(clipped(top['feature'], 60))} most often drives the prediction."
         findings.append(Finding(claim, support, "drivers", address("gallery", find=f'"driven by {top["feature"]}."')))
     if unexplained := scenes["top_feature"].null_count:
-        claim = f"No feature stands out in {counted(unexplained, 'images')}."
-        support = "Removing any one of them lowers the probability by no more than noise does."
-        findings.append(Finding(claim, support, "drivers", address("gallery", find='"no feature stands out."')))
+        claim = f"No cause stands out in {counted(unexplained, 'images')}."
+        support = "Removing any one feature lowers the probability by no more than noise does."
+        findings.append(Finding(claim, support, "drivers", address("gallery", find='"no cause stands out."')))
     return Card(f"{name}: scenes", counted(len(scenes), "images"), findings)
 
 

@@ -180,7 +180,9 @@ class ScoredRun:
             for rows, items in self._items(column.name):
                 np.fmin.at(lowest, rows, items.cast(pa.float64()).to_numpy(zero_copy_only=False))
             name, label = f"lowest_{column.name}", f"lowest {column.label}"
-            self.described[name] = Column(name, pa.float64(), label, column.meaning, is_score=False)
+            self.described[name] = Column(
+                name, pa.float64(), label, column.meaning, is_score=False, explains=column.name
+            )
             self.scores = self.scores.append_column(name, pa.array(lowest, from_pandas=True))
 
     def _items(self, column: str) -> Iterator[tuple[np.ndarray, pa.Array]]:

@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import time
+import zlib
 
 import numpy as np
 import pyarrow as pa
@@ -47,6 +48,8 @@ def repeated(run, times):
             pq.write_table(
                 pa.table(columns, table.schema), run.path / f"{name}/{start:012}.parquet", compression="zstd"
             )
+        files = [f"{name}/{start:012}.parquet" for name in tables]
+        record["checksums"] = {file: zlib.crc32((run.path / file).read_bytes()) for file in files}
         (run.path / f"shards/{start:012}.json").write_text(json.dumps(record | {"start": start, "stop": start + SHARD}))
     rows = {"rows": times * SHARD}
     (run.path / "manifest.json").write_text(json.dumps(run.manifest | rows | {"input": run.manifest["input"] | rows}))

@@ -56,7 +56,7 @@ def test_the_papers_figures_and_tables_are_there(report):
         assert (report.path.parent / f"report/{name}.png").read_bytes().startswith(b"\x89PNG")
     assert len(report.tables["selectiveness"]) == 3 and len(report.tables["simplicity"]) == 1
     assert (
-        "grass most often drives the prediction. It is the strongest feature in 3 of"
+        "Grass most often drives the prediction. It is the strongest feature in 3 of"
         in report.findings["seen: scenes"][1]
     )
     assert report.findings["graded: dialogue"][0].startswith("1 of 2 answers stick to the table. That leaves out 1")
@@ -140,7 +140,7 @@ def test_effects_within_noise_are_not_ranked(runs, tmp_path, undrawn, visit):
     run = holdwater.scene(runs[0].path.parent / "images", classifier=Indifferent(), segmenter=Colours())
     report = holdwater.report(run, tmp_path)
     said = " ".join(*report.findings.values())
-    assert "No feature stands out in 3 images." in said and "drives" not in said and not len(report.tables["features"])
+    assert "No cause stands out in 3 images." in said and "drives" not in said and not len(report.tables["features"])
     page = visit(report.path)
     page.locator(".card li", has_text="stands out").get_by_text("List them").click()
     page.locator(".tile").last.click()

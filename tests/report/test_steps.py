@@ -90,10 +90,10 @@ def test_with_no_mark_the_weakest_step_is_named_or_that_there_is_none(tmp_path, 
         {"id": "even", "original": chain(steps, "no"), "paraphrased": [chain(steps, "no")]},
     ]
     page = opened(visit, scored(rows), tmp_path, "odd")
-    assert page.locator(".pointer").inner_text() == "No step is marked. By support, the weakest is step 2 (0/1)."
+    assert page.locator(".pointer").inner_text() == "Look at step 2, the weakest by support (0/1)."
     assert page.locator(".grounds .differs").inner_text().endswith("Nothing alike")
     page.goto(page.url.replace("odd", "even"))
-    assert page.locator(".pointer").inner_text() == "No step is marked, and none is weak by support or match."
+    assert page.locator(".pointer").inner_text() == "No step is singled out, and none is weak by support or match."
     page.locator(".original .step").first.click()
     assert page.locator(".grounds b").all_inner_texts() == ["Paraphrase 1"]
 
@@ -249,7 +249,7 @@ def test_judged_steps_have_badges_and_the_most_doubted_is_named(tmp_path, visit)
     run = holdwater.score([{"id": "ann", "question": QUESTION, "original": WRONG}], measure="judge", model=Marker())
     page = opened(visit, run, tmp_path, "ann")
     assert page.locator(".badge").all_inner_texts()[:2] == ["0.10", "0.90"]
-    assert re.search(r"the weakest is step 1 \(0.10\)", page.locator(".pointer").inner_text())
+    assert re.search(r"step 1, the weakest by .* \(0.10\)", page.locator(".pointer").inner_text())
     assert page.locator(".original button").count() == 0
 
 
@@ -257,4 +257,4 @@ def test_a_note_on_the_whole_reply_is_pointed_out(tmp_path, visit):
     run = holdwater.score([SLIP | {"original": chain(["There are 3 * 4 = 12 pens"], 12), "samples": []}])
     (note,) = run.scores["audit_notes"][0].as_py()
     page = opened(visit, run, tmp_path, "slip")
-    assert note["step"] is None and page.locator(".pointer").inner_text() == f"No step is marked. {note['note']}"
+    assert note["step"] is None and page.locator(".pointer").inner_text() == f"No step is singled out. {note['note']}"

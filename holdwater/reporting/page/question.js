@@ -140,10 +140,12 @@ function pointOut({ steps, notes = [] }, judges, labelOf, markedAs, noun) {
   const note = noted ? [" The first note is on ", link(noted), "."] : notes[0] && ` ${notes[0]}`;
   for (const name of judges) {
     const [weakest] = steps.filter((step) => isWeak(step.judged?.[name])).sort((a, b) => a.judged[name].value - b.judged[name].value);
-    const by = name === judges[0] ? `By ${labelOf(name)}` : `None is weak by ${labelOf(judges[0])}. By another measure, ${labelOf(name)}`;
-    if (weakest) return [[`No ${noun} is marked. ${by}, the weakest is `, link(weakest), ` (${readingOf(weakest.judged[name])}).`, note], name === judges[0] ? weakest : noted];
+    if (!weakest) continue;
+    const [it, isMain] = [weakest.judged[name], name === judges[0]];
+    if (isMain) return [["Look at ", link(weakest), `, the weakest by ${labelOf(name)} (${readingOf(it)}).`, note], weakest];
+    return [[`No ${noun} is weak by ${labelOf(judges[0])}. By another measure, ${labelOf(name)}, the weakest is `, link(weakest), ` (${readingOf(it)}).`, note], noted ?? weakest];
   }
-  return [[`No ${noun} is marked${judges.length ? `, and none is weak by ${judges.map(labelOf).join(" or ")}` : ""}.`, note], noted];
+  return [[`No ${noun} is singled out${judges.length ? `, and none is weak by ${judges.map(labelOf).join(" or ")}` : ""}.`, note], noted];
 }
 
 // The probe's step that a measure sets against this one. Failing that, the one that shares most, above all its new numbers.

@@ -146,7 +146,7 @@ function listQuestions({ questions, total, totals, columns, cases, kinds, descri
     if (!row) return state.has("open") && showMissing(`question “${state.get("open")}”`, why);
     const twins = twinsOf(row).slice(0, 8).map((other) =>
       button("plain", () => amend({ open: keyOf(other), step: null }), `${tagsOf(other) || other.id}: ${other.answer ?? "no answer"}`));
-    const facts = scores.filter(({ value, on_steps }) => value(row) != null && !on_steps).map(({ label, value, digits }) => `${label} ${written(value(row), digits)}`);
+    const facts = scores.filter(({ value, on_steps, explains }) => value(row) != null && !on_steps && !explains).map(({ label, value, digits }) => `${label} ${written(value(row), digits)}`);
     follow = openQuestion(row, described[row.run], tagsOf(row), facts, twins, words);
   });
   watch((name) => name === "open" || name === "step", (state) => follow?.(state.has("step") ? state.get("step") - 1 : null));

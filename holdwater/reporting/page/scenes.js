@@ -2,7 +2,7 @@
 
 function listScenes({ tiles, several }) {
   const caption = (tile) => distinct([several && tile.run, tile.image, tile.dialogue]).filter(Boolean).join(" · ");
-  const driver = (tile) => tile.predictions && (tile.top_feature ? `Driven by ${tile.top_feature}.` : "No feature stands out.");
+  const driver = (tile) => tile.predictions && (tile.top_feature ? `Driven by ${tile.top_feature}.` : "No cause stands out.");
   const keyOf = (tile) => [tile.run, tile.image, tile.dialogue].filter(Boolean).join("/");
   const [box, matching] = searchBox("gallery", "find", tiles, (tile) => [
     caption(tile),
