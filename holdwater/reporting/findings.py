@@ -116,7 +116,7 @@ def _spotting(study: Study, it: Subject, curves: dict[str, Curve]) -> Iterator[F
         f"its AUROC is {best['auroc']:.2f} ({best['low']:.2f} to {best['high']:.2f}), where 0.5 is chance."
     )
     if better:
-        close = [row for row in judged if row is not best and row["auroc"] >= best["low"] - 1e-9]
+        close = [row for row in judged if row is not best and round(row["auroc"], 2) >= round(best["low"], 2)]
         tied, rest = ([row for row in better[1:] if (row in close) == is_close] for is_close in (True, False))
         names = sentence_case(series([labels[row["score"]] for row in (best, *tied)]))
         names = names if len(tied) < 3 else f"{len(tied) + 1} scores"

@@ -233,3 +233,12 @@ def test_unfinished_replies_lead_the_findings_of_a_run_with_no_probes(tmp_path, 
     rows = [marked(True), marked(True), marked(False), {"gold": "7", "original": "<think>Let me see"}]
     first, *_ = holdwater.report(scored(rows), tmp_path).findings["Chains of thought"]
     assert first.startswith("Unfinished: 1 of the 4 originals.") and "against 33% of the rest" in first
+
+
+def test_a_score_that_reads_the_same_as_the_leader_is_not_called_weaker(tmp_path, undrawn):
+    run = scored([marked(n < 30, samples=[chain(["a"], 7)]) for n in range(60)])
+    nearly = [1.0] * 29 + [0.4, 0.5] + [0.0] * 29
+    report = holdwater.report(with_score(run, "temperature_agreement", nearly), tmp_path)
+    assert re.search(
+        r"As good, within that range: .*sample agreement \(1.00\)", report.findings["Chains of thought"][0]
+    )

@@ -13,6 +13,7 @@ import holdwater
 from holdwater import Column, Reply
 from holdwater.engine.entailment.protocol import UserEntailment
 from tests.labelled import chain, labelled_rows, scored
+from tests.released.jobs import RELEASES, furnish
 from tests.report.conftest import HOSTILE, SLIP
 from tests.scoring.test_judge import QUESTION, WRONG, Marker
 from tests.stand_ins import ContainsEntailment, HashedEntailment, SeededGenerator
@@ -78,9 +79,24 @@ def test_every_step_of_real_replies_has_one_judgement(data, tmp_path, visit):
 
 
 @pytest.mark.acceptance
-def test_every_step_has_one_judgement_with_the_real_model(data, tmp_path, visit):
-    run = holdwater.score(llama_rows(data, 20))
-    assert assert_badges_and_panels_agree(run, visit(holdwater.report(run, tmp_path).path)) > 50
+def test_every_step_has_one_judgement_with_a_real_model(data, tmp_path, visit):
+    run = holdwater.score(llama_rows(data, 60), nli="cross-encoder/nli-deberta-v3-xsmall")
+    assert assert_badges_and_panels_agree(run, visit(holdwater.report(run, tmp_path).path)) > 150
+
+
+@pytest.mark.parametrize("release", RELEASES)
+def test_what_a_release_stored_opens_with_one_judgement_too(release, tmp_path, visit):
+    furnish(tmp_path, release)
+    page = visit(holdwater.report(sorted((tmp_path / "finished").iterdir()), tmp_path).path)
+    keys = page.evaluate("dataOf('unstable').questions.map(row => [row.run, row.kind, row.id].join('/'))")
+    steps = [step for shown in page.evaluate(EVERY_STEP, keys) for step in shown["steps"] if step["badge"]]
+    assert len(steps) > 50
+    for step in steps:
+        sizes = {title.split()[0]: len(names) for title, names in step["groups"]}
+        assert step["badge"] == f"{sizes.get('Borne', 0)}/{sum(sizes.values())}"
+    page.get_by_role("button", name="Close").click()
+    page.locator(".tile").first.click()
+    assert page.locator(".importance").is_visible()
 
 
 def test_with_no_mark_the_weakest_step_is_named_or_that_there_is_none(tmp_path, visit):

@@ -54,7 +54,7 @@ function openQuestion(row, about, tags, facts, twins, words) {
     const parts = [stepParts(step, main), it && el("small.badge", readingOf(it))];
     const choose = () => amend({ step: node.ariaPressed === "true" ? 0 : step.at + 1 });
     const node = probes.length || Object.values(step.judged ?? {}).some((each) => each.quotes) ? button("step", choose, parts) : el("div.step", parts);
-    const lean = marksOf(step).length && !it ? -1 : it?.verdict ? { supported: 0.5, contradicted: -1 }[it.verdict] : it && 2 * it.value - 1;
+    const lean = marksOf(step).length ? -1 : it?.verdict ? { supported: 0.5, contradicted: -1 }[it.verdict] : it && 2 * it.value - 1;
     node.style.setProperty("--tone", lean < 0 ? "#f9c9a3" : "#93c6e8");
     node.style.setProperty("--depth", lean == null ? "0%" : `${20 + 80 * Math.abs(lean)}%`);
     return node;
@@ -75,15 +75,18 @@ function openQuestion(row, about, tags, facts, twins, words) {
       return { name: probe.name, at, text, differs: by === false, probe };
     });
   }
-  function grounds(step, it) {
+  function grounds(step, name) {
+    const it = step.judged?.[name];
     const said = saidAt(step, it).filter(Boolean);
     const group = (title, quotes, count = quotes.length) =>
       count > 0 && el("div.group", el("h4", `${title} (${count})`), quotes.map(quote), count > quotes.length && el("p.muted", `${count - quotes.length} of them are not shown.`));
     if (it?.quotes) return it.quotes.length ? group(`What “${it.verdict}” rests on`, it.quotes) : el("p.muted", "No sentence is like it.");
     if (!it?.of) return group(`The nearest ${noun} of each probe`, said);
+    const rule = Object.values(about).find((each) => each.explains === name && each.on_steps === "evidence");
     return [
       group(`Not borne out; the nearest ${noun} of each`, said.filter((each) => each.differs), it.of - it.count),
       group("Borne out", said.filter((each) => !each.differs), it.count),
+      rule && el("p.muted", `Borne out means that ${rule.meaning}.`),
     ];
   }
 
@@ -108,9 +111,9 @@ function openQuestion(row, about, tags, facts, twins, words) {
       const others = judges.slice(1).filter((name) => step.judged?.[name]?.of || step.judged?.[name]?.quotes);
       panel.replaceChildren(el(
         "div",
-        el("div.grounds", grounds(step, it)),
+        el("div.grounds", grounds(step, main)),
         it?.quotes && step.marks && grounds(step),
-        others.map((name) => folded(`Another measure, ${labelOf(name)}: ${readingOf(step.judged[name])}`, [el("p", about[name]?.meaning), grounds(step, step.judged[name])])),
+        others.map((name) => folded(`Another measure, ${labelOf(name)}: ${readingOf(step.judged[name])}`, [el("p", about[name]?.meaning), grounds(step, name)])),
       ));
       steps[index].after(panel);
     }
