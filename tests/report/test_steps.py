@@ -93,7 +93,10 @@ def test_what_a_release_stored_opens_with_one_judgement_too(release, tmp_path, v
     assert len(steps) > 50
     for step in steps:
         sizes = {title.split()[0]: len(names) for title, names in step["groups"]}
-        assert step["badge"] == f"{sizes.get('Borne', 0)}/{sum(sizes.values())}"
+        if "/" in step["badge"]:
+            assert step["badge"] == f"{sizes.get('Borne', 0)}/{sum(sizes.values())}"
+        else:  # only the share was stored, so the panel takes no side
+            assert all(title.startswith("The nearest step") for title, _ in step["groups"])
     page.get_by_role("button", name="Close").click()
     page.locator(".tile").first.click()
     assert page.locator(".importance").is_visible()
