@@ -4,19 +4,22 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from holdwater.dialogue.facts import by_importance, by_size, is_large, is_small, leader, movement, percent, points
+from holdwater.dialogue.names import NINTHS
 from holdwater.dialogue.questions import Asked, turn_of
 from holdwater.dialogue.schema import WORD_LIMIT
 from holdwater.dialogue.tokens import spoken
-from holdwater.engine.vision.superpixels import BACKGROUND
+from holdwater.engine.vision.superpixels import RESTS
 from holdwater.perception.knowledge import ORDINALS, KnowledgeTable, Prediction
+from holdwater.wording import counted
 
-_MOST_LISTED = 12
+_MOST_LISTED, _UNLIKELY_WINNER = 12, 0.1
 _OFFER = "You can ask why, what else it could be, what speaks against it, whether to trust it, or about a feature."
 _SETS_AMONG_ALL = {"most", "largest", "least", "trust", "than"}
 _METHOD = (
-    "A feature is a named part of the image. Each is covered in turn, and the image is classified again.",
+    "A feature is a kind of object or a place in the image. Each is covered in turn, and the image classified again.",
     "Its effect is how far the probability then moves, and noise is what a tiny change to the image would do.",
     "Importance scales the effects from 0 to 10, and so hides their direction and size.",
+    "A percentage is the model's probability for a label, and not how often it is right.",
 )
 
 
@@ -45,6 +48,7 @@ def _answer(table: KnowledgeTable, asked: Asked) -> Iterator[str]:
             return
     elif "lists" in topics and not asked.features:
         yield _inventory(table)
+        yield from [f"That makes {counted(len(table.features), 'features')}."] * ("amount" in topics)
         return
     elif asked.turn == "out_of_scope" and not has_guess:
         if "help" not in topics:
@@ -74,17 +78,19 @@ def _of_foreign(table: KnowledgeTable, asked: Asked) -> Iterator[str]:
     if "rival" in asked.topics:
         yield f"The likeliest labels are {_chances(table.predictions)}, and none is called {names}."
     else:
-        sort = "feature" if any(names in each.label for each in table.predictions) else "feature or label"
-        yield f"There is no {sort} called {names}, so I can't tell its effect."
+        yield f"There is no feature called {names}, so I can't tell its effect."
         yield from (_inventory(table), *["It may be part of one of those."] * bool(table.features))
-    if not asked.features and (asked.turn in ("trust", "against") or "why" in (word.symbol for word in asked.words)):
+        meant = {*asked.foreign, *asked.labels} - {top.label}
+        yield from (f"{_chances([each])} is a label." for each in table.predictions if each.label in meant)
+    if not asked.features and (asked.turn in ("trust", "against") or {"why", "come"} & {x.symbol for x in asked.words}):
         topics = asked.topics & {"trust", "against"} | {"why"}
         yield from _of_labels(table, Asked(turn_of(topics), topics=topics), [top])
 
 
 def _inventory(table: KnowledgeTable) -> str:
-    names = [_the(name) for name in table.features if name not in BACKGROUND]
-    names += ["parts of the background"] * (len(names) < len(table.features))
+    names = [_the(name) for name in table.features if name not in NINTHS]
+    if places := [name for name in table.features if name in NINTHS]:
+        names.append("the places around those" if names else f"places in the image, such as {_the(places[0])}")
     return f"The features are {_listed(names)}." if names else "This image has no features."
 
 
@@ -98,15 +104,18 @@ def _of_labels(table: KnowledgeTable, asked: Asked, named: list[Prediction]) -> 
         yield "I can't tell if it is correct, as the true label is unknown."
     is_asked = turn == "alternatives" or topics & {"trust", "wide"} or topics & {"chance", "most"} == {"chance"}
     yield (str if is_asked else Aside)(f"The prediction is {spoken(top.label)}, at {percent(top.probability)}.")
-    if turn == "alternatives" or "total" in topics or is_unsure or not (of_features or named or turn == "contrast"):
+    may_mean_labels = is_unsure and "why" not in topics
+    lists_labels = turn == "alternatives" or "total" in topics or may_mean_labels
+    if lists_labels := lists_labels or not (of_features or named or turn == "contrast"):
         yield f"Next come {_chances(others)}." if others[1:] else f"The alternative is {_chances(others) or 'unknown'}."
-    if turn in ("alternatives", "trust", "contrast") or subjects != [top] or not of_features:
+    is_of_gap = turn in ("alternatives", "trust", "contrast") or subjects != [top] or not of_features
+    if is_of_gap and (named or topics & {"amount", "ratio"} or not lists_labels):
         rivals = [each for each in named if each is not top] or others[:1]
         yield from (_standing(top, each, with_ratio="ratio" in topics) for each in rivals)
     if "total" in topics:
         total = percent(sum(each.probability for each in table.predictions))
         yield f"Together these make up {total}, and the rest goes to labels that are not listed."
-    if turn == "trust" or "flip" in topics or asked.removes:
+    if turn == "trust" or "flip" in topics or (asked.removes and "least" not in topics):
         rivals = [each for each in others if each in named] or others
         flips = [name for name in by_importance(top) if leader(table, name) in rivals]
         yield from (_outcome(table, name) for name in flips[:1])
@@ -129,6 +138,7 @@ def _of_all_features(subject: Prediction, asked: Asked) -> Iterator[str]:
         low, high = (percent(end(subject.probability_without.values())) for end in (min, max))
         yield f"No effect stands out from noise for {label}, so no feature can be ranked."
         yield f"Without any one feature, {label} is {f'at {low}' if low == high else f'between {low} and {high}'}."
+        yield from [Aside("Several parts may each be enough for it.")] * (subject.probability > 0.5)
         return
     backing, against, is_wide = _moved(subject, 1), _moved(subject, -1), "wide" in topics
     at = asked.place * ("alternatives" not in topics)
@@ -152,6 +162,8 @@ def _of_all_features(subject: Prediction, asked: Asked) -> Iterator[str]:
         if against and is_large(subject, against[0]) and "against" not in topics and not is_wide:
             yield from map(Aside, (_weight(subject, against[0]), _removal(subject, against[0])))
     for names, side, verb in ((backing, "in favour of", "supports"), (against, "against", "counts against")):
+        if names is backing and names and not names[1:] and is_wide and "amount" not in topics:
+            continue  # it has just been named
         if names and (is_wide or not (backing or topics & {"against", "largest", "least"})):
             count = f"{len(names)} of the {len(subject.importance)} features {'are' if names[1:] else 'is'}"
             yield f"{count} {side} {label}: {_withouts(subject, names)}."
@@ -189,13 +201,14 @@ def _of_features(table: KnowledgeTable, asked: Asked, named: list[Prediction]) -
         if features[1:] and felt and ("group" not in topics or topics & {"most", "than"}):
             yield _compared(each, *[name for name in by_size(each) if name in features][:2], "ratio" in topics)
     for name in features if "flip" in topics or (asked.removes and len(features) == 1) else ():
-        if topics & {"flip", "alternatives"} or leader(table, name) is not top:
+        if topics & {"flip", "alternatives", "trust"} or leader(table, name) is not top:
             yield _outcome(table, name)
     is_joint = topics & {"group", "total"} or (asked.removes and "than" not in topics)
     if features[1:] and is_joint and "edit" not in topics:
         yield "I can't tell their joint effect, as only one feature is removed at a time."
-    if not set(features).isdisjoint(BACKGROUND) and (objects := [x for x in table.features if x not in BACKGROUND]):
-        yield f"The background does not include {_listed([*map(_the, objects)], 'or')}."
+    objects = [_the(name) for name in table.features if name not in NINTHS]
+    if objects and (set(features) & set(RESTS) or len(set(features) & set(NINTHS)) > 3):
+        yield f"Places leave out what was detected there: {_listed(objects)}."
     if not features[1:] and (wider := topics & ({"largest", "least"} if asked.removes else _SETS_AMONG_ALL)):
         wider |= topics & {"against"} | {"why", "wide"}
         yield from _of_labels(table, Asked(turn_of(wider), topics=wider), subjects[:1])
@@ -260,6 +273,8 @@ def _removal(each: Prediction, name: str, with_points: bool = False) -> str:
 def _outcome(table: KnowledgeTable, name: str) -> str:
     first = leader(table, name)
     chance = percent(first.probability_without[name])
+    if _is_open(table, name) and first.probability_without[name] < _UNLIKELY_WINNER:
+        return f"Without {_the(name)}, no listed label is above {chance}, so I can't tell what it would predict."
     is_tie = sum(percent(each.probability_without[name]) == chance for each in table.predictions) > 1
     verb = "is joint first" if is_tie else "still leads" if first is table.predictions[0] else "leads"
     doubt = " (unlisted ones may be higher)" * _is_open(table, name)

@@ -47,12 +47,13 @@ NEGATION = cue(r"not(?! only| just)|no|never|neither|nor|none|nothing|nowhere|ha
 REMOVAL = cue(rf"""without(?! (?:a )?doubt)|remov\w+|absent|absence|gone|missing|disappear\w*|vanish\w*|mask(?:s|ed
     |ing)?|hid(?:e|es|ing|den)?|eras\w+|delet\w+|exclud\w+|omit\w*|eliminat\w+|ignor(?:e|ed|ing)|los(?:e|ing
     |t) (?:the )?FEAT|(?:tak\w+|took|leav\w+|left|block\w*|black\w*|blank\w*|strip\w*|cut\w*|edit\w*|paint\w*|crop\w*
-    |went|go) (?:\S+ ){{0,3}}?(?:away|out)(?! of NUM)|(?:if|with|were|had|imagine
-    |suppose) (?:\w+ ){{0,3}}?no (?:more )?{ITEM}|(?:^|- |: )no {ITEM}|minus {FILLER}{ITEM}|not (?:there|here|present
-    |visible|around|counted|considered|in (?:the|view|sight))|(?:if|had) (?:\w+ ){{1,2}}?not (?:\w+ )?{FILLER}{ITEM}
-    |(?:^|if you |if we )drop\w* {FILLER}{ITEM}|dropping {FILLER}(?:{ITEM}|it)|(?:is|are|were) dropped
-    |if the FEAT (?:goes|go)|(?:cover|blank|block|crop|occlud|blur)\w* (?:up |off )?{FILLER}{ITEM}|rid of
-    |lack of FEAT|(?:is|are|was|were|got|gets?) (?:covered|blocked|cropped|blanked|cut off)""")
+    |went|go) (?:(?!g[ai]ve)\S+ ){{0,3}}?(?:away|out)(?! of NUM)|(?:cut|chop|trim|crop)\w* (?:\S+ ){{0,3}}?off|(?:if
+    |with|were|had|imagine|suppose) (?:\w+ ){{0,3}}?no (?:more )?{ITEM}|(?:^|- |: )no {ITEM}|minus {FILLER}{ITEM}
+    |not (?:there|here|present|visible|around|counted|considered|in (?:the|view|sight))|(?:if
+    |had) (?:\w+ ){{1,2}}?not (?:\w+ )?{FILLER}{ITEM}|(?:^|if you |if we )drop\w* {FILLER}{ITEM}
+    |dropping {FILLER}(?:{ITEM}|it)|(?:is|are|were) dropped|if the FEAT (?:goes|go)|(?:cover|blank|block|crop|occlud
+    |blur)\w* (?:up |off )?{FILLER}{ITEM}|rid of|lack of FEAT|(?:is|are|was|were|got|gets?) (?:covered|blocked|cropped
+    |blanked|cut off)""")
 CONDITIONAL = cue(r"if|would|could|might|may|were there|suppose|imagine|unless|when|whether")
 DECLINE = cue(r"""(?:can|could|able to) (?:\w+ )?not (?:\w+ ){0,2}?(?:tell|say|see|know|count|answer|confirm|provide
     |give|determine|help|assess|verify|check|detect|identify|offer|judge|measure|access|read|comment|speak|predict|sure

@@ -54,7 +54,8 @@ def percent(probability: float) -> str:
 
 def points(one: float, other: float) -> float:
     """Between the two figures as they are shown."""
-    return round(abs(float(percent(one)[:-1]) - float(percent(other)[:-1])), 2)
+    gap = abs(float(percent(one)[:-1]) - float(percent(other)[:-1]))
+    return round(gap, 2 if gap < 10 else 0)
 
 
 def movement(prediction: Prediction, feature: str, with_start: bool = False) -> str:

@@ -10,7 +10,7 @@ from string import ascii_lowercase
 from holdwater.dialogue.cues import LEADING, PLAIN_WORDS, cue
 from holdwater.dialogue.terms import Terms
 from holdwater.dialogue.tokens import Token, singular, spoken, tokenise
-from holdwater.engine.vision.superpixels import BACKGROUND, PLACES
+from holdwater.engine.vision.superpixels import PLACES, RESTS
 
 Key = tuple[str, ...]
 Meaning = tuple[str, str]
@@ -37,20 +37,23 @@ _LABEL_AS_FEATURE = cue("|".join(_AS_FEATURE))
 _FEATURE_AS_LABEL = cue(r"""(?:an?|why(?: not)?|(?:likely|prediction) is|supports|against|behind|for|on|favour of|puts
     |be) FEAT|(?<!the )FEAT(?= label| (?:still )?leads| falls| rises| stays| is (?:also|joint|supported)| (?:is )?at PCT
     | \( PCT \))""")
-_NINTHS = {name: at for names in (PLACES, BACKGROUND) for at, name in enumerate(names)}
+NINTHS = {name: at for names in (PLACES, RESTS) for at, name in enumerate(names)}
 _ROWS, _COLUMNS = {"top": 0, "upper": 0, "bottom": 2, "lower": 2}, {"left": 0, "right": 2}
 _RINGS = {"corner": (0, 2, 6, 8), "side": (3, 5), "edge": (0, 1, 2, 3, 5, 6, 7, 8), "border": (0, 1, 2, 3, 5, 6, 7, 8)}
 _WAY = r"(?:top|upper|bottom|lower|left|right|middle|center|centre|central)\b"
 _PART = r"[ -](?:hand|side|half|part|corner|third|edge|area|region|section|bit|row|column|patch|background)s?\b"
 # Alone, such a word is a place only where no noun follows: "the top" is one, and "the top guess" is not.
 _WHERE = re.compile(
-    rf"""\b(?:{_WAY}(?:[ -]{_WAY})?(?:{_PART})+|{_WAY}[ -]{_WAY}|(?<=the\ )(?:{"|".join(_RINGS)})s?\b
-    |(?:^(?=\w+\ or\ )|(?<=the\ )|(?<=top\ or\ )|(?<=left\ or\ )){_WAY}(?=\s*(?:$|[?,.!]|(?:of|or|and|is|was|were|has
-    |have|do|does|matters?|helps?|counts?|affects?|makes?|changes?|more|important|off|out|up|away|gone|than|too)\b)))""",
+    rf"""\b(?:{_WAY}(?:[ -]{_WAY})?(?:{_PART})+|{_WAY}[ -]{_WAY}|(?:(?<=the\ )|(?<=which\ ))(?:{"|".join(_RINGS)})s?\b
+    |(?<=\bon\ the\ )(?:left|right)\b(?!\ (?:thing|track|reason|one))
+    |(?:(?=\w+\ or\ (?:the\ )?{_WAY})|(?<=the\ )|(?<=top\ or\ )|(?<=left\ or\ )){_WAY}(?=\s*(?:$|[?,.!]|(?:of|or|and|is
+    |was|were|has|have|do|does|matters?|helps?|counts?|affects?|makes?|changes?|more|important|off|out|up|away|gone|than
+    |too)\b)))""",
     re.IGNORECASE | re.VERBOSE,
 )
 # What a question may call a detector's class. In an answer, these would say more than the table does.
-_KINDS = {"person": "woman man girl boy guy lady child kid human", "cat": "kitten kitty", "dog": "puppy", "cup": "mug"}
+_KINDS = {"person": "woman man girl boy guy lady child kid baby human cyclist rider driver she he him"}
+_KINDS |= {"cat": "kitten kitty", "dog": "puppy", "cup": "mug", "cell phone": "phone", "handbag": "bag purse"}
 _KINDS |= {"airplane": "plane aeroplane", "boat": "ship", "motorcycle": "bike"}
 
 
@@ -65,14 +68,16 @@ class Names:
             exact.setdefault(_key(spelling), meaning)
         foreign, twins = _foreign(terms), _synonyms(terms, exact)
         # Later ones win: a table's own name beats a synonym, which beats a part of a name.
-        self._meanings = foreign | _parts([each for each in own if each[1] not in _NINTHS], foreign) | twins | exact
+        self._meanings = foreign | _parts([each for each in own if each[1] not in NINTHS], foreign) | twins | exact
         self._meanings.pop((), None)
         self._firsts = {key[0] for key in self._meanings}
         self._twins = {name: twins[key] for key, (symbol, name) in exact.items() if symbol == "SCENE" and key in twins}
         self._namesakes = {exact[_key(each)][1]: label for label in self.labels[::-1] for each in _spellings(label)}
         self._own_words = {word for key in exact for word in key}
-        self._heads = [(_key(spoken(name))[-1:], name) for symbol, name in own if symbol == "FEAT"]
-        self._ninths = {name: _NINTHS[name] for name in features if name in _NINTHS}
+        self._heads = [(_key(spoken(name))[-1:], name) for name in features if name not in NINTHS]
+        self._ninths = {name: NINTHS[name] for name in features if name in NINTHS}
+        if len(self._ninths) < len(features):  # all that lies outside the detected objects
+            self._heads += [(("background",), name) for name in self._ninths]
         self._kinds = {singular(word): name for name in features for word in _KINDS.get(name.lower(), "").split()}
 
     def label_called(self, name: str) -> str | None:
@@ -118,7 +123,7 @@ class Names:
             before = [token for token in tokens if token.end <= found.start()]
             after = [token for token in tokens if token.start >= found.end()]
             inside = tokens[len(before) : len(tokens) - len(after)]
-            if all(token.name in _NINTHS for token in inside if token.symbol in ("FEAT", "SCENE")):
+            if all(token.name in NINTHS for token in inside if token.symbol in ("FEAT", "SCENE")):
                 meant = _ninths_at(re.findall(r"\w+", found[0].lower()))
                 there = [Token("FEAT", *found.span(), name) for name, at in self._ninths.items() if at in meant]
                 tokens = [*before, *(there or [Token("THING", *found.span(), found[0].lower())]), *after]
@@ -191,6 +196,7 @@ def _spellings(name: str) -> Iterator[str]:
     """ImageNet lists a label's names with commas, and Places365 puts a variant after a slash."""
     for each in name.split(","):
         yield from (each, spoken(each), spoken(each).replace(" ", ""), re.sub(r"\(.*?\)", "", each))
+        yield each.removeprefix("rest of the ")
         general, slash, variant = each.partition("/")
         if slash:
             yield from (f"{variant} {general}", f"{general} ({variant})", general)

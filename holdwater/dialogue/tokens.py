@@ -77,7 +77,7 @@ def _plain(written: str) -> tuple[str, ...]:
     word = written.lower().replace("’", "'")
     word = _SAME_AS.get(word, word)
     if word.endswith("'s"):
-        word = word[:-2] + (" is" if word[:-2] in ("it", "that", "there", "here", "what", "who", "where") else "")
+        word = word[:-2] + " is" * (word[:-2] in ("it", "he", "she", "that", "there", "here", "what", "who", "where"))
     for ending, full in _ENDINGS.items():
         if word.endswith(ending):
             word = word.removesuffix(ending) + full

@@ -53,8 +53,8 @@ class Explainer:
                 maps = segmenter.segment([each.for_segmenter for each in batch], size)
                 for scene, ids in zip(batch, maps, strict=True):
                     scene.features, scene.for_segmenter = self.legend.features(ids), None
-                    if segmenter.first_background is not None:
-                        meter.count("images_no_detection", int(ids.min() >= segmenter.first_background))
+                    if segmenter.first_place is not None:
+                        meter.count("images_no_detection", int(ids.min() >= segmenter.first_place))
             yield from batch
 
 

@@ -18,9 +18,9 @@ from holdwater.perception.knowledge import KnowledgeTable, Prediction
 from holdwater.perception.legend import Colour, Features
 from holdwater.wording import clipped
 
-_MOST_SHOWN = 18  # in the legend and the chart
+_MOST_SHOWN, _NAME_WIDTH = 18, 25  # in the legend and the chart
 _HATCH_PIXELS, _OUTLINE_WINDOW = 12, 5
-_SUPPORTS, _OPPOSES, _MUTED = "#1f6fb2", "#d9772b", "#555555"
+_SUPPORTS, _OPPOSES, _NOISE, _MUTED = "#1f6fb2", "#d9772b", "#bbbbbb", "#555555"
 _DRAWING = threading.Lock()  # Matplotlib's settings are global
 _STYLE: dict = {"text.parse_math": False, "text.usetex": False, "font.size": 10, "axes.titlelocation": "left"}
 
@@ -40,11 +40,11 @@ def draw_picture(table: KnowledgeTable, photo: Image.Image, features: Features, 
         if contrasts:
             others = ";  ".join(f"{_short(each.label, 36)} {each.probability:.1%}" for each in contrasts[:3])
             figure.text(0.02, 0.933, f"Next:  {others}", color=_MUTED)
-        _show(figure.add_axes((0.02, 0.475, 0.39, 0.405)), pixels, "Image")
-        segments = figure.add_axes((0.43, 0.475, 0.39, 0.405))
+        _show(figure.add_axes((0.02, 0.475, 0.36, 0.405)), pixels, "Image")
+        segments = figure.add_axes((0.4, 0.475, 0.36, 0.405))
         _show(segments, palette[numbers], "Features, with their share of the pixels")
         _add_legend(segments, features, palette)
-        _show_what_matters(figure.add_axes((0.02, 0.02, 0.39, 0.405)), pixels, numbers, features.names, first)
+        _show_what_matters(figure.add_axes((0.02, 0.02, 0.36, 0.405)), pixels, numbers, features.names, first)
         _chart_effects(figure.add_axes((0.57, 0.075, 0.36, 0.35)), first)
         file = io.BytesIO()
         figure.savefig(file, format="png", facecolor="white", pil_kwargs={"compress_level": 3})
@@ -91,7 +91,7 @@ def _show(axes: Axes, pixels: np.ndarray, title: str) -> None:
 
 def _add_legend(axes: Axes, features: Features, palette: np.ndarray) -> None:
     entries = sorted(zip(features.pixel_shares, features.names, palette[1:].tolist(), strict=True), reverse=True)
-    lines = [(f"{_short(name, 18)}  {_share(share)}", colour) for share, name, colour in entries[:_MOST_SHOWN]]
+    lines = [(f"{_short(name, _NAME_WIDTH)}  {_share(share)}", colour) for share, name, colour in entries[:_MOST_SHOWN]]
     if unassigned := float(np.mean(features.numbers == 0)):
         lines.append((f"no feature  {_share(unassigned)}", palette[0]))
     patches = [Patch(facecolor=np.divide(colour, 255).tolist(), edgecolor="#999999") for _, colour in lines]
@@ -120,23 +120,24 @@ def _chart_effects(axes: Axes, prediction: Prediction) -> None:
     largest = sorted(everything, key=lambda name: -abs(prediction.effect(name)))[:_MOST_SHOWN]
     names = sorted(largest, key=prediction.effect)
     points = [100 * prediction.effect(name) for name in names]
-    bars = axes.barh(range(len(names)), points, 0.7, color=[_SUPPORTS if each > 0 else _OPPOSES for each in points])
+    felt = {name: _SUPPORTS if prediction.effect(name) > 0 else _OPPOSES for name in prediction.standouts}
+    bars = axes.barh(range(len(names)), points, 0.7, color=[felt.get(name, _NOISE) for name in names])
     axes.bar_label(bars, [f"{each:+.1f}" if abs(each) >= 0.05 else "0.0" for each in points], padding=3, fontsize=9)
-    low, high = min(*points, 0), max(*points, 0)
-    room = 0.16 * (high - low) or 1
+    low, high = min(*points, 0), max(*points, 10)  # so that noise is not blown up to fill the chart
+    room = 0.16 * (high - low)
     axes.set(
         xlim=(low - room if low else 0, high + room), ylim=(len(names) - max(len(names), 5) - 0.6, len(names) - 0.4)
     )
     axes.axvline(0, color=_MUTED, linewidth=0.8)
-    ticks = axes.set_yticks(range(len(names)), [_short(name, 18) for name in names])
+    ticks = axes.set_yticks(range(len(names)), [_short(name, _NAME_WIDTH) for name in names])
     for tick, name in zip(ticks, names, strict=True):
-        tick.label1.set_fontweight("bold" if name in prediction.standouts else "normal")
+        tick.label1.set_fontweight("bold" if name in felt else "normal")
     axes.tick_params(axis="y", length=0)
     axes.spines[["top", "right", "left"]].set_visible(False)
     part = f", the largest {len(names)} of {len(everything)}" if len(names) < len(everything) else ""
     axes.set_title(f"Effect on the prediction{part}")
     axes.set_xlabel("Percentage points lost without the feature (below 0: gained)", color=_MUTED)
-    if not prediction.standouts:
+    if not felt:
         return  # importance would give one of them 10 all the same
     beside = axes.get_yaxis_transform()
     axes.text(1.09, 1.02, "importance", transform=axes.transAxes, ha="center", color=_MUTED, size=9)

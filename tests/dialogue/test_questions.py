@@ -9,7 +9,7 @@ from holdwater.dialogue.questions import read_question
 from holdwater.dialogue.schema import WORD_LIMIT
 from holdwater.dialogue.terms import load_terms
 from holdwater.dialogue.tokens import spoken
-from holdwater.engine.vision.superpixels import BACKGROUND, PLACES
+from holdwater.engine.vision.superpixels import PLACES, RESTS
 from holdwater.perception.knowledge import KnowledgeTable, Prediction, importance
 from tests.dialogue.tables import CASES, checker
 
@@ -49,7 +49,7 @@ def test_the_turn_is_inferred(turn, question):
         ("crosswalk", "Write a poem about the plaza", "I can't tell that"),
         ("crosswalk", "What is 12 plus 30?", "I can't tell that"),
         ("crosswalk", "Should I call someone?", "I can't tell that"),
-        ("crosswalk", "Does the graffiti matter?", "no feature or label called graffiti"),
+        ("crosswalk", "Does the graffiti matter?", "no feature called graffiti"),
         ("crosswalk", "Would you rely on that?", "the true label is unknown"),
         ("crosswalk", "waht speaks agianst it", "The tree counts against crosswalk"),
         ("crosswalk", "Is the road the only reason?", "the road (12% without it), the pedestrian (19%)"),
@@ -89,12 +89,15 @@ def test_a_composed_answer_keeps_to_the_word_limit(question):
     [
         ("Does the center matter?", ("centre",)),
         ("What if the background were gone?", ("upper background", "lower background")),
+        ("What if the background were gone?", ("top left", "rest of the centre")),
         ("What if the lower background were gone?", ("lower background",)),
     ],
 )
 def test_a_region_is_found_by_either_spelling_and_by_a_shared_word(question, features):
-    names = Names(["centre", "upper background", "lower background"], ["cab"], load_terms())
-    assert read_question(question, names).features == features
+    others = ["cup"] if set(features) & {*PLACES, *RESTS} else ["cup", "upper background"]
+    assert (
+        read_question(question, Names(dict.fromkeys([*others, *features]), ["cab"], load_terms())).features == features
+    )
 
 
 @pytest.mark.parametrize(
@@ -123,7 +126,7 @@ def test_a_real_word_is_not_taken_for_a_slip(word):
     assert [token.symbol for token in checker().read_question(word).words] == [word]
 
 
-@pytest.mark.parametrize("places", [PLACES, BACKGROUND])
+@pytest.mark.parametrize("places", [PLACES, RESTS])
 @pytest.mark.parametrize(
     ("question", "ninths"),
     [
@@ -135,6 +138,7 @@ def test_a_real_word_is_not_taken_for_a_slip(word):
         ("Does the right half matter?", [2, 5, 8]),
         ("Does the left side matter?", [3]),
         ("What about the corners?", [0, 2, 6, 8]),
+        ("Do the trees on the left matter?", [0, 3, 6]),
         ("Is the top guess right?", []),
         ("What is left if the cup goes?", []),
     ],
@@ -146,8 +150,8 @@ def test_a_place_in_the_image_means_the_ninths_that_lie_there(places, question, 
 
 def photo_answer(question):
     withouts = {
-        "tiger cat": (0.9, {"cat": 0.1, "dining table": 0.89, "person": 0.7, "cup": 0.9, "top left background": 0.91}),
-        "cup": (0.0004, {"cat": 0.002, "dining table": 0, "person": 0.0004, "cup": 0.0001, "top left background": 0}),
+        "tiger cat": (0.9, {"cat": 0.1, "dining table": 0.89, "person": 0.7, "cup": 0.9, "top left": 0.91}),
+        "cup": (0.0004, {"cat": 0.002, "dining table": 0, "person": 0.0004, "cup": 0.0001, "top left": 0}),
     }
     predictions = (Prediction(label, whole, each, importance(each)) for label, (whole, each) in withouts.items())
     photo = Checker(KnowledgeTable("photo", tuple(predictions)), load_terms())
@@ -157,10 +161,10 @@ def photo_answer(question):
 @pytest.mark.parametrize(
     ("question", "start"),
     [
-        ("What if the middle were covered?", "There is no feature or label called middle"),
-        ("Does the shadow have any effect?", "There is no feature or label called shadow"),
-        ("Do the cat's whiskers matter?", "There is no feature or label called whiskers"),
-        ("Is there a fork?", "There is no feature or label called fork"),
+        ("What if the middle were covered?", "There is no feature called middle"),
+        ("Does the shadow have any effect?", "There is no feature called shadow"),
+        ("Do the cat's whiskers matter?", "There is no feature called whiskers"),
+        ("Is there a fork?", "There is no feature called fork"),
         (
             "Why didn't it say lynx?",
             "The likeliest labels are tiger cat (90%) and cup (0.04%), and none is called lynx",
@@ -168,7 +172,19 @@ def photo_answer(question):
         ("Why does it think it's a cat?", "The prediction is tiger cat, at 90%. The cat is the most important"),
         ("What if the woman wasn't there?", "The person"),
         ("Does the table matter?", "The dining table has no clear effect on tiger cat."),
-        ("What objects did it find?", "The features are the cat, the dining table, the person, the cup and parts of"),
+        ("What objects did it find?", "The features are the cat, the dining table, the person, the cup and the places"),
+        ("What flower is it?", "The prediction is tiger cat, at 90%. The alternative is"),
+        ("What if she wasn't in the photo?", "The person"),
+        ("Are the people making any difference?", "The person"),
+        ("Is it the red paint that gives it away?", "There is no feature called red paint"),
+        ("Is the coffee hot?", "There is no feature called coffee,"),
+        ("Which bit could I crop out without changing anything?", "The prediction is tiger cat, at 90%. There is no"),
+        ("What if I only showed it the cat?", "I can't tell that"),
+        ("Would a crop of the top left be enough?", "I can't tell that"),
+        ("Does it matter that she's a woman?", "I can't tell that"),
+        ("Which features did you test?", "The features are"),
+        ("Is 90% realistic?", "I can't tell if it is correct"),
+        ("Explain it like I'm five", "The prediction is tiger cat (90%), supported most by the cat"),
         ("What if everything but the cat were gone?", "I can't tell that"),
     ],
 )

@@ -149,7 +149,7 @@ def test_the_terminal_skips_empty_lines_and_survives_an_interrupt(monkeypatch):
 
 def test_a_real_model_with_a_small_window():
     model = "HuggingFaceTB/SmolLM2-135M-Instruct"
-    conversation = holdwater.chat(CROSSWALK, model, max_tokens=24, max_model_len=230, retries=0, device="cpu")
-    answers = [conversation.ask(WHAT_IF) for _ in range(4)]
+    conversation = holdwater.chat(CROSSWALK, model, max_tokens=24, max_model_len=120, retries=0, device="cpu")
+    answers = [conversation.ask(WHAT_IF) for _ in range(2)]
     assert all("27" in answer.text for answer in answers)
-    assert any(answer.forgotten for answer in answers)
+    assert [answer.forgotten for answer in answers] == [0, 1]

@@ -165,5 +165,5 @@ def test_the_default_models_name_what_a_photo_shows_and_chat_needs_no_other(tmp_
     holdwater.scene(Path(__file__).parents[2] / "examples/coffee.jpg", tmp_path / "run")
     what, found, why = holdwater.chat(tmp_path / "run", ask=["What is it?", "What did it find?", "Why?"])
     assert what.text.startswith("The prediction is espresso")
-    assert found.text == "The features are the cup, the spoon, the dining table and parts of the background."
+    assert found.text == "The features are the cup, the spoon, the dining table and the places around those."
     assert "No effect stands out from noise" in why.text

@@ -18,7 +18,7 @@ from holdwater.engine.vision.models import Halving, LoadedSegmenter, TorchNetwor
 from holdwater.engine.vision.plan import DetectorPlan
 from holdwater.engine.vision.preprocessing import image_processor, pretrained_preprocessing
 from holdwater.engine.vision.resnet import RESNETS, renamed
-from holdwater.engine.vision.superpixels import BACKGROUND, PLACES, superpixel_places
+from holdwater.engine.vision.superpixels import PLACES, RESTS, superpixel_places
 from holdwater.errors import ModelError, first_line
 
 _LOWEST_SCORE = 0.5
@@ -51,7 +51,7 @@ def load_detector(plan: DetectorPlan, device: str) -> LoadedSegmenter:
         raise ModelError(f"{plan.files.option} {plan.files.name}: its image processor can't read boxes")
     normalisation = pretrained_preprocessing(plan.files, plan.trust_remote_code).normalisation
     network = Halving(TorchNetwork(_Detections(load_detector_model(plan), normalisation), device, torch.float32))
-    runtime, classes = f"torch fp32 on {kind}", len(plan.labels) - len(BACKGROUND + PLACES)
+    runtime, classes = f"torch fp32 on {kind}", len(plan.labels) - len(RESTS + PLACES)
 
     def prepare(image: Image.Image) -> tuple[np.ndarray, np.ndarray]:
         """The pixels stay bytes until they are on the device, which is a quarter of the memory to move."""
@@ -73,23 +73,24 @@ def load_detector(plan: DetectorPlan, device: str) -> LoadedSegmenter:
             for each, (_, places) in zip(found, prepared, strict=True)
         ]
 
-    return LoadedSegmenter(plan.labels, runtime, _BATCH[kind], prepare, segment, first_background=classes)
+    return LoadedSegmenter(plan.labels, runtime, _BATCH[kind], prepare, segment, first_place=classes)
 
 
 def paint(boxes: np.ndarray, ids: np.ndarray, scores: np.ndarray, places: np.ndarray, classes: int) -> np.ndarray:
     """Each pixel's id: that of the smallest box over it, or else its place's, which follow those of the `classes`.
 
-    A box is (left, top, right, bottom) in pixels, and covers every pixel that it touches. Where there is no box, the
-    places are all of the image, and so are not called its background.
+    A box is (left, top, right, bottom) in pixels, and covers every pixel that it touches. A place that a box takes
+    part of is one of `RESTS`, and any other one of `PLACES`.
     """
     boxes = boxes.clip(0, places.shape[::-1] * 2)
     kept = _distinct(boxes, ids, scores)
-    painted = places + classes + (0 if kept else len(BACKGROUND))
+    painted = np.full_like(places, -1)
     areas, corners = _area(boxes), np.hstack([boxes[:, :2], np.ceil(boxes[:, 2:])]).astype(int).tolist()
     for box in sorted(kept, key=lambda box: (-areas[box], scores[box])):
         left, top, right, bottom = corners[box]
         painted[top:bottom, left:right] = ids[box]
-    return painted
+    is_whole = np.bincount(places[painted >= 0], minlength=len(PLACES)) == 0
+    return np.where(painted >= 0, painted, classes + places + len(RESTS) * is_whole[places])
 
 
 def _distinct(boxes: np.ndarray, ids: np.ndarray, scores: np.ndarray) -> list[int]:

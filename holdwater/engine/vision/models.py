@@ -121,7 +121,7 @@ class LoadedSegmenter:
     """Needs no model, so it runs beside decoding."""
     segment: Callable[[list[Any], tuple[int, int]], Sequence[np.ndarray]]
     """For up to `batch` prepared images, each pixel's label at this (height, width)."""
-    first_background: int | None = None
+    first_place: int | None = None
     """For a detector, the first of the labels that stand for what is in no box."""
 
 

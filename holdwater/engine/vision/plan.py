@@ -67,7 +67,7 @@ class NetworkPlan:
 class DetectorPlan:
     identity: dict[str, str | None]
     labels: tuple[str, ...]
-    """The detector's own, then `superpixels.BACKGROUND` and `superpixels.PLACES`."""
+    """The detector's own, then `superpixels.RESTS` and `superpixels.PLACES`."""
     files: ModelFiles
     trust_remote_code: bool
 
@@ -105,7 +105,7 @@ def plan_segmenter(settings: VisionSettings, store: ModelStore) -> SegmenterPlan
     if not is_onnx_file(model):
         files = store.find(model, option)
         if any(name.endswith("ForObjectDetection") for name in files.config().get("architectures") or ()):
-            labels = _named_labels(files) + superpixels.BACKGROUND + superpixels.PLACES
+            labels = _named_labels(files) + superpixels.RESTS + superpixels.PLACES
             return DetectorPlan(files.identity, labels, files, settings.trust_remote_code)
         return _from_pretrained(files, "AutoModelForSemanticSegmentation", settings.trust_remote_code)
     graph = inspect_onnx(Path(model), option, settings.segmenter_preprocessing)

@@ -9,8 +9,8 @@ PLACES = (
     *("bottom left", "bottom middle", "bottom right"),
 )
 """No name is part of another, so a question can't be taken to mean two."""
-BACKGROUND = tuple(f"{place} background" for place in PLACES)
-"""What a detector's boxes leave of each place."""
+RESTS = tuple(f"rest of the {place}" for place in PLACES)
+"""What a detector's boxes leave of a place. It may hold the main subject, so it is not called background."""
 REVISION = "slic-1"  # raise it with any change to the regions, as it binds a run folder
 
 _SIDE = 192

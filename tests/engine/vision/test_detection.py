@@ -16,7 +16,8 @@ from tests.perception.scenes import Colours
 
 
 def painted(*found):
-    """Boxes as (left, top, right, bottom, id, score) on 3 by 8 pixels. Each row is a place: 7, 8 and 9."""
+    """Boxes as (left, top, right, bottom, id, score) on 3 by 8 pixels. Each row is a place: g, h and i, or 7, 8
+    and 9 for what a box leaves of it."""
     rows = np.array(found, np.float32).reshape(-1, 6)
     ids = paint(rows[:, :4], rows[:, 4].astype(int), rows[:, 5], np.indices((3, 8))[0], classes=7)
     return " ".join("".join(np.base_repr(id_, 36).lower() for id_ in row) for row in ids)
@@ -25,12 +26,12 @@ def painted(*found):
 @pytest.mark.parametrize(
     ("found", "expected"),
     [
-        ([], "gggggggg hhhhhhhh iiiiiiii"),  # with no box, they are not called background
+        ([], "gggggggg hhhhhhhh iiiiiiii"),
         ([(0, 0, 6, 3, 1, 0.9), (2, 1, 4, 2, 2, 0.6)], "11111177 11221188 11111199"),  # the smaller is on top
-        ([(0, 0, 4, 1, 1, 0.9), (2, 0, 6, 1, 2, 0.6)], "11112277 88888888 99999999"),  # or else the surer
-        ([(0, 0, 8, 2, 1, 0.9), (0, 0, 7, 2, 2, 0.6)], "11111111 11111111 99999999"),  # one object under two names
-        ([(0, 0, 7, 1, 1, 0.9), (1, 0, 8, 1, 1, 0.6)], "11111111 88888888 99999999"),
-        ([(-3, -1, 1, 1, 1, 0.9), (6.4, 2.2, 6.6, 2.4, 1, 0.9)], "17777777 88888888 99999919"),
+        ([(0, 0, 4, 1, 1, 0.9), (2, 0, 6, 1, 2, 0.6)], "11112277 hhhhhhhh iiiiiiii"),  # or else the surer
+        ([(0, 0, 8, 2, 1, 0.9), (0, 0, 7, 2, 2, 0.6)], "11111111 11111111 iiiiiiii"),  # one object under two names
+        ([(0, 0, 7, 1, 1, 0.9), (1, 0, 8, 1, 1, 0.6)], "11111111 hhhhhhhh iiiiiiii"),
+        ([(-3, -1, 1, 1, 1, 0.9), (6.4, 2.2, 6.6, 2.4, 1, 0.9)], "17777777 hhhhhhhh 99999919"),
         ([(-5, 0, -1, 3, 1, 0.9), (2.5, 0, 2.5, 3, 1, 0.9)], "gggggggg hhhhhhhh iiiiiiii"),
     ],
 )
