@@ -116,7 +116,7 @@ def _tally(verdicts: list[list | None], shown: list[int]) -> list[Row]:
 def _reply(reply: Row, described: _Described, room: _Room, names: list[str]) -> Row:
     """Each step carries what the measures say of it. Those that they point to are the last to lose their room."""
     texts, told = reply["steps"] or [], {}
-    steps: defaultdict[int | None, Row] = defaultdict(lambda: defaultdict(dict))
+    steps: defaultdict[Any, Row] = defaultdict(lambda: defaultdict(dict))
     for key, column in described.items():
         if (value := reply.get(key)) is None:
             continue
@@ -131,13 +131,14 @@ def _reply(reply: Row, described: _Described, room: _Room, names: list[str]) -> 
                 judged |= {"value": finite(found)} if column.on_steps == "scores" else _grounds(found, room, names)
         else:
             told[key] = _clipped(value, room.text_length)
-    pointed = sorted((at for at in steps if at in range(len(texts))), key=lambda at: _urgency(at, steps[at]))
+    notes = steps.pop(None, {}).get("notes")  # on the reply as a whole
+    pointed = sorted((at for at in steps if 0 <= at < len(texts)), key=lambda at: _urgency(at, steps[at]))
     kept = list(dict.fromkeys([*pointed[: room.steps // 4], *range(len(texts))]))[: room.steps]
     shown = {key: reply[key] for key in ("name", "status", "same_answer", "correct")} | {
         **{key: _clipped(reply[key], room.step_length) for key in ("answer", "paraphrase", "cause")},
         "steps": [{"at": at, "text": clipped(texts[at], room.step_length), **steps[at]} for at in sorted(kept)],
         "step_count": len(texts),
-        "notes": steps[None].get("notes"),
+        "notes": notes,
         "told": told,
     }
     # A whole probe's steps and answer say the same as its text, and the room goes to other questions.

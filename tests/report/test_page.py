@@ -84,7 +84,7 @@ def test_a_search_and_a_question_have_an_address_and_stay_text(report, visit, wi
     box.fill('WALRUS "only here"')
     (row,) = saved(page, page.locator("#unstable").get_by_text("Save as CSV"))
     assert (row["id"], row["question"]) == ("'=1+1", f"Walrus {HOSTILE}")
-    assert page.locator(".list .hit").inner_text() == "Original, 3: only here"
+    assert page.locator(".list .hit").inner_text() == "Original, step 3: only here"
     page.locator(".list tbody tr").click()
     assert page.locator("dialog mark").all_inner_texts() == ["Walrus", "only here"]
     steps.nth(1).click()
@@ -226,3 +226,10 @@ def test_every_finding_leads_somewhere(report, several, visit):
             assert page.locator(link.partition("?")[0]).count() == 1
             page.goto(path.as_uri() + link)
             assert not count(page).startswith("0 of"), link
+
+
+def test_a_search_shows_a_match_at_the_end_of_a_long_question(tmp_path, undrawn, visit):
+    run = holdwater.score([{"question": "Some words. " * 40 + "Any walrus?", "original": ["a"]}], measure="answers")
+    page = visit(holdwater.report(run, tmp_path).path)
+    page.get_by_role("searchbox").fill("walrus")
+    assert re.fullmatch(r"Question: ….*Any walrus\?", page.locator(".hit").inner_text())

@@ -123,7 +123,7 @@ function openQuestion(row, about, tags, facts, twins, words) {
 
   const help = [
     ...distinct(original.steps.flatMap(marksOf)).map((name) => `The ${labelOf(name)} is ${about[name].meaning}.`),
-    main && `The badge is ${labelOf(main)}: ${about[main]?.meaning}.`,
+    main && (about[main]?.on_steps === "evidence" ? `The badge counts the probes with a ${labelOf(main)}.` : `The badge is ${labelOf(main)}: ${about[main]?.meaning}.`),
     steps.some((node) => node.tagName === "BUTTON") && `Choose a ${noun} for the evidence.`,
     row.top_k && `Agreement counts only the first ${row.top_k} places, where they hold the same word.`,
   ];

@@ -28,12 +28,16 @@ function listQuestions({ questions, total, totals, columns, cases, kinds, descri
     cases.split = "right on one side only";
   }
 
-  // Each text of a question's replies, with where it stands.
-  const passages = (row) => (row.original ? [row.original, ...row.probes] : []).flatMap(({ name, steps, notes = [], text = "" }) => [
-    ...steps.flatMap((step) => [step.text, ...(step.notes ?? [])].map((each) => [`${name}, ${step.at + 1}: `, each])),
-    ...[...notes, text].map((each) => [`${name}: `, each]),
-  ]);
-  const headOf = (row) => [row.id, row.question, row.answer, row.gold, tagsOf(row)];
+  // Each text of a question, with where it stands. A row of the list shows only its head.
+  const passages = (row) => [
+    ["Question: ", row.question ?? ""],
+    ["Gold: ", row.gold ?? ""],
+    ...(row.original ? [row.original, ...row.probes] : []).flatMap(({ name, steps, notes = [], text = "" }) => [
+      ...steps.flatMap((step) => [step.text, ...(step.notes ?? [])].map((each) => [`${name}, step ${step.at + 1}: `, each])),
+      ...[...notes, text].map((each) => [`${name}: `, each]),
+    ]),
+  ];
+  const headOf = (row) => [row.id, row.question?.slice(0, 90), row.answer, tagsOf(row)];
   const [box, matching] = searchBox("unstable", "search", questions, (row) => [...headOf(row), ...passages(row).map(([, text]) => text)]);
   function hits(row) {
     return words.filter((word) => !headOf(row).join("\n").toLowerCase().includes(word)).slice(0, 3).map((word) => {
