@@ -1,4 +1,4 @@
-"""Real llama.cpp and Ollama, on loopback. Put `llama-server` and `ollama` on the PATH.
+"""Real llama.cpp and Ollama, on loopback. Put their programs on the PATH.
 
 Both are on conda-forge. Give each its own environment, since Ollama crashes on loading llama.cpp's ggml.
 """
@@ -25,6 +25,16 @@ pytestmark = [
     pytest.mark.acceptance,
     pytest.mark.skipif(not all(map(shutil.which, ("ollama", "llama-server"))), reason="needs ollama and llama-server"),
 ]
+
+# The template that Ollama would choose closes the assistant's turn. This one leaves it open, to be continued.
+MODELFILE = '''PARAMETER num_ctx 1024
+PARAMETER num_thread 1
+TEMPLATE """{{ range $i, $turn := .Messages }}{{ if $i }}<|im_end|>
+{{ end }}<|im_start|>{{ .Role }}
+{{ .Content }}{{ if and (eq (len (slice $.Messages $i)) 1) (ne .Role "assistant") }}<|im_end|>
+<|im_start|>assistant
+{{ end }}{{ end }}"""
+'''
 
 
 def free_port():
@@ -66,7 +76,7 @@ def ollama(home):
     files, port = ModelStore().find(MODEL, "--model"), free_port()
     for folder in (files.weights_folder(), files.tokenizer_folder()):
         shutil.copytree(folder, home / "model", dirs_exist_ok=True, ignore=shutil.ignore_patterns("onnx"))
-    (home / "Modelfile").write_text(f"FROM {home / 'model'}\nPARAMETER num_ctx 1024\nPARAMETER num_thread 1\n")
+    (home / "Modelfile").write_text(f"FROM {home / 'model'}\n{MODELFILE}")
     own = {"HOME": str(home), "OLLAMA_HOST": f"127.0.0.1:{port}", "OLLAMA_NO_CLOUD": "1", "PATH": os.environ["PATH"]}
     with serving(["ollama", "serve"], port, home / "ollama.log", own) as url:
         subprocess.run(
@@ -81,7 +91,10 @@ def llama_cpp(home, ollama):
         with path.open("rb") as file:
             return file.read(4) == b"GGUF"
 
-    (weights,), port = filter(is_gguf, home.glob(".ollama/models/blobs/*")), free_port()
+    (converted,), weights = filter(is_gguf, home.glob(".ollama/models/blobs/*")), home / "model.gguf"
+    # conda-forge's build has no instructions for 16-bit floats, and is several times slower with them.
+    subprocess.run(["llama-quantize", converted, weights, "f32"], check=True, capture_output=True)
+    port = free_port()
     command = ["llama-server", "-m", weights, "--alias", "served", "--host", "127.0.0.1", "--port", str(port)]
     with serving([*command, "-c", "1024", "-t", "1", "--offline"], port, home / "llama.log") as url:
         yield url
@@ -103,9 +116,9 @@ def bare(tmp_path):
 
 
 def test_ollama_giving_up_on_a_repeated_token(ollama, bare):
-    questions = ["Write 1/3 as a decimal with 100 digits.", "Continue: 0.33333333333333333333", "What is 2 + 2?"]
-    replies = run(ollama, questions, samples=0, max_tokens=80, prompt=bare)
-    assert len(replies) == 3
+    questions = ["Repeat exactly: 0." + "3" * 60, "What is 2 + 2?"]
+    replies = run(ollama, questions, samples=0, max_tokens=50, prompt=bare)
+    assert len(replies) == 2
     given_up = [row for row in replies.to_pylist() if row["cause"] == "ended with no finish reason"]
     assert given_up and {row["status"] for row in given_up} == {"unfinished"}
 
@@ -120,6 +133,13 @@ def test_ollamas_original_is_greedy(ollama):
     response = engine._client.once(lambda send, body: send(engine._ollama_url, body), engine._body(request, 40), 300)
     assert len(response["logprobs"]) > 10
     assert all(token["token"] == token["top_logprobs"][0]["token"] for token in response["logprobs"])
+
+
+@pytest.mark.parametrize("server", ["ollama", "llama_cpp"])
+def test_a_started_reply_is_continued(request, server):
+    begun = Request([{"role": "user", "content": "Say the alphabet."}], "A, B, C, D, E", max_tokens=4)
+    (reply,) = connect(request.getfixturevalue(server)).generate([begun], Meter())
+    assert reply.text == ", F, G"
 
 
 def test_llama_cpp_failing_on_broken_utf8(llama_cpp, bare):
