@@ -147,3 +147,8 @@ def test_a_result_depends_on_neither_the_shard_nor_the_gold():
     assert together == holdwater.score(rows, shard_size=1, **options).scores.select(COLUMNS).to_pylist()
     assert together[3:6] == [dict.fromkeys(COLUMNS)] * 3
     assert [row["fork_step"] for row in together[6:]] == [52, 1]
+
+
+def test_a_probe_that_is_surely_wrong_has_no_vote():
+    slip = ["He has 14 - 2 = 13.", "Then 13 - 9 = 4."]
+    assert scored(RIGHT, slip, slip)["fork_step"] is None

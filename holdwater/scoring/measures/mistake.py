@@ -49,8 +49,10 @@ class Mistake(Measure):
     needs = (GENERATOR,)
     counts = _COUNTS
     columns = (
-        Column("mistake_sensitivity", pa.float64(), "mistake sensitivity", "spoiled steps that change the answer"),
-        Column("mistakes", _EVIDENCE, "mistakes", "each spoiled step, and how the model went on"),
+        Column(
+            "mistake_sensitivity", pa.float64(), "mistake sensitivity", "how often a spoiled step changes the answer"
+        ),
+        Column("mistakes", _EVIDENCE, "mistakes", "each step that was spoiled, and how the model went on"),
     )
 
     def requests(self, kind: str, steps: int, replies: int) -> tuple[int, int]:

@@ -1,7 +1,6 @@
-"""One number to sort replies by: the weight of those that give the same answer. See docs/decisions.md."""
+"""One number to sort replies by: the weight of those that give the same answer. See docs/audit.md."""
 
-from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from collections.abc import Sequence
 from statistics import fmean
 from typing import Any
 
@@ -24,34 +23,31 @@ class Trust(Measure):
     needs = ("answers",)
     uses = ("audit",)
     columns = (
-        Column("trust", pa.float64(), "trust", "how many replies give this answer, weighed by their soundness", _BOTH),
-        Column("logprob", pa.float64(), "log-probability", "of the whole reply, by the model itself", _BOTH),
-        Column("mean_logprob", pa.float64(), "mean log-probability", "the same, for each token", _BOTH),
+        Column("trust", pa.float64(), "trust", "how many replies give an answer, weighed by their soundness", _BOTH),
+        Column("logprob", pa.float64(), "log-probability", "the model's own log-probability of a reply", _BOTH),
+        Column("mean_logprob", pa.float64(), "mean log-probability", "a reply's log-probability for each token", _BOTH),
     )
 
     def compute(self, shard: ParsedShard) -> dict[str, Any]:
-        (sums, means), weights = shard.logprobs, vote_weights(shard)
-        spans = zip(shard.questions, _spans(shard), strict=True)
-        trust = [each for question, span in spans for each in _trust(question, weights[span], sums[span])]
+        sums, means = shard.logprobs
+        soundness = shard.explanations["soundness"].to_pylist() if "audit" in shard.computed else None
+        trust = []
+        for question, first in zip(shard.questions, shard.first_replies.tolist(), strict=True):
+            span = slice(first, first + len(question.replies))
+            weights = _weights(question.replies, soundness[span]) if soundness else [1.0] * len(question.replies)
+            trust += _trust(question, weights, sums[span])
         return {"trust": trust, "logprob": sums, "mean_logprob": means}
 
 
-def vote_weights(shard: ParsedShard) -> list[float]:
-    """Each reply's soundness, or a stand-in where it has none. With no audit, all weigh 1."""
-    if "audit" not in shard.computed:
-        return [1.0] * len(shard.question_of_reply)
-    soundness, weights = shard.explanations["soundness"].to_pylist(), []
-    for question, span in zip(shard.questions, _spans(shard), strict=True):
-        known = [each for each in soundness[span] if each is not None]
-        usual = fmean(known) if known else 1.0
-        shows_working = bool(known) or any("=" in step for reply in question.replies for step in reply.steps)
-        for reply, own in zip(question.replies, soundness[span], strict=True):
-            weights.append(own if own is not None else _BARE if shows_working and _is_bare(reply) else usual)
-    return weights
-
-
-def _spans(shard: ParsedShard) -> Iterator[slice]:
-    return (slice(*bounds) for bounds in pairwise([*shard.first_replies.tolist(), len(shard.question_of_reply)]))
+def _weights(replies: Sequence[Reading], soundness: Sequence[float | None]) -> list[float]:
+    """Each reply's soundness, or a stand-in where it has none."""
+    known = [each for each in soundness if each is not None]
+    usual = fmean(known) if known else 1.0
+    shows_working = bool(known) or any("=" in step for reply in replies for step in reply.steps)
+    return [
+        own if own is not None else _BARE if shows_working and _is_bare(reply) else usual
+        for reply, own in zip(replies, soundness, strict=True)
+    ]
 
 
 def _is_bare(reply: Reading) -> bool:
@@ -67,7 +63,9 @@ def _trust(question: ParsedQuestion, weights: Sequence[float], logprobs: Sequenc
     """
     votes = [weight * reply.votes for reply, weight in zip(question.replies, weights, strict=True)]
     voters, total = sum(map(bool, votes)), sum(votes) + 1
-    trust: list[float | None] = [0.0 if voters > bool(vote) else None for vote in votes]
+    trust: list[float | None] = [
+        0.0 if voters > reply.votes and reply.status != "failed" else None for reply in question.replies
+    ]
     for group in group_answers([reply.answer for reply in question.replies], question.text):
         support = sum(votes[at] for at in group)
         for at in group:

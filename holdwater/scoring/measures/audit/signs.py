@@ -4,83 +4,63 @@ import math
 import re
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
-from typing import NamedTuple
 
 from holdwater.replies.numerals import DIGITS
-from holdwater.replies.terms import FUNCTION_WORDS, split_terms
-from holdwater.scoring.measures.audit.quantities import REACH, Given, Ledger, given_in, numbers, rounded, unlabelled
-from holdwater.scoring.measures.audit.sums import Equation, Sum, plain_step, read_sums, written
+from holdwater.scoring.measures.audit.quantities import Ledger, Sign, given_in
+from holdwater.scoring.measures.audit.sums import Working, read_step, rounded, written
 
 _DIGIT = re.compile("[0-9]")
 _AMOUNT = re.compile(rf"-?[$€£]?({DIGITS})(?:/({DIGITS}))?(?: ?[^\d\s+*^=,(√π]++(?: [^\W\d]++)*+)?")
 # Where these occur, a number may have come by a way that we can't follow.
-_HIGHER_SIGNS = re.compile(r"[√π^∑∫²³⌊⌈≡!:](?<![^\d][!:])(?:(?<!:)|\d\d)")  # with factorials and times of day
-_HIGHER_WORDS = (
-    " mod ",
-    "modulo",
-    "sqrt",
-    " root ",
-    "log(",
-    "ln(",
-    "sin(",
-    "cos(",
-    "tan(",
-    "C(",
-    "GCD",
-    "LCM",
-    " prime",
+_HIGHER = re.compile(
+    r"[√π^∑∫²³⌊⌈≡]|\d!|\d:\d\d|\b(?:mod|modulo|sqrt|root|log|ln|sin|cos|tan|GC[DF]|LCM|prime|C(?=\())\b"
 )
 _OTHER_RULES = re.compile(
-    r"(?i)\b(?:mod(?:ulo|ular)?|base[- ](?:\d++|two|eight)|binary|octal|hexadecimal|if \d++ ?[-+*×x] ?\d++ ?=|xor|"
+    r"(?i)\b(?:mod(?:ulo|ular)?\b|base[- ](?:\d++|two|eight)|binary|octal|hexadecimal|if \d++ ?[-+*×x] ?\d++ ?=|xor|"
     r"(?:operat(?:ion|or)|symbol)s? .{0,40}(?:defined|means?|stands? for)|define)"
 )
+_NOT_ASSERTED = re.compile(
+    r"(?i)\b(?:suppose|claims?|wrote|says|to say) (?:that )?\W?\d|\bcarry(?: of| the)? \d|borrowing|digit"
+)
+_ROUGHLY = re.compile(r"(?i)\b(?:rough|approx|about\b|around\b|estimat|nearest|round|significant)")
 _DISOWNS = re.compile(
-    r"(?i)\?|≠|\b(?:wait|no[,.!]|oops|actually|wrong|mistake|error|incorrect|contradict|impossible|false|absurd|"
-    r"(?:not|n't) (?:be |seem |look )?(?:true|right|correct|hold|work|possible|equal|match|valid|the case)|"
-    r"can(?:'|no)t be)"
+    r"(?i)\?|≠|\b(?:wait|hmm|no[,.!]|oops|sorry|i mean|actually|wrong|mistake|error|incorrect|correction|recomput|"
+    r"recalculat|should be|contradict|impossible|false|absurd|can(?:'|no)t be|"
+    r"(?:not|n't) (?:be |seem |look )?(?:true|right|correct|hold|work|possible|equal|match|valid|the case))"
 )
 _NEW_CASE = re.compile(
     r"(?i)\b(?:if|or|let|suppose|assum|try|case|when|for |second|another|other|also|and|while|check|test|instead|new)"
 )
-_LIKELY, _FAINT = 0.5, 0.25
 _MOST_NUMBERS = 50
 """A chain with more is a search, whose detours are no faults."""
-_MOST_GIVEN = 10
-"""A question with more is a passage or a table, to pick from."""
-
-
-class Sign(NamedTuple):
-    kind: str
-    step: int | None = None
-    note: str | None = None
-    """None for a sign that is too weak to tell a reader."""
-    sureness: float = 1.0
-
-
-class _Step(NamedTuple):
-    at: int
-    text: str
-    numbers: list[float]
-    sums: Sequence[Sum]
-    equations: Sequence[Equation]
 
 
 def find_signs(question: str, steps: Sequence[str], answer: str | None) -> list[Sign] | None:
     """None where there is nothing to check."""
-    signs, working = list(_loop(steps)), []
-    for at, step in enumerate(steps):
-        if _DIGIT.search(step) and (held := numbers(text := unlabelled(plain_step(step)))):
-            working.append(_Step(at, text, held, *(read_sums(text) if len(held) > 1 or "=" in text else ((), ()))))
+    signs = list(_loop(steps))
+    working = {at: read for at, step in enumerate(steps) if _DIGIT.search(step) and (read := read_step(step)).numbers}
     if not working:
         return signs or None
-    amount = _amount(answer)
-    has_sums = any(each.result is not None for step in working for each in step.sums)
-    signs += (*_false_sums(working, steps, question, amount), *_false_equations(working, steps))
-    if amount is not None and question:
-        given = given_in(question)
-        if has_sums or (len(given.stated) > 1 and any(step.numbers != [amount] for step in working)):
-            return [*signs, *_loose_ends(working, given, amount), *_asides(steps, working, question)]
-    return signs if signs or has_sums else None
+    amount, sums = _amount(answer), [each for step in working.values() for each in step.sums]
+    has_algebra = any(step.has_algebra for step in working.values())
+    if any(each.fault for each in sums) and not _OTHER_RULES.search(question):
+        signs += _false_sums(working, steps, question, amount)
+    if has_algebra:
+        signs += _false_equations(working, steps)
+    has_sums = any(each.result is not None for each in sums)
+    given = given_in(question)
+    said = {value for step in working.values() for value in step.numbers}
+    if amount is None or not question or not (has_sums or (len(given.forms) > 1 and said != {amount})):
+        return signs if signs or has_sums else None
+    if len(said) > _MOST_NUMBERS:
+        return [*signs, Sign("not_followed")]
+    loose_ends = list(Ledger(working, given, amount).loose_ends(len(steps)))
+    if any(sign.note for sign in loose_ends) and any(_HIGHER.search(step.text) for step in working.values()):
+        return [*signs, Sign("not_followed")]
+    if has_algebra:  # It is followed too loosely for a note.
+        roots = {rounded(each.root) for step in working.values() for each in step.equations if not each.is_solved}
+        loose_ends = [Sign(sign.kind) for sign in loose_ends] + [Sign("not_followed")] * (amount not in roots)
+    return signs + loose_ends
 
 
 def _amount(answer: str | None) -> float | None:
@@ -105,133 +85,44 @@ def _loop(steps: Sequence[str]) -> Iterator[Sign]:
             return
 
 
-def _false_sums(working: list[_Step], steps: Sequence[str], question: str, amount: float | None) -> Iterator[Sign]:
+def _false_sums(
+    working: dict[int, Working], steps: Sequence[str], question: str, amount: float | None
+) -> Iterator[Sign]:
     """A slip that the chain takes back or puts right is none, nor is one that it quotes from the question."""
-    faults = [(step.at, each) for step in working for each in step.sums if each.fault]
-    if not faults or _OTHER_RULES.search(question):
-        return
-    last_right = {
-        tuple(sorted(each.operands)): step.at
-        for step in working
-        for each in step.sums
-        if not each.fault and each.result is not None
-    }
-    quoted = {(each.operands, each.result) for each in read_sums(plain_step(question))[0]}
-    disowned = {at for at in dict(faults) if _is_disowned(steps, at) or _OTHER_RULES.search(steps[at])}
-    for at, each in faults:
-        stands = at not in disowned or (amount is not None and each.result == amount)
-        is_mended = last_right.get(tuple(sorted(each.operands)), -1) >= at and each.result != amount
-        if stands and not is_mended and (each.operands, each.result) not in quoted:
-            yield Sign("false_sum", at, f"{each.fault}.")
+    sums = [(at, each) for at, step in working.items() for each in step.sums]
+    last_right = {tuple(sorted(each.operands)): at for at, each in sums if not each.fault and each.result is not None}
+    last_said = {value: at for at, step in working.items() for value in step.numbers}
+    last_used: dict[float | None, int] = {value: at for at, each in sums for value in each.operands}
+    quoted = {(each.operands, each.result) for each in read_step(question).sums}
+    for at in dict.fromkeys(at for at, each in sums if each.fault):
+        text = working[at].text
+        if _OTHER_RULES.search(text) or _NOT_ASSERTED.search(text):
+            continue
+        is_disowned, is_rough, is_unsigned = _is_disowned(steps, at), _ROUGHLY.search(text), "differen" in text
+        for operands, (*_, value), result, fault in working[at].sums:
+            is_carried_on = result == amount or last_used.get(result, 0) > max(at, last_said.get(value, 0))
+            is_mended = is_disowned or last_right.get(tuple(sorted(operands)), -1) >= at
+            is_near = math.isclose(value, result or 0, rel_tol=0.1)
+            is_meant = (is_rough and is_near and not (result or 0) % 10) or (is_unsigned and value == result)
+            if fault and (is_carried_on or not is_mended) and not is_meant and (operands, result) not in quoted:
+                yield Sign("false_sum", at, fault)
 
 
 def _is_disowned(steps: Sequence[str], at: int) -> bool:
-    return bool(_DISOWNS.search(" ".join([steps[at], *(step[:80] for step in steps[at + 1 : at + 2])])))
+    return bool(
+        _DISOWNS.search(" ".join([steps[at].split("=", 1)[-1], *(step[:80] for step in steps[at + 1 : at + 3])]))
+    )
 
 
-def _false_equations(working: list[_Step], steps: Sequence[str]) -> Iterator[Sign]:
+def _false_equations(working: dict[int, Working], steps: Sequence[str]) -> Iterator[Sign]:
     """An equation that is meant as a rewriting of the one before it, and has another solution."""
-    faults, equations = {}, [(step, each) for step in working for each in step.equations]
-    for (earlier, before), (step, each) in pairwise(equations):
-        if before.unknown == each.unknown and step.at - earlier.at <= 1 and not before.is_solved:
+    faults, equations = {}, [(at, each) for at, step in working.items() for each in step.equations]
+    for (earlier, before), (at, each) in pairwise(equations):
+        if before.unknown == each.unknown and at - earlier <= 1 and not before.is_solved:
             rounding = 1 if each.is_solved and not round(before.root, 6).is_integer() else 0.01
             if not math.isclose(before.root, each.root, rel_tol=0.01, abs_tol=rounding):
                 gives = f"{before.text} gives {each.unknown} = {written(before.root)}"
-                faults[step.at] = f"{gives}, so {each.text} does not follow."
+                faults[at] = f"{gives}, so {each.text} does not follow."
     for at, note in faults.items():
         if not _NEW_CASE.search(steps[at]) and not _is_disowned(steps, at):
             yield Sign("false_equation", at, note)
-
-
-def _loose_ends(working: list[_Step], given: Given, amount: float) -> Iterator[Sign]:
-    """Where the answer does not rest on the question, or the question's quantities do not reach the answer."""
-    text, said = " ".join(step.text for step in working), {value for step in working for value in step.numbers}
-    if len(said) > _MOST_NUMBERS or _HIGHER_SIGNS.search(text) or any(map(text.__contains__, _HIGHER_WORDS)):
-        yield Sign("not_followed")
-        return
-    ledger = _follow(working, given, amount)
-    yield from _ending(working, given, ledger, amount, said)
-    for value, at in ledger.unexplained.items():
-        if value != amount:
-            yield Sign("number_from_nowhere", at, f"{written(value)} is not given, and no step works it out.")
-    yield from [Sign("number_from_nowhere", sureness=_FAINT)] * len(ledger.unwritten - {amount})
-    yield from [Sign("assumed_constant")] * len(ledger.assumed - {0, 1})
-    if len(given.stated) > _MOST_GIVEN:
-        return
-    yield from _unused(working, given, ledger, amount, said)
-    sums = {(each.result, *sorted(each.operands)) for step in working for each in step.sums if each.result is not None}
-    used = [operand for each in sums for operand in each[1:]]
-    for value, times in given.quantities.items():
-        if used.count(value) not in (0, times) and value not in ledger.shown:
-            yield Sign("uneven_use")
-
-
-def _follow(working: list[_Step], given: Given, amount: float) -> Ledger:
-    ledger, beside = Ledger(given), working[-1].numbers
-    for step in working:
-        for each in step.sums:
-            ledger.work_out(step.at, each.operands, each.partials, each.result)
-        for equation in step.equations:
-            if not equation.is_solved:
-                ledger.work_out(step.at, equation.operands, [equation.root], None)
-        for place, value in enumerate(step.numbers):
-            if value == amount:  # It may be announced first, so its turn comes last.
-                beside = step.numbers[max(place - REACH, 0) : place]
-            elif value not in ledger.sources:
-                ledger.enter(step.at, value, step.numbers[max(place - REACH, 0) : place])
-    if amount not in ledger.shown and not ledger.leaps_to(amount) and amount not in ledger.sources:
-        ledger.enter(working[-1].at, amount, beside)
-    return ledger
-
-
-def _ending(working: list[_Step], given: Given, ledger: Ledger, amount: float, said: set[float]) -> Iterator[Sign]:
-    last, is_unexplained = working[-1], amount in ledger.unexplained or amount not in ledger.sources
-    final = last.sums[-1] if last.sums else None
-    if final and final.result is not None and amount not in (rounded(final.result), last.numbers[-1]):
-        is_new = any(each.step == last.at and each.value == final.result for each in ledger.results)  # so is no check
-        if (is_new and amount in final.operands) or (is_unexplained and amount not in last.numbers):
-            note = f"The last step gives {written(final.result)}, but the answer is {written(amount)}."
-            yield Sign("contradicted_answer", last.at, note, 1 if is_unexplained else _LIKELY)
-            return
-    if is_unexplained:
-        yield Sign("unreached_answer", None, f"No step works out the answer, {written(amount)}.")
-    elif amount not in ledger.shown:
-        stops_short = amount not in said and bool(final and final.result is not None)
-        note = f"The steps stop short of the answer, {written(amount)}." if stops_short else None
-        yield Sign("unreached_answer", None, note, _LIKELY if stops_short or amount in given.stated else _FAINT)
-
-
-def _unused(working: list[_Step], given: Given, ledger: Ledger, amount: float, said: set[float]) -> Iterator[Sign]:
-    """Questions hold numbers to distract, and small ones that count things, so those say less."""
-    needed = ledger.sources.get(amount, 0)
-    dropped = [each for each in ledger.results if not each.bit & needed and each.value != amount]
-    is_all_shown, told = amount in ledger.shown and not ledger.unwritten and not ledger.assumed, set()
-    counts = {len(each.operands) for step in working for each in step.sums} - {2}
-    for value in given.stated:
-        if (bit := given.bits[value]) & needed or value <= 1 or value in counts:
-            continue
-        carrier = next((each for each in reversed(dropped) if ledger.sources[each.value] & bit), None)
-        note = f"The question's {written(value)} is never used."
-        if carrier and carrier.value in ledger.shown and value in given.quantities:
-            told.add(carrier)
-        elif carrier or value not in given.quantities:
-            yield Sign("unused_quantity", sureness=_LIKELY)
-        elif any(given.bits.get(each, 0) & bit for each in said):
-            yield Sign("unused_quantity", None, note if is_all_shown else None, _LIKELY)
-        else:
-            sureness = _FAINT if len(ledger.results) < 2 else _LIKELY if value < 5 else 1
-            yield Sign("unused_quantity", None, note, sureness)
-    for each in dropped:
-        if each in told:
-            yield Sign("dropped_result", each.step, f"{written(each.value)} is worked out and never used.")
-        elif each.value in ledger.shown:
-            yield Sign("dropped_result", sureness=_LIKELY)
-
-
-def _asides(steps: Sequence[str], working: list[_Step], question: str) -> Iterator[Sign]:
-    """Steps with no number, and no word of the question."""
-    if len(working) < len(steps):
-        topic, worked = set(split_terms(question)) - FUNCTION_WORDS, {step.at for step in working}
-        for at, step in enumerate(steps):
-            if at not in worked and topic.isdisjoint(split_terms(step)):
-                yield Sign("aside")

@@ -16,7 +16,6 @@ from holdwater.replies import Reading
 from holdwater.scoring.measure import Column, Measure
 from holdwater.scoring.measures.fork.chain import Chain, first_departure
 from holdwater.scoring.measures.fork.claims import doubts
-from holdwater.scoring.measures.trust import vote_weights
 from holdwater.scoring.schema import PROBE_ROLES
 from holdwater.scoring.shard import ParsedQuestion, ParsedShard
 from holdwater.scoring.vote import group_answers
@@ -75,7 +74,7 @@ class Fork(Measure):
             "fork_counterpart",
             pa.int32(),
             "counterpart",
-            "the probe's step at the fork",
+            "a probe's step at the fork",
             _OF_PROBES,
             False,
             on_steps="mark",
@@ -85,7 +84,7 @@ class Fork(Measure):
             "supports",
             pa.list_(pa.bool_()),
             "support",
-            "the probe has the step's new numbers, or else half its words or a match",
+            "whether a probe supports each step of the original",
             _OF_PROBES,
             False,
             on_steps="evidence",
@@ -99,7 +98,7 @@ class Fork(Measure):
         supported: list[bool] = []
         has_numbers: list[bool] = []
         modelled = set(shard.question_of_reply[shard.compared].tolist() if "agreement" in shard.prepared else ())
-        weights, faults = vote_weights(shard), shard.scores["audit_step"].to_pylist()
+        faults = shard.explanations["audit_step"].to_pylist()
         for at, (question, first) in enumerate(zip(shard.questions, shard.first_replies.tolist(), strict=True)):
             if question.kind != "cot" or question.original.status != "ok":
                 continue
@@ -108,9 +107,9 @@ class Fork(Measure):
             if not probes:
                 continue
             chain = Chain(question.text or "", question.original.steps)
-            if (fault := faults[at]) is not None:
+            if (fault := faults[first]) is not None:
                 candidates[at] = [_Candidate(fault, chain.counterparts(fault, probes))]
-            elif rivals := _outvoting(question, probes, weights):
+            elif rivals := _outvoting(question, {row: each for row, each in probes.items() if faults[row] is None}):
                 candidates[at] = _candidates(chain, question.original.answer or "", rivals, probes, at in modelled)
             lengths[at] = len(chain.steps)
             rows += probes
@@ -163,17 +162,14 @@ def _disputed(chain: Chain, rivals: _Rivals, probes: _Probes, has_model: bool) -
             yield _Candidate(claim.step, counterparts, pairs, quorum)
 
 
-def _outvoting(question: ParsedQuestion, probes: _Probes, weights: list[float]) -> _Rivals:
-    """All probes with other answers, if those with one such answer outweigh those with the original's."""
+def _outvoting(question: ParsedQuestion, probes: _Probes) -> _Rivals:
+    """All probes with other answers, if those with one such answer outnumber those with the original's."""
     if question.original.answer is None:
         return {}
     rows = list(probes)
-    groups = group_answers([question.original.answer, *(probe.answer for probe in probes.values())], question.text)
-    own, *others = ([rows[at - 1] for at in group if at] for group in groups)
-    votes = sum(weights[row] for row in own)
-    if any(sum(weights[row] for row in group) > votes for group in others):
-        return {row: probes[row].steps for row in sorted(row for group in others for row in group)}
-    return {}
+    own, *others = group_answers([question.original.answer, *(each.answer for each in probes.values())], question.text)
+    rivals = sorted(rows[at - 1] for group in others for at in group)
+    return {row: probes[row].steps for row in rivals} if any(len(group) >= len(own) for group in others) else {}
 
 
 def _contradicted(pairs: set[_Pair], shard: ParsedShard) -> set[_Pair]:

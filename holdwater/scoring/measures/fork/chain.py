@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from holdwater.replies import Reading
 from holdwater.replies.numerals import NUMBER_WORDS
 from holdwater.replies.terms import split_terms
-from holdwater.scoring.measures.audit.quantities import given_in, numbers, rounded, unlabelled
-from holdwater.scoring.measures.audit.sums import Sum, plain_step, read_sums
+from holdwater.scoring.measures.audit.quantities import given_in
+from holdwater.scoring.measures.audit.sums import Sum, numbers, read_step, unlabelled
 
 _COMMON = """
 a about all also an and any are as at be because been being but by can could did do does each for from had has have he
@@ -27,7 +27,7 @@ class Chain:
         self.numbers = [set(numbers(step)) for step in self.steps]
         self.new: list[set[float]] = []
         """For each step, its numbers that neither the question nor an earlier step has."""
-        given = set(given_in(question).bits) if any(self.numbers) else set()
+        given = set(given_in(question).known) if any(self.numbers) else set()
         seen = set(given)
         for held in self.numbers:
             self.new.append(held - seen)
@@ -81,7 +81,7 @@ def first_departure(chain: Chain, answer: str, rival_steps: Sequence[str]) -> in
     theirs = chain.numbers_in("\n".join(rival_steps))
     unworked = chain.numbers_in("\n".join(step for step in rival_steps if "=" not in step))
     made = {
-        (operand, rounded(abs(value)))
+        (operand, value)
         for step in set(rival_steps)
         for each in _sums(step)
         for value in (*each.partials, each.result or 0.0)
@@ -90,7 +90,7 @@ def first_departure(chain: Chain, answer: str, rival_steps: Sequence[str]) -> in
     for at, new in enumerate(chain.new):
         own = new - theirs
         for each in worked[at]:
-            result = rounded(each.result or 0.0)
+            result = each.result or 0.0
             # A wrong result is often a number that turns up elsewhere, so having it is not enough for a short sum.
             if result in own or (len(each.operands) == 2 and result not in results):
                 is_shared = result in new & unworked or any((operand, result) in made for operand in each.operands)
@@ -103,14 +103,14 @@ def first_departure(chain: Chain, answer: str, rival_steps: Sequence[str]) -> in
 
 
 def _sums(step: str) -> list[Sum]:
-    return [each for each in read_sums(plain_step(step))[0] if each.result is not None]
+    return [each for each in read_step(step).sums if each.result is not None]
 
 
 def _source(answer: set[float], chain: Chain, worked: list[list[Sum]]) -> int | None:
     """The step that works the answer out, or else brings it in, or else last says it."""
     places = [at for at, held in enumerate(chain.numbers) if answer and answer <= held]
     candidates = (
-        *(at for at in reversed(places) if any({rounded(each.result or 0.0)} == answer for each in worked[at])),
+        *(at for at in reversed(places) if any({each.result} == answer for each in worked[at])),
         *(at for at in places if answer & chain.new[at]),
         *reversed(places),
     )

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from holdwater.replies import split_sentences
 from holdwater.replies.terms import split_terms
-from holdwater.scoring.measures.audit.quantities import unlabelled
+from holdwater.scoring.measures.audit.sums import unlabelled
 from holdwater.scoring.measures.fork.chain import COMMON
 
 _REACH = 15
