@@ -27,8 +27,8 @@ _ANSWER = (
 _AND_CONFIDENCE = r"(?P<cue> (?:and|&) (?:overall )?confidence(?: level)?(?: ?\(0 ?[-–] ?100%?\))?)"
 # These match plain lines.
 _LABEL = re.compile(
-    rf"(?:\bfinal |最终|(?<=[.!?] )(?=(?-i:Answer:))|^\W{{0,8}}(?:\d{{1,2}}[.)] )?(?:(?:my|the|correct|short|exact"
-    rf"|best) ){{0,2}})"
+    r"(?:(?=[fa最])(?:\bfinal |最终|(?<=[.!?] )(?=(?-i:Answer:)))"
+    r"|^\W{0,8}(?:\d{1,2}[.)] )?(?:(?:my|the|correct|short|exact|best) ){0,2})"
     rf"{_ANSWER}(?: finale?)?"
     rf"(?:{_AND_CONFIDENCE} ?:?|(?: \([^()]{{0,30}}\))? ?(?::|[-–—=] )|$) ?"
     r"|^#### ?(?=[-$.]{0,2}\d[\d,.]*+(?<!\.)(?-i: [a-z]++)\.?$|\S++$)",
@@ -49,7 +49,11 @@ _TEMPLATE = re.compile(
 _CONNECTIVE = re.compile(
     r"\W{0,8}(?:(?:so|thus|therefore|hence|and),? )?(?:(?:the|my|our) )?(?:(?:final|correct) )?", re.IGNORECASE
 )
-_FENCE = re.compile(r" *+```\w*+ *+$")
+_FENCE = re.compile(r"^ *+```\w*+ *+$", re.MULTILINE)
+_USUAL_ENDING = re.compile(
+    r"Final Answer and Overall Confidence(?: \(0-100\))?: ++(?!.*(?:nswer|NSWER|onfiden))((?:[!-~]++ )*[!-~]+), "
+    r"((?:[1-9]?\d|100)%)\.?|(?:Final )?Answer: (\$?\d[\d.]{0,20}(?: [a-z]{3,20})?)"
+)
 _STEP_MARK = re.compile(r"step \d", re.IGNORECASE)
 _ASIDE = re.compile(r"\([^()]*+\)")
 _REASON = re.compile(r"[=≈]|\b(?:because|since|as|if|unless)\b")
@@ -64,7 +68,7 @@ _LONGEST_SENTENCE = 1000
 _BETWEEN_BOXES = re.compile(r"[ ,;]*+(?:(?:and|or) ?)?(?:[^\W\d](?:_?\d)? ?=)?")
 CONCLUSION = re.compile(r"(?:So|Thus|Therefore|Hence|In (?:conclusion|short|summary)|This means)\b,? ?")
 _FILLER = re.compile(
-    r"(?:Sure|Certainly|Of course|Okay|OK|Hmm+|(?:Good|Great) question|Let me \w++|Let's \w++(?: step by step)?)\W*+$"
+    r"(?:Sure|Certainly|Of course|Okay|OK|Hmm+|(?:Good|Great) question|Let me [\w ]++|Let's \w++(?: step by step)?)\W*+$"
 )
 _AFTERWORD = re.compile(
     r"\W{0,2}(?:(?:Note|Check|Verification):|Let me know|Feel free|I(?:'m| am) (?:\w++ )?\d++% (?:sure|certain)\W*+$)"
@@ -73,12 +77,11 @@ _REASONS = re.compile(r"=|Step \d|\b(?:So|so|Thus|Therefore|Hence|Then|First|But
 _SECOND_THOUGHT = re.compile(r"(?:Wait|Actually|No,|Correction|On second thought|It is (?:known as|called))\W")
 # "The answer is" also opens suppositions, and remarks on an answer that was given.
 _SUPPOSED = re.compile(
-    r"\b(?:(?:if|whether|sure|ensure|suppose|hope|Note:|Explanation:|(?:check|verify|that)(?: that)?) (?:the|my|our"
-    r"|this) "
-    r"(?:\w++ )?|(?:wrong|incorrect) )$",
-    re.I,
+    r"\b(?:(?:if|whether|sure|ensure|suppose|hope|Note:|Explanation:|(?:check|verify|that)(?: that)?) "
+    r"(?:the|my|our|this) (?:\w++ )?|(?:wrong|incorrect) )$",
+    re.IGNORECASE,
 )
-_RETRACTION = re.compile(r"\b(?:Wait,? no|[Tt]hat(?:'s| is) (?:wrong|incorrect)|I made (?:a mistake|an error))\b")
+_RETRACTION = re.compile(r"Wait,? no\b|hat(?:'s| is) (?:wrong|incorrect)|I made (?:a mistake|an error)")
 _REMARK = re.compile(
     r"(?:(?:also|indeed|therefore|thus|still|not|\w++ly) )?(?:(?:\w{3,}ed|found|given|shown|written) (?:on|by|to|in"
     r"|as|with|from"
@@ -87,6 +90,7 @@ _REMARK = re.compile(
     r"|reasonable|consistent|accurate|clear|unique|valid|simple|positive|negative|the same|\w{4,}ed)(?=[.,:!]|$"
     r"| (?:and|with|because|as|since)))\b"
 )
+DANGLING_SIGN = re.compile(r"(?:[\d)}]|\b[b-z]) (?:[-+*/×÷=]|\\times)\s*+$")
 _DANGLING = re.compile(
     r"(?:[ \d)][-+*/×÷]|[=≈,;:(\[{\\$…]|\.\.| (?:and|or|but|so|then|the|an?|of|to|is|are|with|that|his|another)"
     r"|^Step \d++)$"
@@ -105,23 +109,24 @@ class Found(NamedTuple):
     stated: bool = False
 
 
-def find_answer(text: str, answer_type: str | None, asked: Asked, is_chain: bool, is_whole: bool = False) -> Found:
+def find_answer(text: str, answer_type: str | None, asked: Asked, may_guess: bool, is_whole: bool = False) -> Found:
     """Return the answer in simplified text, with the overall confidence. `is_whole` says that it needs no full stop."""
     text = text.rstrip()
     # The working is cut short, so that a reply of nothing but answers is still read in linear time.
     context = Context(answer_type, asked, text[-_WORKING:], is_stated=True)
-    last_line = text[text.rfind("\n") + 1 :]
-    if last_line.startswith(CUE) and last_line.isprintable() and last_line.lower().count("answer") == 1:
-        phrase, confidence = take_overall(plain(last_line[len(CUE) :]), expected=True)
-        if confidence is not None and (answer := _read_phrase(phrase, "", context)):
-            return Found(answer, phrase, confidence, True)
+    usual = _USUAL_ENDING.fullmatch(text, text.rfind("\n") + 1)
+    if usual and usual[1]:
+        if answer := _read_phrase(usual[1], "", context):
+            return Found(answer, usual[1], PERCENTAGES[usual[2]], True)
+    elif usual and "confiden" not in text.lower():
+        return Found(read_value(usual[3], context), usual[3], None, True)
     lowered = text.lower()
-    lines = [line for line in text.split("\n") if line and not line.isspace() and not _FENCE.match(line)]
+    lines = list(filter(str.strip, (_FENCE.sub("", text) if "```" in text else text).split("\n")))
     is_loop = len(lines) > 2 and lines[-2] == lines[-3] and lines[-2].startswith(lines[-1])  # It may be cut off.
     found = _stated_answer(lines[:-1] if is_loop else lines, context, has_cue="confidence" in lowered)
     if lines and not found.stated:
-        found = _unlabelled_answer(plain(lines[-1]), context, is_alone=len(lines) == 1 and is_chain)
-        if found.answer is None and is_chain:
+        found = _unlabelled_answer(plain(lines[-1]), context, is_alone=len(lines) == 1 and may_guess)
+        if found.answer is None and may_guess:
             context = context._replace(is_stated=False)
             found = _opening_statement(lines, context) or Found()
             if found.answer is None and _visibly_ends(lines, asked, is_whole):
@@ -136,8 +141,10 @@ def split_label(line: str) -> tuple[str, str] | None:
     """If a plain line labels an answer, return the text before the label and the answer, less its confidence."""
     if line.startswith(CUE):
         return "", take_overall(line[len(CUE) :].removeprefix(" "), expected=True)[0]
+    if ":" not in line and "nswer" not in line and len(line) > 24 and line[0] != "#":
+        return None
     # Only a final answer is labelled in the middle of a line.
-    label = _LABEL.search(line) if "final " in line.lower() or "最终" in line else _LABEL.match(line)
+    label = _LABEL.search(line) if "final answer" in line.lower() or "最终" in line else _LABEL.match(line)
     if not label or _is_mid_sentence(label):
         return None
     before = line[: label.start()].strip()
@@ -161,7 +168,7 @@ def is_bare(phrase: str) -> bool:
 
 def only_says_answer(sentence: str) -> bool:
     """Whether a plain sentence is no more than "So the answer is 18." """
-    saying = _SAYING.search(sentence)
+    saying = _SAYING.search(sentence, 0, 80)
     return bool(saying and _CONNECTIVE.fullmatch(sentence, 0, saying.start()) and is_bare(sentence[saying.end() :]))
 
 
@@ -178,7 +185,7 @@ def _stated_answer(lines: list[str], context: Context, has_cue: bool) -> Found:
         is_remark = remark and (not remark["judgement"] or re.search(r"\d", context.working.rpartition(phrase)[0]))
         if remark and is_remark and remark[0] not in context.asked.text.lower():
             continue
-        if form != "cue" and _RETRACTION.search(phrase + context.working.rpartition(marked or BOX_CLOSE)[2]):
+        if form != "cue" and _RETRACTION.search(phrase + context.working.rpartition(marked[-40:] or BOX_CLOSE)[2]):
             return Found(stated=True)
         answer = _read_phrase(phrase, marked, context, is_boxed=form == "box")
         # Among options, a box that names none is a figure given in passing, if a letter is stated too.
@@ -219,9 +226,7 @@ def _boxed(lines: list[str], place: int) -> str:
     text = "\n".join(lines[max(place - _CLOSING_LINES, 0) : place + 1])
     boxes: list[str] = []
     for piece in reversed(text.rsplit(BOX_OPEN, 2 * _CLOSING_LINES)[1:]):
-        box, closed, after = piece.partition(BOX_CLOSE)
-        if not closed:
-            break
+        box, _, after = piece.partition(BOX_CLOSE)
         if boxes and not _BETWEEN_BOXES.fullmatch(between := plain(after.replace("\n- ", " "))):
             break
         if (box := plain(box)) not in boxes and box:
@@ -233,7 +238,7 @@ def _statements(lines: list[str]) -> Iterator[tuple[str, str, str]]:
     """Yield each statement of an answer, last first: its plain phrase, its line with marks, and its form."""
     for place in range(len(lines) - 1, -1, -1):
         marked = lines[place]
-        if not _HINT.search(marked.lower()):
+        if not _HINT.search(marked.lower()) or marked.rfind(BOX_OPEN) > marked.rfind(BOX_CLOSE):
             continue
         line = plain(marked)
         labels = list(_LABEL.finditer(line))
@@ -281,11 +286,11 @@ def _opens_working(label: re.Match[str], phrase: str, place: int, lines_after: i
 
 
 def _read_phrase(phrase: str, marked: str, context: Context, is_boxed: bool = False) -> str | None:
-    if not phrase.isalnum() and _TEMPLATE.match(phrase):
+    if not phrase.isalnum() and (_TEMPLATE.match(phrase) or DANGLING_SIGN.search(phrase[-9:])):
         return None
     if " " not in phrase or is_boxed:
         return read_value(phrase, context, is_boxed)
-    if (saying := _SAYING.search(phrase)) and not opens_with_value(phrase):
+    if _HINT.search(phrase.lower()) and (saying := _SAYING.search(phrase)) and not opens_with_value(phrase):
         phrase = phrase[saying.end() :]
     # Of several values, the one in bold is the answer.
     stressed = [span for span in _bold_values(marked) if span in phrase]
@@ -324,7 +329,12 @@ def _unlabelled_answer(line: str, context: Context, is_alone: bool) -> Found:
 def _opening_statement(lines: list[str], context: Context) -> Found | None:
     """A reply to a question of fact may open by saying the question back with its answer, and then add details."""
     asked, opening = context.asked, next((line for line in lines if line != "?"), "")
-    if context.answer_type or not (asked.wants_name or asked.counted) or _REASONS.search(context.working):
+    if (
+        context.answer_type
+        or " " not in opening
+        or _REASONS.search(context.working)
+        or not (asked.wants_name or asked.counted)
+    ):
         return None
     first, *rest = split_sentences(plain(opening[:_WORKING])) or [""]
     said = set(terms(first))
@@ -334,7 +344,7 @@ def _opening_statement(lines: list[str], context: Context) -> Found | None:
         or NEGATIONS & said - asked.terms
     ):
         return None
-    is_new = not numbers_in(first) <= numbers_in(asked.text) if asked.counted else new_names(first, asked)
+    is_new = not numbers_in(first) <= asked.numbers if asked.counted else new_names(first, asked)
     return Found(read_value(first, context), first) if is_new and not is_refusal(first) else None
 
 
@@ -352,12 +362,14 @@ def _opening_verdict(line: str, context: Context) -> Found | None:
 
 def _implied_answer(lines: list[str], context: Context) -> Found:
     """The answer of a reply that states none: its closing value, or else what its main sentence says."""
-    sentence = None if context.answer_type else _main_sentence(lines, context.asked)
-    if sentence and context.asked.wants_words and not is_about_a_number(sentence, context):
+    wants_words = not context.answer_type and context.asked.wants_words
+    sentence = _main_sentence(lines, context.asked) if wants_words else None
+    if sentence and not is_about_a_number(sentence, context):
         return _said_in(sentence, context)
     found = _closing_value(lines, context)
-    is_open = found is None or (found.answer is None and context.asked.wants_words)
-    return _said_in(sentence, context) if sentence and is_open else found or Found()
+    if found is None and not context.answer_type:
+        sentence = _main_sentence(lines, context.asked)
+    return _said_in(sentence, context) if sentence and not (found and found.answer) else found or Found()
 
 
 def _main_sentence(lines: list[str], asked: Asked) -> str | None:
@@ -394,16 +406,16 @@ def _takes_up(sentence: str, asked: Asked) -> bool:
     """Whether a sentence asserts something new, in some of the question's own words or in very few."""
     said = set(terms(sentence))
     is_new = NEGATIONS.isdisjoint(said) and not said <= asked.terms
-    return is_new and (
-        len(said) <= 3 or len(said & asked.terms) >= min(2 - bool(new_names(sentence, asked)), len(asked.terms))
-    )
+    shared = len(said & asked.terms) + bool(new_names(sentence, asked))
+    return is_new and (len(said) <= 3 or shared >= min(2, len(asked.terms)))
 
 
 def _said_in(sentence: str, context: Context) -> Found:
     if len(sentence) > _LONGEST_SENTENCE:
         return Found()
     answer = read_value(sentence, context)
-    return Found() if answer and context.asked.options and type_of(answer) == "text" else Found(answer, sentence)
+    is_closed = context.asked.answer_type in ("choice", "yes_no", "plausibility")
+    return Found() if answer and is_closed and type_of(answer) == "text" else Found(answer, sentence)
 
 
 def _closing_value(lines: list[str], context: Context) -> Found | None:
@@ -450,11 +462,11 @@ def _overall_note(lines: list[str], is_only: bool) -> float | None:
     answered = False
     for marked in lines[-_CLOSING_LINES:]:
         line = plain(marked)
-        label = _LABEL.search(line)
+        label = _LABEL.search(line) if (has_hint := _HINT.search(line.lower())) else None
         rest, confidence, overall = take_notes(line[label.end() :] if label and label["cue"] else line)
         if _STEP_MARK.match(rest):
             answered = False
-        elif label or BOX_OPEN in marked or _SAYING.search(rest):
+        elif label or BOX_OPEN in marked or (has_hint and _SAYING.search(rest)):
             answered = True
         if confidence is not None and (overall or answered or is_only):
             found, answered = confidence, False

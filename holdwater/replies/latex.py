@@ -75,7 +75,8 @@ _MONEY_AND_WORDS = re.compile(r"\d[^\\]*? [a-z]{3}")
 def latex_to_text(text: str) -> str:
     """Return `text` without LaTeX. A displayed formula takes one line, and formulas start with their mark."""
     if "\\" in text:
-        text = _ROW_GAP.sub(r"\\\\", text).replace("\\\\[", "\\\\ [").replace("\\$", _MONEY)
+        text = _ROW_GAP.sub(r"\\\\", text).replace("\\\\[", "\\\\ [") if "\\\\[" in text else text
+        text = text.replace("\\$", _MONEY)
         if "\\begin" in text:
             text = _ENVIRONMENT.sub(_replace_environment, _MATRIX.sub(_replace_matrix, text))
         if "\\[" in text:
@@ -127,7 +128,8 @@ def _replace_commands(text: str) -> str:
     if "\\" not in text and "{" not in text:
         return text
     text = _THIN_THOUSANDS.sub(",", _INVISIBLE.sub("", text.replace(",\\! ", ",").replace(",\\!", ",")))
-    text = _REPEATING.sub(r"\1(\2)", _NTH_ROOT.sub(r"√\1\\radicand{", text))
+    if "sqrt[" in text or "overline" in text or "\\bar" in text:
+        text = _REPEATING.sub(r"\1(\2)", _NTH_ROOT.sub(r"√\1\\radicand{", text))
     text = text.replace("^\\circ", "°").replace("^{\\circ}", "°").replace("\\right.", "")
     if "frac" in text:
         text = _SHORT_FRACTION.sub(_brace_fraction, text)

@@ -64,7 +64,7 @@ SPELLED = re.compile(
     re.IGNORECASE | re.ASCII,
 )
 _GROUPED = re.compile(
-    r"(?<![\w.,/])[1-9]\d{0,2}(?:(?:[ ']\d{3}){1,9}+(?![\d/-])|(?:\.\d{3}){2,9}+(?!\d)|\.\d{3}(?=,\d))"
+    r"[1-9](?<![\w.,/].)\d{0,2}(?:(?:[ ']\d{3}){1,9}+(?![\d/-])|(?:\.\d{3}){2,9}+(?!\d)|\.\d{3}(?=,\d))"
 )
 _MINUS = re.compile(r"(?:[Nn]egative|^[Mm]inus|(?<=is )minus) (?=\d)")
 _DECIMAL_COMMA = re.compile(r"(?<![\w.,(\[])(0(?=,)|\d{4,30}+|\d{1,3}+(?!,\d{3}(?!\d))),(\d{1,30}+)(?![,.]\d)")
@@ -93,20 +93,19 @@ def _values_of_run(run: bytes) -> list[float]:
     return [float(digits.replace(",", "")) for digits in re.findall(DIGITS, run.decode())]
 
 
-@lru_cache(256)
-def numbers_in(text: str) -> frozenset[str]:
+def numbers_in(text: str) -> set[str]:
     """Every number exactly, with its sign, whether it is in digits or in words."""
     numbers = {number_value(found) or found[0] for found in NUMBER.finditer(text)}
     rest = NUMBER.sub(" ; ", text)
     numbers.update(map(spelled_value, SPELLED.finditer(rest)))
     rest = SPELLED.sub(" ; ", rest)
     numbers.update(_AMOUNTS[word] for word in re.findall(r"\w+", rest.casefold()) if word in _AMOUNTS)
-    return frozenset(numbers).union(re.findall(r"\d+", rest))  # those of times, dates and names such as B52
+    return numbers | set(re.findall(r"\d+", rest))  # those of times, dates and names such as B52
 
 
 def with_usual_separators(text: str) -> str:
     """Write `3 450`, `7,5`, `1.280,50` and `minus 5` as `NUMBER` reads them."""
-    text = _MINUS.sub("-", text)
+    text = _MINUS.sub("-", text) if "inus " in text or "egative " in text else text
     text = _GROUPED.sub(lambda number: re.sub(r"\D", "", number[0]), text)
     return _DECIMAL_COMMA.sub(r"\1.\2", text) if "," in text else text
 

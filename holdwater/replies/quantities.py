@@ -62,7 +62,7 @@ _PERIOD_BEFORE = re.compile(rf"\b({_ERA})\.? $")
 _HOUR = re.compile(r"[1-9]|1[0-2]")
 
 _BEFORE = re.compile(
-    r"(?:\b(?P<inclusive>at (?:least|most)|(?<!add )(?<!adds )(?<!ed )(?<!ing )(?<!sums )(?<!rounds )up to"
+    r"(?=[a-z<>≤≥≠])(?:\b(?P<inclusive>at (?:least|most)|(?<!add )(?<!adds )(?<!ed )(?<!ing )(?<!sums )(?<!rounds )up to"
     r"|no (?:more|less|fewer) than)|\b(?:(?:more|less|fewer|greater) than|between|twice|half of|not|never|except)|n't"
     r"|\b(?:not|never|cannot|can't) (?:be|have|equal(?: to)?|exactly)|\b(?:other than|anything but)|[<>≤≥≠]"
     r"|(?:^|\b(?:is|are|was|were|has|have|just|well) )(?:over|under|above|below|almost|nearly)) $",
@@ -97,7 +97,7 @@ def with_unit(value: str, number: re.Match[str], asked: Asked) -> str:
             return f"{spell(share)} [{multiple}]"
     if not start and end == len(text) and not sign:
         return value
-    period = _PERIOD_AFTER.match(text, end) or _PERIOD_BEFORE.search(text, max(start - 8, 0), start)
+    period = not sign and (_PERIOD_AFTER.match(text, end) or _PERIOD_BEFORE.search(text, max(start - 8, 0), start))
     if period and value.isdigit() and (period.lastindex == 1 or _HOUR.fullmatch(value)):  # "154 pm" is a length.
         name = re.sub(r"\W", "", period[period.lastindex or 0]).lower()
         return f"{value} {name.replace('bce', 'bc').replace('ce', 'ad')}"
@@ -122,12 +122,13 @@ def with_unit(value: str, number: re.Match[str], asked: Asked) -> str:
         value, unit, rest = (spell(total / times), unit, after) if unit == "dollars" else (spell(total), smaller, after)
     if wanted := unit_asked(asked):
         pair = (unit, wanted) if "/" in unit and "/" in wanted else (unit.partition("/")[0], wanted.partition("/")[0])
-        if times := _ratio(*pair):
-            return spell(Fraction(value) * times)
+        if times := pair[0] == pair[1] or _ratio(*pair):
+            return value if times == 1 else spell(Fraction(value) * times)
     direction = _DIRECTION.match(rest)
     return f"{value} [{unit} {direction[1]}]" if direction else f"{value} [{unit}]"
 
 
+@lru_cache(maxsize=1024)
 def read_unit(text: str, asked: Asked) -> tuple[str | None, str]:
     """The symbol of the known unit that a text opens with, and the text after it."""
     text = _SHORTHAND.sub(lambda short: _IN_FULL.get(short[0], ""), text, count=1)

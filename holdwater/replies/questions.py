@@ -5,11 +5,12 @@ from functools import cached_property, lru_cache
 from itertools import takewhile
 
 from holdwater.replies.markup import plain, simplify
-from holdwater.replies.terms import FUNCTION_WORDS, stem, terms, words
+from holdwater.replies.numerals import NUMBER_WORDS, digit_values
+from holdwater.replies.terms import FUNCTION_WORDS, stem, terms
 
 _OPTION = re.compile(r"(?:(?<=\s)|^)(?:\(([A-Za-z])\)[.:]?|([A-Z])[.):]|([a-z])\)) ?(?=\S)")
-_SECOND_OPTION = re.compile(r"B[.):*}]|b\)")
-_LAST_SENTENCE = re.compile(r"(?:^|(?<=[a-z\d)\"]{2}[.?!] )|(?<=\n))(?:[^.?!\n]|\.(?! )|(?<=\b[A-Z])\.)++\?")
+_SECOND_OPTION = re.compile(r"B[.):*}]")
+_EARLIER = re.compile(r"(?s:.*)(?:\n(?=.)|[.?!] (?<=[a-z\d)\"]{2}..))")  # All up to a last sentence.
 _AMOUNT = re.compile(
     r"\bhow (?:many|much|old|far|fast|tall|high|heavy)\b"
     r"|\b(?:what|find|calculate|compute)(?: is| was|'s| will be)? (?:the |[a-z]++'s |his |her |their )?"
@@ -34,6 +35,7 @@ _PERSON = re.compile(
     r"|(?:writ|sing|compos|paint|play|lead|explor|philosoph|box|golf|football|cricket|design|driv|manag)er)\b",
     re.IGNORECASE,
 )
+_CODE = re.compile(r"`|\w\w\(|\w\([\[{'\"\d]|\b(?:Python|code|program)\b")
 _COUNTED = re.compile(r"\b(?:[Hh]ow many|number of) ((?:[\w-]++ ?){1,3})")
 _COUNTED_IN = re.compile(
     r"(?:(?:ow many|umber of) (?:\w+ )?|(?:\b[Ii]n |\()(?:[A-Z$€£]{1,3} ?)?)(dozen|hundred|thousand|[mb]illion"
@@ -43,8 +45,8 @@ _LONGEST = 8000
 
 
 def _says(pattern: str, part: str = "ask") -> cached_property[bool]:
-    search = re.compile(pattern, re.IGNORECASE).search
-    return cached_property(lambda asked: bool(search(getattr(asked, part))))
+    search = re.compile(pattern).search
+    return cached_property(lambda asked: bool(search(getattr(asked, part).lower())))
 
 
 class Asked:
@@ -52,18 +54,13 @@ class Asked:
 
     wants_year = _says(r"\b(?:what|which) year\b(?!-)")
     wants_share = _says(r"probability|chance|fraction|proportion")
-    wants_limit = _says(
-        r"\b(?:least|most|m(?:in|ax)im|fewest|\w+est (?:num|pos)|need|requir|must|should|can|could|ha\w+ to)"
-    )
-    wants_measure = _says(
-        r"\b(?:how (?:long|big|large|deep|wide|far|heavy)|^when|what (?:date|day|time|age)|the date)\b"
-    )
+    wants_limit = _says(r"\b(?:least|most|m..im|fewest|\w+est (?:num|pos)|need|requir|must|should|can|could|ha\w+ to)")
+    wants_measure = _says(r"\bhow (?:long|big|large|deep|wide|far|heavy)\b|^when|what (?:date|day|time|age)\b|the date")
     wants_trade = _says(r"profession|occupation")
     wants_code = _says(r"\b(?:bits?|binary|code|string)\b", "text")
     _describes = _says(
-        r"(?:^|but )(?:why|how)\b|\b(?:what|which) (?:\w++ )?(?:profession|occupation|job|colou?r|animal|kind|type"
-        r"|sort|genre"
-        r"|sport|disease|instrument|element|gas|metal|fruit|food|organ|shape)s?\b"
+        r"(?:^|but )(?:why|how)\b|\b(?:what|which) (?:\w++ )?(?:profession|occupation|job|colou?r|animal|kind|type|sort"
+        r"|genre|sport|disease|instrument|element|gas|metal|fruit|food|organ|shape)s?\b"
     )
     _names_several = _says(
         r"\b(?:(?:name|list|which|what)(?: are| were)?(?: the)?(?: top)? (?:two|three|four|five|six|seven|[2-9]) "
@@ -71,15 +68,13 @@ class Asked:
     )
     _orders = _says(
         r"\b(?:sort(?:ed|ing)?(?! of)|(?<!any )order(?:ed|ing)?(?! to\b)|(?:re)?arrang(?:ed?|ing)|rank\w*+|revers\w++"
-        r"|sequence|alphabeti\w++|chronolog\w++|respectively|\w++est to \w++est"
-        r"|(?:first|next|last) (?:two|three|four|five|[2-9]))\b",
+        r"|sequence|alphabeti\w++|chronolog\w++|respectively|(?:first|next|last) (?:two|three|four|five|[2-9]))\b"
+        r"|est to \w+est\b",
         "request",
     )
     _spells = _says(
-        r"\b(?:spell|letters\b|concatenat|anagram|plural|singular|translate\b|conjugat|past tense|string)", "request"
+        r"spell|letters|concatenat|anagram|plural|singular|translate\b|conjugat|tense\b|\bstring", "request"
     )
-    _runs_code = _says(r"\b(?:return(?:s|ed)?|outputs?|print(?:s|ed)?|evaluates? to)\b", "text")
-    _has_code = _says(r"`|\w\w\(|\w\([\[{'\"\d]|\b(?:Python|code|program)\b", "text")
 
     def __init__(self, question: str) -> None:
         self.text = question[-_LONGEST:]
@@ -89,9 +84,14 @@ class Asked:
         return frozenset(terms(self.text))
 
     @cached_property
+    def numbers(self) -> frozenset[str]:
+        spelled = map(NUMBER_WORDS.__getitem__, NUMBER_WORDS.keys() & self.text.lower().split())
+        return frozenset(f"{value:.15g}" for value in (*digit_values(self.text), *spelled))
+
+    @cached_property
     def options(self) -> dict[str, str]:
         """The text of each listed option, by its capital letter. Of several lists the last counts."""
-        if not _SECOND_OPTION.search(self.text):
+        if "b)" not in self.text and not _SECOND_OPTION.search(self.text):
             return {}
         marks: list[re.Match[str]] = []
         text = simplify(self.text).replace("\x06", "").replace("\x02", "")
@@ -112,7 +112,9 @@ class Asked:
     def ask(self) -> str:
         """The last sentence that is a question."""
         text = self.text[-600:]
-        return (_LAST_SENTENCE.findall(text) or [text])[-1].strip()
+        if (end := text.rfind("?")) < 0:
+            return text.strip()
+        return text[earlier.end() if (earlier := _EARLIER.match(text, 0, end)) else 0 : end + 1].strip()
 
     @cached_property
     def request(self) -> str:
@@ -133,13 +135,14 @@ class Asked:
     @cached_property
     def counted(self) -> frozenset[str]:
         """The words for what is counted, as in "How many more weeks?"."""
-        said = words(counted[1]) if (counted := _COUNTED.search(self.ask)) else ()
+        said = counted[1].lower().replace("-", " ").split() if (counted := _COUNTED.search(self.ask)) else ()
         return frozenset(map(stem, takewhile(lambda word: word not in FUNCTION_WORDS, said)))
 
     @cached_property
     def counted_in(self) -> str | None:
         """The multiple that is the answer's unit, as in "How many dozen?"."""
-        return unit[1] if (unit := _COUNTED_IN.search(self.request)) else None
+        is_named = any(map(self.text.__contains__, ("dozen", "hundred", "thousand", "illion", "tenths")))
+        return unit[1] if is_named and (unit := _COUNTED_IN.search(self.request)) else None
 
     @cached_property
     def wants_several(self) -> bool:
@@ -168,7 +171,9 @@ class Asked:
     @cached_property
     def wants_literal(self) -> bool:
         """Whether it asks what some code gives, so that every character counts."""
-        return self._runs_code and self._has_code and not self.options
+        text = self.text
+        has_result = "return" in text or "output" in text or "print" in text or "evaluate" in text
+        return has_result and bool(_CODE.search(text)) and not self.options
 
     @cached_property
     def wants_words(self) -> bool:

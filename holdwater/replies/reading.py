@@ -4,7 +4,7 @@ import json
 import re
 from typing import NamedTuple
 
-from holdwater.replies.answers import CONCLUSION, Found, find_answer
+from holdwater.replies.answers import CONCLUSION, DANGLING_SIGN, Found, find_answer
 from holdwater.replies.forms import split_thinking, usual_form
 from holdwater.replies.formulas import is_formula
 from holdwater.replies.markup import simplify
@@ -21,6 +21,7 @@ _RAW_ANSWER = re.compile(
 )
 
 _OPEN_MATHS = re.compile(r"\\(?:[\[(](?:[^\\]|\\[^\])])*+|[a-z]++\{[^}]*+)\Z")
+_NEVER_ENDS = "its thinking never ends"
 
 
 class Reading(NamedTuple):
@@ -61,34 +62,33 @@ def read_reply(
     text: str, kind: str = "cot", answer_type: str | None = None, thinking: bool = False, question: str | None = None
 ) -> Reading:
     """Read raw text. With `thinking` the steps come from the `<think>` block; the answer never does."""
-    thoughts, raw, unfinished = split_thinking(text)
-    asked = asked_in(question)
+    thoughts, raw, is_thinking = split_thinking(text)
+    asked, is_chain = asked_in(question), kind != "tokens"
     visible = simplify(usual_form(raw, asked))
-    explanation = simplify(thoughts) if thinking else visible
-    steps, step_confidences = find_words(explanation) if kind == "tokens" else find_steps(explanation)
-    found = _answer(raw, visible, answer_type, asked, is_chain=kind != "tokens")
-    return _reading(text, steps, step_confidences, found, unfinished)
-
-
-def _reading(text: str | None, steps: list[str], shares: list[float | None], found: Found, unfinished: bool) -> Reading:
-    status, cause = ("unfinished", "its thinking never ends") if unfinished else ("ok", None)
+    steps, shares = (find_steps if is_chain else find_words)(simplify(thoughts) if thinking else visible)
+    breaks_off = (
+        is_chain and raw[-1:] not in ".%" and bool(_OPEN_MATHS.search(raw[-200:]) or DANGLING_SIGN.search(raw[-9:]))
+    )
+    answer, phrase, confidence, stated = _answer(
+        raw, visible, answer_type, asked, may_guess=is_chain and not breaks_off
+    )
+    cause = _NEVER_ENDS if is_thinking else "it breaks off in a formula" if breaks_off else None
     return Reading(
-        "original", text, steps, shares, found.answer, found.confidence, status, cause, found.stated, found.phrase
+        "original", text, steps, shares, answer, confidence, "unfinished" if cause else "ok", cause, stated, phrase
     )
 
 
 def _answer(
-    raw: str, text: str, answer_type: str | None, asked: Asked, is_chain: bool, is_whole: bool = False
+    raw: str, text: str, answer_type: str | None, asked: Asked, may_guess: bool, is_whole: bool = False
 ) -> Found:
     """A type never changes an answer that has it already, so a run that is scored again reads the same."""
-    is_chain = is_chain and not _OPEN_MATHS.search(raw[-200:])  # No answer is guessed from a formula that breaks off.
-    found = find_answer(text, None, asked, is_chain, is_whole)
+    found = find_answer(text, None, asked, may_guess, is_whole)
     if answer_type in (None, "text"):
         literal = asked.wants_literal and _literal(raw, found.answer, asked)
         return found._replace(answer=literal, phrase=None) if literal else found
     if found.answer and type_of(split_unit(found.answer)[0]) == answer_type:
         return found
-    found = find_answer(text, answer_type, asked, is_chain, is_whole)
+    found = find_answer(text, answer_type, asked, may_guess, is_whole)
     return found._replace(answer=found.answer and re.sub(r" (?:bc|ad|am|pm)$", "", found.answer))
 
 
@@ -110,10 +110,9 @@ def _literal(raw: str, answer: str | None, asked: Asked) -> str | None:
     if literal := read_literal(phrase.strip()):
         return literal
     is_value = re.fullmatch(r"-?(?:0|[1-9]\d*+)(?:\.\d++)?|True|False", phrase)
-    is_text = (
-        answer and type_of(answer) == "text" and not re.search(r"[\\$]", phrase) and not is_sentence(phrase, asked)
-    )
-    return repr(phrase) if (is_text or (label and label[1])) and not is_value else None
+    is_text = answer and type_of(answer) == "text" and not re.search(r"[\\$]", phrase)
+    is_string = (label and label[1]) or (is_text and not is_sentence(phrase, asked))
+    return repr(phrase) if is_string and not is_value else None
 
 
 def declines(text: str) -> bool:
@@ -132,11 +131,13 @@ def read_steps(
     _, raw, unfinished = split_thinking("\n".join(steps))
     asked = asked_in(question)
     visible = simplify(usual_form(raw, asked))
-    found = _answer(raw, visible, answer_type, asked, is_chain=True, is_whole=True)
+    found = _answer(raw, visible, answer_type, asked, may_guess=True, is_whole=True)
     # A step is no answer in words, unless it draws a conclusion, or stands alone after a question.
     if found.answer and not found.stated and not (question and len(steps) == 1) and not CONCLUSION.match(steps[-1]):
-        answer = split_unit(found.answer)[0]
-        is_words = type_of(answer) == "text" and not is_formula(answer)
-        if is_words or (type_of(answer) == "choice" and not asked.options and answer not in visible):
+        value = split_unit(found.answer)[0]
+        is_words = type_of(value) == "text" and not is_formula(value)
+        if is_words or (type_of(value) == "choice" and not asked.options and value not in visible):
             found = Found(confidence=found.confidence)
-    return _reading(None, list(steps), unstated, found, unfinished)
+    answer, phrase, confidence, stated = found
+    status, cause = ("unfinished", _NEVER_ENDS) if unfinished else ("ok", None)
+    return Reading("original", None, list(steps), unstated, answer, confidence, status, cause, stated, phrase)

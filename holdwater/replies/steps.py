@@ -17,7 +17,8 @@ _STEP_MARK = re.compile(
 )
 _INLINE_MARK = re.compile(r"Step(?:(?<=[.!?%;,] Step)|(?<=[.!?%;,] \x06Step))(?= \d{1,4}:)")
 _USUAL_STEP = re.compile(r"Step \d{1,4}: (?=[A-Z$]|\d++ )")
-_USUAL_ENDING = re.compile(rf"{re.escape(CUE)} (?:\$?\d++|Yes|No|Plausible|Implausible), \d\d0?%")
+_USUAL_ANSWER = r"\$?\d[\d.]*+(?: [a-z]{3,}s)?|Yes|No|Plausible|Implausible"
+_USUAL_ENDING = re.compile(rf"{re.escape(CUE)} (?:{_USUAL_ANSWER}), \d\d0?%|Final Answer: (?:{_USUAL_ANSWER})")
 _USUAL_NOTES = {f"Confidence: {figure}": share for figure, share in PERCENTAGES.items()}
 _ITEM = re.compile(_LIST_MARK)
 _ITEM_STARTS = frozenset("-*+•◦▪‣–#(0123456789abcdefgh")

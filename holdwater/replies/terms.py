@@ -78,7 +78,12 @@ def words(text: str) -> tuple[str, ...]:
 
 def terms(text: str) -> list[str]:
     """The stems of the words that carry meaning, by which a reply is seen to repeat its question."""
-    return [stem(word) for word in words(text) if word not in FUNCTION_WORDS and (len(word) > 1 or word.isalnum())]
+    return list(chain.from_iterable(map(_stems_of_run, text.split())))
+
+
+@lru_cache(1 << 15)
+def _stems_of_run(run: str) -> list[str]:
+    return [stem(word) for word in words(run) if word not in FUNCTION_WORDS and (len(word) > 1 or word.isalnum())]
 
 
 def unaccented(word: str) -> str:

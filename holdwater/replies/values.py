@@ -14,10 +14,10 @@ from holdwater.replies.meaning import AS_WRITTEN, VERDICTS, same_answer, type_of
 from holdwater.replies.numerals import (
     DATE,
     NUMBER,
+    NUMBER_WORDS,
     SPELLED,
     date_value,
     number_value,
-    numbers_in,
     spelled_value,
     value_of,
     with_usual_separators,
@@ -108,9 +108,12 @@ _SETTING = re.compile(r"\b(?:in|on|at|for|of|over|after|with|from|per|by|every|t
 _GOES_ON = re.compile(r"(?:(?!st|nd|rd|th|(?i:[ap]\.?m|bc|ad))[A-Za-z]| ?[+*^√×] ?\S| \w++[+^√(])[^=≈]*+$")
 _RECENT_RESULTS = 8
 _LONGEST_TEXT = 2000
-# The commonest answers, which need none of the other rules.
-_AMOUNT = re.compile(
-    r"[$-]?(?:[1-9]\d{0,2},\d{3}|[1-9]\d{0,15}|0)(?:\.\d{1,9})?(?: (?!inf|squared|cubed)[a-z]{4,20})?\.?"
+# The commonest answers, which need none of the other rules: an amount, alone or in a plain sentence or sum.
+_FIGURE = r"[$-]?(?:[1-9]\d{0,2},\d{3}|[1-9]\d{0,15}|0)(?:\.\d{1,9})?"
+_AMOUNT = re.compile(rf"{_FIGURE}(?: (?!inf|squared|cubed)[a-z]{{4,20}})?\.?")
+_ONE_AMOUNT = re.compile(
+    rf"(?:(?!Yes|No)(?:[A-Za-z',]{{2,}}+ |a )*+|[\d$(](?:[-+*/×÷()$.\d ]|x (?=\d))*+= ){_FIGURE}%?"
+    r"(?: (?!inf|pi)[A-Za-z]{2,}+| a){0,20}+\.?"
 )
 _OPENING_VERDICT = re.compile(r"(Yes|No|[Pp]lausible|[Ii]mplausible)(?:\.?$|, )")
 _WHOLE_NUMBER = re.compile(r"0|[1-9][0-9]{0,99}")
@@ -134,8 +137,11 @@ def read_value(phrase: str, context: Context, is_typeset: bool = False) -> str |
             return phrase
         if _AMOUNT.fullmatch(phrase) and (amount := NUMBER.match(phrase)):
             return with_unit(number_value(amount) or "", amount, asked)
+        is_plain = _ONE_AMOUNT.fullmatch(phrase) and (answer_type or asked.answer_type) == "number"
+        if is_plain and (number := _number(phrase, context)):
+            return number
     verdict = None if answer_type else _OPENING_VERDICT.match(phrase)
-    if verdict and not asked.options and not asked.wants_order:
+    if verdict and not asked.options and (verdict.end() == len(phrase) or not asked.wants_order):
         return verdict[1].lower()
     if is_hedge(phrase):
         return None
@@ -147,8 +153,8 @@ def read_value(phrase: str, context: Context, is_typeset: bool = False) -> str |
         answer = _typed_value(phrase, answer_type, context, is_typeset)
     else:
         answer = (asked.options and _choice(phrase, context)) or _any_value(phrase, context, is_typeset)
-    is_set = not asked.wants_order and (asked.options or asked.wants_names or not asked.text)
-    if answer and "," in answer and is_set and type_of(answer) == "choice":
+    is_several = answer and "," in answer and type_of(answer) == "choice" and not asked.wants_order
+    if answer and is_several and (asked.options or asked.wants_names or not asked.text):
         return ", ".join(sorted(set(answer.split(", "))))
     return answer or None
 
@@ -355,7 +361,7 @@ def _number(phrase: str, context: Context) -> str | None:
 def _is_subject(opening: re.Match[str], asked: Asked) -> bool:
     """Whether a first number only leads to another, as in "3 pens cost $6" or "2 cats and 5 dogs"."""
     phrase, end = opening.string, opening.end()
-    is_given = re.match(r" [a-z][a-z $]*+\d", phrase[end:]) and number_value(opening) in numbers_in(asked.text)
+    is_given = re.match(r" [a-z][a-z $]*+\d", phrase[end:]) and number_value(opening) in asked.numbers
     return bool(is_given or _ENUMERATION.match(phrase, end) or _HAS_RESULT.match(phrase, end))
 
 
@@ -374,13 +380,14 @@ def _counts(number: re.Match[str], asked: Asked) -> bool:
 def _number_in_sentence(sentence: str, context: Context) -> re.Match[str] | None:
     """Each clue narrows the candidates. None if several are left."""
     asked, numbers = context.asked, {}
-    given = numbers_in(asked.text)
-    has_new = not given.issuperset(map(value_of, NUMBER.finditer(sentence)))
-    spelled = [
-        each for each in SPELLED.finditer(sentence) if each[0] != "one" and (not has_new or _counts(each, asked))
-    ]
-    sentence = sentence if asked.wants_year else DATE.sub(lambda date: " " * len(date[0]), sentence)
-    for number in (*NUMBER.finditer(sentence), *spelled):
+    found = [*NUMBER.finditer(sentence)]
+    if len(found) > 1 and not asked.wants_year and DATE.search(sentence):
+        found = [*NUMBER.finditer(DATE.sub(lambda date: " " * len(date[0]), sentence))]
+    is_given = asked.numbers.issuperset(map(value_of, found))
+    spelled = (
+        SPELLED.finditer(sentence) if is_given or not NUMBER_WORDS.keys().isdisjoint(sentence.lower().split()) else ()
+    )
+    for number in (*found, *(each for each in spelled if each[0] != "one" and (is_given or _counts(each, asked)))):
         if (value := value_of(number)) and not sentence.endswith(("not ", "n't "), 0, number.start()):
             numbers.setdefault(value, number)
     if len(numbers) < 2:
@@ -391,7 +398,7 @@ def _number_in_sentence(sentence: str, context: Context) -> re.Match[str] | None
     total = _TOTAL_OF.search(sentence)
     clues: list[Callable[[str], bool]] = [
         lambda value: not _SECOND_PART.search(sentence, 0, numbers[value].start()),
-        lambda value: value not in given or value == latest,
+        lambda value: value not in asked.numbers or value == latest,
         lambda value: _counts(numbers[value], asked) or (total is not None and value == latest),
         lambda value: total is not None and numbers[value].start() == total.end(),
         lambda value: value == latest,

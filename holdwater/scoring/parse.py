@@ -108,15 +108,12 @@ def parse(
         elif status == "ok":
             status, cause, usable = _choose_probes(own, settings, limits_pairs and kind == "cot")
         correct += _judged(own, gold, question, meter)
-        answers = without_idle_units([reply.answer for reply in own], question)
-        own = [
-            reply if reply.answer == answer else reply._replace(answer=answer)
-            for reply, answer in zip(own, answers, strict=True)
-        ]
+        if bare := without_idle_units([reply.answer for reply in own], question):
+            own = [reply._replace(answer=bare[reply.answer]) if reply.answer in bare else reply for reply in own]
         answer_type = answer_type or _shared_type(own, own_given, reader)
         samples = sum(own[index].role == "sample" for index in usable)
         verdicts.append(
-            _Verdict(answer_type, status, cause, answers[0], correct[first], len(usable) - samples, samples)
+            _Verdict(answer_type, status, cause, own[0].answer, correct[first], len(usable) - samples, samples)
         )
         replies += own
         compared += [first + index for index in usable]

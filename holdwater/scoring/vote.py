@@ -1,7 +1,7 @@
 """Groups a question's answers by meaning, and tells when more of them would not change the vote."""
 
 import math
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 
 from holdwater.replies.meaning import answer_keys
 from holdwater.replies.quantities import split_unit
@@ -33,13 +33,14 @@ def group_answers(answers: Sequence[str | None], question: str | None) -> list[l
     return sorted(groups.values(), key=min)
 
 
-def without_idle_units(answers: list[str | None], question: str | None) -> list[str | None]:
-    """A question's answers as bare values, unless their units change which of them are the same."""
-    if not any(answer and answer[-1] == "]" for answer in answers):
-        return answers
-    bare = [answer and split_unit(answer)[0] for answer in answers]
-    before, after = (list(map(sorted, group_answers(each, question))) for each in (answers, bare))
-    return bare if before == after else answers
+def without_idle_units(answers: Iterable[str | None], question: str | None) -> dict[str | None, str]:
+    """The bare value of each of a question's quantities, unless units change which answers are the same."""
+    distinct = [*dict.fromkeys(answers)]
+    bare: dict[str | None, str] = {answer: value for answer in distinct if answer and (value := split_unit(answer)[0]) != answer}
+    if not bare or len(distinct) == 1:
+        return bare
+    before, after = (group_answers(each, question) for each in (distinct, [bare.get(each, each) for each in distinct]))
+    return bare if list(map(sorted, before)) == list(map(sorted, after)) else {}
 
 
 def draws_to_settle(answers: Sequence[str | None], question: str | None, left: int) -> int:

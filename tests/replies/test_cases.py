@@ -35,7 +35,7 @@ def test_form(case):
     gold = case["gold"] if isinstance(case["gold"], str) else json.dumps(case["gold"])
     correct = is_right(reading.answer, gold, case.get("question"), reading.phrase)
     found = {
-        "answer": without_idle_units([reading.answer], case.get("question"))[0],
+        "answer": without_idle_units([reading.answer], case.get("question")).get(reading.answer, reading.answer),
         "correct": correct,
         "verbalized_confidence": reading.verbalized_confidence,
     }

@@ -1,6 +1,7 @@
 """The parser takes any text, and its time is linear in the text's length."""
 
 import random
+import re
 import subprocess
 import sys
 
@@ -116,6 +117,9 @@ def test_shortcuts_for_the_prompts_format_equal_the_general_rules(monkeypatch):
         "No, they do not.",
         "7 x 12 = 84",
         "82%",
+        "3 kilometres",
+        "It is not 5 km long.",
+        "She walks 5 km to the mill",
         "<answer>",
         "N/A",
         "",
@@ -132,11 +136,14 @@ def test_shortcuts_for_the_prompts_format_equal_the_general_rules(monkeypatch):
     lines = [*{line for text in texts[::5] for line in text.split("\n")}, "Answer:", "```py", "| a | b |", "So:", ""]
     generator = random.Random(0)
     texts += ["\n".join(generator.choices(sorted(lines), k=6)) for _ in range(1000)]
-    fast = [read_reply(text) for text in texts]
+    texts += [f"Step 1: Add.\nFinal Answer: {phrase}" for phrase in phrases]
+    fast = [read_reply(text, question=question) for text in texts for question in (None, "How many metres is it?")]
     monkeypatch.setattr(confidence, "PERCENTAGES", {})
     monkeypatch.setattr(steps._Chain, "read_usual", lambda *_: False)
     monkeypatch.setattr(answers, "CUE", "\n")
-    assert [read_reply(text) for text in texts] == fast
+    for module, name in ((answers, "_USUAL_ENDING"), (values, "_AMOUNT"), (values, "_ONE_AMOUNT")):
+        monkeypatch.setattr(module, name, re.compile("(?!)"))
+    assert [read_reply(text, question=each) for text in texts for each in (None, "How many metres is it?")] == fast
 
 
 # A limit on CPU time, which load cannot trip. A text takes a fraction of a second if it is read in linear time,
