@@ -32,8 +32,15 @@ def test_texts_are_unrelated_if_they_share_no_keyword():
         ["It is twelve.", "So 12"],
         ["So, yes.", "The answer is yes."],
         ["苹果"],
+        ["Dogs were running.", "She runs."],
     ]
     texts = [(number, text) for number, topic in enumerate(topics) for text in topic]
     left, right = np.indices((len(texts), len(texts))).reshape(2, -1)
     apart = unrelated(keywords_of(pa.array([text for _, text in texts])), left, right)
     assert apart.tolist() == [texts[a][0] != texts[b][0] for a, b in zip(left, right, strict=True)]
+
+
+@pytest.mark.parametrize(("shared", "others", "apart"), [(1, 7, False), (1, 8, True), (2, 14, False), (2, 15, True)])
+def test_a_long_text_must_share_one_keyword_in_eight(shared, others, apart):
+    texts = pa.array([" ".join(map(str, range(count))) for count in (shared, shared + others)])
+    assert unrelated(keywords_of(texts), np.array([0, 1]), np.array([1, 0])).tolist() == [apart, apart]

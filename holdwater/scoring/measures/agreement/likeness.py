@@ -17,6 +17,7 @@ from holdwater.replies.terms import FUNCTION_WORDS, split_terms
 _BITS, _NUMBER_BITS = 1024, 256  # numbers have the first bits to themselves
 _STEM = 5
 _ENDING = re.compile(r"(?<=...)(?:(?<=([bgmnpt]))\1)?(?:ing|ed|es?)$")  # so that "run" meets "running"
+_LEAST_SHARED = 1 / 8  # of the keywords of the step that has more
 LOW_BITS = 0xFFFFFFFF
 _OTHER_NUMBERS = 0.6  # a step seldom entails one with a number that it lacks
 
@@ -57,15 +58,15 @@ def keywords_of(texts: pa.Array) -> np.ndarray:
 
 
 def unrelated(keywords: np.ndarray, left: np.ndarray, right: np.ndarray) -> np.ndarray:
-    """Whether each two texts have no keyword in common, unless neither has any, as in "So, yes."."""
-    places, ends = (np.searchsorted(keywords, texts << 32) for texts in (left, left + 1))
-    apart = (places < ends) | np.isin(right, keywords >> 32)
+    """Whether each two texts share too few keywords to say the same. Two with none, as in "So, yes.", are related."""
+    (places, ends), (others, other_ends) = (np.searchsorted(keywords, [t << 32, t + 1 << 32]) for t in (left, right))
+    lacking = np.ceil(np.maximum(ends - places, other_ends - others) * _LEAST_SHARED)
     looking = np.flatnonzero(places < ends)
     while len(looking):  # a keyword of each at a time, so that memory follows the pairs
-        apart[looking] = ~find(keywords, right[looking] << 32 | keywords[places[looking]] & LOW_BITS)[1]
+        lacking[looking] -= find(keywords, right[looking] << 32 | keywords[places[looking]] & LOW_BITS)[1]
         places[looking] += 1
-        looking = looking[apart[looking] & (places[looking] < ends[looking])]
-    return apart
+        looking = looking[(lacking[looking] > 0) & (places[looking] < ends[looking])]
+    return lacking > 0
 
 
 def find(keys: np.ndarray, wanted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

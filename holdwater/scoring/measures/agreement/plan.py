@@ -106,7 +106,7 @@ class LinkPlan:
 
 
 def plan(chains: Interned, mutual: bool, screen: bool = False, keywords: np.ndarray | None = None) -> LinkPlan:
-    """With the steps' `keywords`, two that share none can't match."""
+    """With the steps' `keywords`, two that share too few can't match."""
     heights, widths, terms = chains.heights, chains.widths, terms_of(chains.texts)
     kept = screened_cells(chains, terms, mutual) if screen else every_cell(heights, widths)
     premises, hypotheses, cells = links_of(kept, chains, mutual)

@@ -43,12 +43,9 @@ class Rule(NamedTuple):
     """The most that a premise has."""
     least_shared: float
     """A premise with a smaller share of the claim's keywords is about something else, and the model is not asked."""
-    strictness: float
-    """The weight of e beside e / (e + c). The ratio can be high where a source says nothing either way."""
 
 
-# A probe may well be silent on a true step. Where the context is silent, the step is not grounded.
-_PROBES, _CONTEXT = Rule(1, 0.34, 0), Rule(3, 0.25, 0.5)
+_PROBES, _CONTEXT = Rule(1, 0.34), Rule(3, 0.25)
 
 
 class Checks(NamedTuple):
@@ -112,7 +109,7 @@ class Consistency(Measure):
         return _plan_checks(shard, judged, sources, _PROBES)
 
     def compute(self, shard: ParsedShard) -> dict[str, Any]:
-        return _judge(self, shard, _PROBES)
+        return _judge(self, shard)
 
 
 class Grounding(Measure):
@@ -135,7 +132,7 @@ class Grounding(Measure):
         return _plan_checks(shard, judged, [list(_sentences_of_context(passages)) for passages in known], _CONTEXT)
 
     def compute(self, shard: ParsedShard) -> dict[str, Any]:
-        return _judge(self, shard, _CONTEXT)
+        return _judge(self, shard)
 
 
 def _sentences_of_probe(steps: list[str], place: int) -> Iterator[Sentence]:
@@ -185,13 +182,16 @@ def _plan_checks(
     return Checks(sizes, steps, pairs, encoded, *np.divmod(distinct, 1 << 32), sentences.take(quoted), quote_checks)
 
 
-def support(entailment: np.ndarray, contradiction: np.ndarray, rule: Rule) -> np.ndarray:
-    """A check's score, which is the entailment alone from a model that knows no contradiction."""
+def support(entailment: np.ndarray, contradiction: np.ndarray) -> np.ndarray:
+    """The mean of e and e / (e + c), or e alone from a model that knows no contradiction.
+
+    The ratio ranks what the model is unsure of, but alone it can be near 1 where a source says nothing either way.
+    """
     ratio = entailment / np.maximum(entailment + contradiction, 1e-12)
-    return np.where(np.isnan(contradiction), entailment, rule.strictness * entailment + (1 - rule.strictness) * ratio)
+    return np.where(np.isnan(contradiction), entailment, (entailment + ratio) / 2)
 
 
-def _judge(measure: Measure, shard: ParsedShard, rule: Rule) -> dict[str, Any]:
+def _judge(measure: Measure, shard: ParsedShard) -> dict[str, Any]:
     """The measure's three columns."""
     checks: Checks = shard.prepared[measure.name]
     # The last row, of zeros, is for the checks with no pair.
@@ -205,7 +205,7 @@ def _judge(measure: Measure, shard: ParsedShard, rule: Rule) -> dict[str, Any]:
     verdicts = np.select([entailment >= THRESHOLD, contradiction >= THRESHOLD], [_SUPPORTED, _CONTRADICTED], _NOT_FOUND)
 
     replies = number_within(checks.sizes)[0]
-    of_steps = _means(checks.steps, support(entailment, contradiction, rule), len(replies))
+    of_steps = _means(checks.steps, support(entailment, contradiction), len(replies))
     judged = ~np.isnan(of_steps)
     of_replies = _means(replies[judged], of_steps[judged], len(checks.sizes))
     offsets, unjudged = pa.array(np.append(0, np.cumsum(checks.sizes)), pa.int32()), pa.array(checks.sizes == 0)
