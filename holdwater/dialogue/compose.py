@@ -14,6 +14,7 @@ from holdwater.wording import counted
 
 _MOST_LISTED, _UNLIKELY_WINNER = 12, 0.1
 _OFFER = "You can ask why, what else it could be, what speaks against it, whether to trust it, or about a feature."
+_LIMIT = "I can only tell how the features affect the prediction, and nothing else about the scene."
 _SETS_AMONG_ALL = {"most", "largest", "least", "trust", "than"}
 _METHOD = (
     "A feature is a kind of object or a place in the image. Each is covered in turn, and the image classified again.",
@@ -55,10 +56,10 @@ def _answer(table: KnowledgeTable, asked: Asked) -> Iterator[str]:
             yield "I can't tell that, as I know only the predictions and how each feature affects them."
         yield _OFFER
         return
-    elif asked.turn == "out_of_scope" and ("world" in topics or not asked.features):
-        yield "I can only tell how the features affect the prediction, and nothing else about the scene."
-    elif asked.turn == "out_of_scope":
-        yield "I can tell what removing a feature does, and nothing else about the scene."
+    is_partial = asked.turn == "out_of_scope" and not (asked.foreign and "world" not in topics)
+    # An open question with a word that we don't know is mostly still about the model, so its answer comes first.
+    is_open = "world" not in topics and any(word.symbol in ("what", "which") for word in asked.words[:2])
+    yield from [_LIMIT] * (is_partial and not is_open)
     if "method" in topics:
         yield from _METHOD
     if "edit" in topics:
@@ -70,6 +71,7 @@ def _answer(table: KnowledgeTable, asked: Asked) -> Iterator[str]:
         yield f"The prediction is {_chances(table.predictions[:1])}, supported most by {_the(backing[0])}{rival}."
     elif named or not topics & {"method", "edit"} or asked.turn not in ("why", "out_of_scope"):
         yield from _of_labels(table, replace(asked, turn=asked.turn.replace("out_of_scope", turn_of(topics))), named)
+    yield from [_LIMIT] * (is_partial and is_open)
 
 
 def _of_foreign(table: KnowledgeTable, asked: Asked) -> Iterator[str]:

@@ -85,7 +85,7 @@ _GENERAL_WORDS = """a an the this that these those it its they them their there 
     smaller large larger strong stronger strongest weak weaker weakest important crucial critical vital essential
     significant influential likely unlikely possible present absent visible gone missing similar different certain
     specific various general particular clear close far new open current original actual real full total whole best
-    worst remaining bit opposite mere old long"""
+    worst remaining bit opposite mere old long better worse doing reckon basically"""
 _ABSTRACT_NOUNS = """feature factor clue cue reason cause sign indicator evidence element object item thing something
     anything nothing everything aspect detail part piece kind type sort class category label option alternative
     possibility candidate choice case contrast difference comparison scene scenery image picture photo frame view area

@@ -35,17 +35,17 @@ _TOPICS = {
     "world": rf"""(?:how many|number of|name of the|what (?:kind|type|sort|specie)s? of) (?:\w+ )?(?:{ITEM}|PLACE)
         |colou?rs?|weather|distance|speed\w*|temperature|season|rain\w*|sunny|night\w*|daytime|price|wearing|brand
         |licen[cs]e|time of|how (?:far|close|near|big|large) (?:away|(?:is|are) (?:the|that) (?:\w+ )?{ITEM}(?= \?| from
-        | to| away))|^whose|^where (?:is|was) (?:this|it)(?! \w+ing)|how (?:fast|old|tall|long|wide|hot|cold|warm|heavy
-        |busy|deep)|who(?! (?:wins|would|comes|takes|came|is (?:second|in|on top)))|^(?:where|when) (?:\w+ ){{0,4}}(?:is
-        |are|was) (?:\w+ ){{0,2}}(?:{ITEM}|PLACE|taken|located|shot)|(?:which|what) (?:time|day|year|make|city|town
-        |country|side|PLACE|camera|lane|(?:model|classifier|network) (?:is|was|did|made))|(?:does|did) the FEAT (?:say
-        |read)|safe to (?!say|trust|rely|assume|ignore)\w+|train(?:ed|ing)|accuracy|dataset|architecture|layers?
-        |parameters|resolution|pixels|(?:much|percent\w*|fraction|share) of the (?:image|picture|frame|photo|scene)
-        |(?:next|previous|other) (?:frames?|images?|photos?)|(?:is|are) (?:\w+ ){{1,3}}(?:red|green|amber|blue|yellow
-        |white|black)(?= \?| or |$)""",
+        | to| away))|^whose|what is in the FEAT|^where (?:is|was) (?:this|it)(?! \w+ing)|how (?:fast|old|tall|long|wide
+        |hot|cold|warm|heavy|busy|deep)|who(?! (?:wins|would|comes|takes|came|is (?:second|in|on top)))|^(?:where
+        |when) (?:\w+ ){{0,4}}(?:is|are|was) (?:\w+ ){{0,2}}(?:{ITEM}|PLACE|taken|located|shot)|(?:which|what) (?:time
+        |day|year|make|city|town|country|side|PLACE|camera|lane|(?:model|classifier|network) (?:is|was|did|made))
+        |(?:does|did) the FEAT (?:say|read)|safe to (?!say|trust|rely|assume|ignore)\w+|train(?:ed|ing)|accuracy|dataset
+        |architecture|layers?|parameters|resolution|pixels|(?:much|percent\w*|fraction|share) of the (?:image|picture
+        |frame|photo|scene)|(?:next|previous|other) (?:frames?|images?|photos?)|(?:is|are) (?:\w+ ){{1,3}}(?:red|green
+        |amber|blue|yellow|white|black)(?= \?| or |$)""",
     "method": rf"""(?:noise|features?|importances?|scores?|numbers?|NUM|PCT|percent\w*|probabilit\w+|effects?|remov\w+
         |mask\w*|contrastive case) (?:\w+ ){{0,4}}(?:means?(?! much| anything)|calculated|computed|measured|derived
-        |determined|defined|obtained|worked out)|(?:meant|mean) by|scale|method\w*
+        |determined|defined|obtained|worked out)|(?:meant|mean) by|scale(?! of| from)|method\w*
         |what is (?:an? )?(?:feature importance|importance|contrastive|noise|feature(?= \?|$))(?! of| for)|(?:how
         |where) {_ANY}{_FEATURE} (?:\w+ )?(?:chosen|picked|found|made|split|divided|come from)|importance {_ANY}(?:why
         |but|yet)|how (?:\w+ ){{1,3}}(?:calculate|compute|measure|work|read|interpret|get these|calculated|computed
@@ -110,8 +110,8 @@ _TOPICS = {
     "edit": rf"""(?:if|suppose|imagine|would) {_ANY}(?:add(?:ed|ing)?|(?:more|fewer|extra|another|only the
         |just the) {ITEM}|bigger|smaller|larger|taller|closer|moved|replac\w+|painted(?! out| over)|darker|brighter
         |blurr\w+|half)|(?:everything|all) (?:else )?(?:but|except|apart from|other than|around) (?:the )?{ITEM}|(?:keep
-        |kept|leave|show)\w* (?:it )?(?:only|just) the {ITEM}|(?:NUM|some) of the FEAT(?! and)|only (?:show|kep|keep
-        |left|saw|see|gave|had)\w* (?:it )?the {ITEM}|matters? (?:that|whether) \S+ (?:is|are) an?|(?:crop
+        |kept|leave|show)\w* (?:it )?(?:only|just) the {ITEM}|(?:NUM|some|parts?|bits?) of the FEAT(?! and)|only (?:show
+        |kep|keep|left|saw|see|gave|had)\w* (?:it )?the {ITEM}|matters? (?:that|whether) \S+ (?:is|are) an?|(?:crop
         |zoom)\w* (?:in )?(?:of|to|on|around) the|(?:remov|cover|hid)\w* (?:everything|it all)|FEAT (?:\w+ )?(?:enough
         |on its own|by itself)|FEAT (?:on|in|at) the (?:THING|FEAT)""",
     "lists": rf"""(?:what|which) (?:(?:{_FEATURE}|stuff) )?(?:(?:did|does|can|do) (?:\w+ ){{1,3}}(?:find|detect|spot
@@ -166,8 +166,8 @@ _AS_LABEL = r"""(?<!matter )(?:(?:(?:it|this|that) (?:\w+ )?(?:is|was)|(?:is|was
     |instead of|not|(?:picture|photo|image) of)(?: not)?(?: just| \w+ly)? an?|(?:(?:it|this|that) (?:\w+ )?be|why not
     |says?|said|call\w* (?:it|this)|pick|predict|guess|choose)(?: an?)?)"""
 _NAMED_AS_THING = cue(r"""(?:see|saw|spot\w*|notic\w+|detect\w*|find|(?:look|focus)\w* (?:at|on)|cover\w*|hide|hid
-    |blur\w*|crop\w*|(?:cut|take|took) out) the SCENE|if the SCENE(?= (?:was|were|is) (?:not there|covered|hidden
-    |missing))""")
+    |blur\w*|crop\w*|remov\w+|eras\w+|rid of|(?:cut|take|took) (?:out|away)) the SCENE|if the SCENE(?= (?:was|were
+    |is) (?:not there|covered|hidden|missing))""")
 _NAMED_AS_LABEL = cue(
     rf"{_AS_LABEL} (?:FEAT|THING|PLACE)|(?:FEAT|THING|PLACE)(?= (?:NUM of|among|an?) (?:the |its )?{_LABELS})"
 )

@@ -5,10 +5,6 @@ import pyarrow as pa
 TURNS = ("why", "alternatives", "contrast", "what_if", "against", "largest_effect", "trust", "out_of_scope", "closing")
 SELECTIVENESS = ("number_of_causes", "graded_selection", "sort_order")
 LEVELS = ("fulfilled", "partial", "subpar", "unfulfilled")
-PROBLEM_KINDS = (
-    *("invented_feature", "invented_scene", "denied_feature", "wrong_number", "misplaced_number", "reversed_effect"),
-    *("wrong_importance", "wrong_comparison", "unknowable", "no_answer", "repeated_answer"),
-)
 WORD_LIMIT = 50
 
 # The offending words are answer[start:end], counted in characters.

@@ -5,7 +5,7 @@ from collections import Counter
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from holdwater.dialogue.schema import LEVELS, PROBLEM_KINDS, SELECTIVENESS, TURNS
+from holdwater.dialogue.schema import LEVELS, SELECTIVENESS, TURNS
 
 SUMMARISED = [
     *("turn", "phase", "grounded", "problems", "claims", "sentiment", "social_cues", "pronouns", "causal_terms"),
@@ -69,9 +69,9 @@ def grounding(grades: pa.Table) -> pa.Table:
 
 
 def problem_counts(grades: pa.Table) -> pa.Table:
-    """A row per kind of problem that occurs."""
+    """A row per kind of problem that occurs, the commonest first."""
     counts = _counts(pc.struct_field(pc.list_flatten(grades["problems"]), "kind"))
-    rows = [{"kind": kind, "problems": counts[kind]} for kind in PROBLEM_KINDS if counts[kind]]
+    rows = [{"kind": kind, "problems": count} for kind, count in counts.most_common()]
     return pa.Table.from_pylist(rows, pa.schema([("kind", pa.string()), ("problems", pa.int64())]))
 
 

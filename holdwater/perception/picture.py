@@ -10,7 +10,6 @@ import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.patches import Patch
 from PIL import Image, ImageColor
 from scipy.ndimage import maximum_filter, minimum_filter
 
@@ -18,7 +17,7 @@ from holdwater.perception.knowledge import KnowledgeTable, Prediction
 from holdwater.perception.legend import Colour, Features
 from holdwater.wording import clipped
 
-_MOST_SHOWN, _NAME_WIDTH = 18, 25  # in the legend and the chart
+_MOST_SHOWN, _NAME_WIDTH = 18, 25
 _HATCH_PIXELS, _OUTLINE_WINDOW = 12, 5
 _SUPPORTS, _OPPOSES, _NOISE, _MUTED = "#1f6fb2", "#d9772b", "#bbbbbb", "#555555"
 _DRAWING = threading.Lock()  # Matplotlib's settings are global
@@ -40,12 +39,10 @@ def draw_picture(table: KnowledgeTable, photo: Image.Image, features: Features, 
         if contrasts:
             others = ";  ".join(f"{_short(each.label, 36)} {each.probability:.1%}" for each in contrasts[:3])
             figure.text(0.02, 0.933, f"Next:  {others}", color=_MUTED)
-        _show(figure.add_axes((0.02, 0.475, 0.36, 0.405)), pixels, "Image")
-        segments = figure.add_axes((0.4, 0.475, 0.36, 0.405))
-        _show(segments, palette[numbers], "Features, with their share of the pixels")
-        _add_legend(segments, features, palette)
-        _show_what_matters(figure.add_axes((0.02, 0.02, 0.36, 0.405)), pixels, numbers, features.names, first)
-        _chart_effects(figure.add_axes((0.57, 0.075, 0.36, 0.35)), first)
+        _show(figure.add_axes((0.02, 0.475, 0.42, 0.405)), pixels, "Image")
+        _show(figure.add_axes((0.55, 0.475, 0.42, 0.405)), palette[numbers], "Features")
+        _show_what_matters(figure.add_axes((0.02, 0.02, 0.42, 0.405)), pixels, numbers, features.names, first)
+        _chart_effects(figure.add_axes((0.67, 0.075, 0.26, 0.35)), first, features, palette)
         file = io.BytesIO()
         figure.savefig(file, format="png", facecolor="white", pil_kwargs={"compress_level": 3})
     return file.getvalue()
@@ -56,7 +53,8 @@ def _show_what_matters(
 ) -> None:
     felt = prediction.standouts
     signs = np.sign([0, *(prediction.effect(name) * (name in felt) for name in names)])[numbers]
-    shown = greyed_out(pixels, signs != 0)
+    pale = (pixels.mean(axis=2, keepdims=True) * 0.25 + 175).astype(np.uint8)  # much of a street is grey already
+    shown = np.where(signs[..., None] != 0, pixels, pale)
     # Hatching as well as colour tells the two apart, also where a region fills the frame.
     shown[(signs < 0) & (np.indices(signs.shape).sum(axis=0) % _HATCH_PIXELS < 2)] = ImageColor.getrgb(_OPPOSES)
     edges = maximum_filter(numbers, _OUTLINE_WINDOW) != minimum_filter(numbers, _OUTLINE_WINDOW, mode="constant")
@@ -64,12 +62,6 @@ def _show_what_matters(
         shown[edges & (signs == sign)] = ImageColor.getrgb(colour)
     title = "What matters: blue is for, hatched orange against"
     _show(axes, shown, title if signs.any() else "No effect stands out from noise")
-
-
-def greyed_out(pixels: np.ndarray, kept: np.ndarray) -> np.ndarray:
-    """Pale as well as grey, since much of a street is grey already."""
-    pale = (pixels.mean(axis=2, keepdims=True) * 0.25 + 175).astype(np.uint8)
-    return np.where(kept[..., None], pixels, pale)
 
 
 def _palette(names: tuple[str, ...], given: Mapping[str, Colour]) -> np.ndarray:
@@ -89,30 +81,9 @@ def _show(axes: Axes, pixels: np.ndarray, title: str) -> None:
     axes.spines[:].set_color("#bbbbbb")
 
 
-def _add_legend(axes: Axes, features: Features, palette: np.ndarray) -> None:
-    entries = sorted(zip(features.pixel_shares, features.names, palette[1:].tolist(), strict=True), reverse=True)
-    lines = [(f"{_short(name, _NAME_WIDTH)}  {_share(share)}", colour) for share, name, colour in entries[:_MOST_SHOWN]]
-    if unassigned := float(np.mean(features.numbers == 0)):
-        lines.append((f"no feature  {_share(unassigned)}", palette[0]))
-    patches = [Patch(facecolor=np.divide(colour, 255).tolist(), edgecolor="#999999") for _, colour in lines]
-    title = f"the largest {_MOST_SHOWN} of {len(entries)}" if len(entries) > _MOST_SHOWN else None
-    legend = axes.legend(
-        patches,
-        ["."] * len(lines),
-        title=title,
-        loc="upper left",
-        bbox_to_anchor=(1, 1),
-        frameon=False,
-        fontsize=9,
-        labelspacing=0.25,
-    )
-    # Set afterwards, as Matplotlib drops an entry whose text starts with an underscore.
-    for text, (line, _) in zip(legend.get_texts(), lines, strict=True):
-        text.set_text(line)
-
-
-def _chart_effects(axes: Axes, prediction: Prediction) -> None:
-    everything = list(prediction.probability_without)
+def _chart_effects(axes: Axes, prediction: Prediction, features: Features, palette: np.ndarray) -> None:
+    """It is also the legend of the features."""
+    everything = features.names
     if not everything:
         axes.set_axis_off()
         axes.text(0.4, 0.5, "This image has no features to remove.", ha="center", color=_MUTED)
@@ -124,25 +95,28 @@ def _chart_effects(axes: Axes, prediction: Prediction) -> None:
     bars = axes.barh(range(len(names)), points, 0.7, color=[felt.get(name, _NOISE) for name in names])
     axes.bar_label(bars, [f"{each:+.1f}" if abs(each) >= 0.05 else "0.0" for each in points], padding=3, fontsize=9)
     low, high = min(*points, 0), max(*points, 10)  # so that noise is not blown up to fill the chart
-    room = 0.16 * (high - low)
+    room = 0.24 * (high - low)
     axes.set(
         xlim=(low - room if low else 0, high + room), ylim=(len(names) - max(len(names), 5) - 0.6, len(names) - 0.4)
     )
     axes.axvline(0, color=_MUTED, linewidth=0.8)
-    ticks = axes.set_yticks(range(len(names)), [_short(name, _NAME_WIDTH) for name in names])
+    places, shares, beside = [*map(everything.index, names)], features.pixel_shares, axes.get_yaxis_transform()
+    texts = [f"{_short(everything[at], _NAME_WIDTH)}  {_share(shares[at])}" for at in places]
+    ticks = axes.set_yticks(range(len(names)), texts)
+    swatches = palette[1:][places] / 255
+    axes.scatter([-0.03] * len(names), range(len(names)), 70, swatches, marker="s", transform=beside, clip_on=False)
     for tick, name in zip(ticks, names, strict=True):
         tick.label1.set_fontweight("bold" if name in felt else "normal")
-    axes.tick_params(axis="y", length=0)
+    axes.tick_params(axis="y", length=0, pad=18)
     axes.spines[["top", "right", "left"]].set_visible(False)
     part = f", the largest {len(names)} of {len(everything)}" if len(names) < len(everything) else ""
-    axes.set_title(f"Effect on the prediction{part}")
-    axes.set_xlabel("Percentage points lost without the feature (below 0: gained)", color=_MUTED)
+    axes.set_title(f"Share of the pixels, and effect{part}", x=-0.46)
+    axes.set_xlabel("Percentage points lost without it (below 0: gained)", color=_MUTED)
     if not felt:
         return  # importance would give one of them 10 all the same
-    beside = axes.get_yaxis_transform()
-    axes.text(1.09, 1.02, "importance", transform=axes.transAxes, ha="center", color=_MUTED, size=9)
+    axes.text(1.13, 1.02, "importance", transform=axes.transAxes, ha="center", color=_MUTED, size=9)
     for place, name in enumerate(names):
-        axes.text(1.09, place, str(prediction.importance[name]), transform=beside, ha="center", va="center")
+        axes.text(1.13, place, str(prediction.importance[name]), transform=beside, ha="center", va="center")
 
 
 def _share(share: float) -> str:

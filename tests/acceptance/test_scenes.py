@@ -5,12 +5,15 @@ import io
 import json
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
 import transformers
+from huggingface_hub import hf_hub_download
 from PIL import Image
+from safetensors.torch import load_file
 
 import holdwater
 from holdwater.benchmarking.scenes import scene_stage
@@ -195,3 +198,11 @@ def test_a_segmenter_that_has_learnt_finds_the_labelled_features(camvid, names, 
     accuracies = [pixel_accuracy(**each) for each in (pretrained, pretrained | {"backend": "torch"}, as_file)]
     print("pixel accuracy on held-out frames:", accuracies)
     assert min(accuracies) > 0.8 and np.ptp(accuracies) < 0.01
+
+
+def test_real_weights_under_torchvisions_names_know_a_photo(tmp_path):
+    torch.save(load_file(hf_hub_download("timm/resnet50.a1_in1k", "model.safetensors")), tmp_path / "model.pth")
+    (tmp_path / "labels.txt").write_text("\n".join(transformers.AutoConfig.from_pretrained(RESNET).id2label.values()))
+    files = {"classifier": tmp_path / "model.pth", "classifier_labels": tmp_path / "labels.txt"}
+    run = holdwater.scene(Path(__file__).parents[2] / "examples/coffee.jpg", segmenter="superpixels", **files)
+    assert run.scenes["label"].to_pylist() == ["espresso"]
