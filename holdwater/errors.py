@@ -32,11 +32,6 @@ def require_choice(keyword: str, value: object, choices: Collection[str]) -> Non
         raise SettingsError(f"{flag(keyword)} must be one of {', '.join(choices)}, not {value!r}")
 
 
-def require_count(keyword: str, value: object, minimum: int = 1) -> None:
-    if isinstance(value, bool) or not isinstance(value, int) or value < minimum:
-        raise SettingsError(f"{flag(keyword)} must be a whole number of at least {minimum}, not {value!r}")
-
-
 def first_line(error: BaseException) -> str:
     """A library's message, cut to what fits in one of ours."""
     return str(error).strip().partition("\n")[0] or type(error).__name__

@@ -14,6 +14,7 @@ from holdwater.inputs import InputSettings, Source, open_questions, open_replies
 from holdwater.options import public
 from holdwater.paths import FilePath
 from holdwater.runs.calibration import as_fitted
+from holdwater.runs.claim import nli_for
 from holdwater.runs.dry_run import CountReplies, CountRequests, count_only
 from holdwater.runs.execute import execute
 from holdwater.runs.job import OnDemand
@@ -48,10 +49,13 @@ class _Planner:
         self.chosen, self.nli, self.serving, self.running = chosen, nli, serving, running
         self.pipeline = Pipeline(choose_measures(chosen.measure, also), scoring)
         self.store = ModelStore.for_job(running.models)
+        self._models: dict[bool, SharedNli] = {}
 
-    @cached_property
-    def _model(self) -> SharedNli:
-        return SharedNli(plan_nli(self.nli, self.store))
+    def _model(self, output: FilePath | None) -> SharedNli:
+        nli = nli_for(output, self.running.overwrite, self.nli)
+        if (is_own := nli is self.nli) not in self._models:
+            self._models[is_own] = SharedNli(plan_nli(nli, self.store))
+        return self._models[is_own]
 
     @cached_property
     def _language_model(self) -> tuple[GeneratorPlan | None, OnDemand[Engine] | None]:
@@ -67,14 +71,14 @@ class _Planner:
             self.store.require(self.serving.model, "--model")
         return count_only(job, rows, self.running, measured_rate(self.nli, self.store) if needs_nli else None)
 
-    def plan(self, compares_chains: bool, stays_loaded: bool = False) -> ScoringPlan:
+    def plan(self, output: FilePath | None, compares_chains: bool, stays_loaded: bool = False) -> ScoringPlan:
         pipeline = self.pipeline
         # Agreement asks the model only about chains, so ranked words alone need none.
         asking = [each for each in pipeline.needing(NLI) if compares_chains or not isinstance(each, Agreement)]
         named = None if self.chosen.measure is None else sorted(measure.name for measure in pipeline.measures)
         settings = pipeline.binding(self.nli.precision) | {"measure": named}
         language_model = self._language_model  # first, so that a mistyped name costs no download of the NLI model
-        return ScoringPlan(pipeline, self._model if asking else None, settings, *language_model, stays_loaded)
+        return ScoringPlan(pipeline, self._model(output) if asking else None, settings, *language_model, stays_loaded)
 
 
 class Scorer:
@@ -145,7 +149,7 @@ def _score(
                 raise SettingsError(f"--measure {measure.name} asks the model again, so it needs `holdwater run`")
         if running.dry_run:
             return planner.count_only(CountReplies(pipeline), rows)
-        plan = planner.plan(rows.compares_chains, stays_loaded)
+        plan = planner.plan(output, rows.compares_chains, stays_loaded)
         rows = kept_apart(rows, plan, planner.chosen.calibration is not None)
         job = ScoreJob(rows.schema, plan)
         if planner.chosen.calibration is not None:
@@ -179,7 +183,7 @@ def run(
     with open_questions(questions, **vars(reading), seed=probing.seed, output=output) as rows:
         if running.dry_run:
             return planner.count_only(CountRequests(planner.pipeline, probing), rows)
-        plan = planner.plan(compares_chains="cot" in probing.kind and probing.samples + probing.paraphrases > 0)
+        plan = planner.plan(output, compares_chains="cot" in probing.kind and probing.samples + probing.paraphrases > 0)
         rows = kept_apart(rows, plan, chosen.calibration is not None)
         job = GenerateJob(probing, rows.schema, plan)
         if chosen.calibration is not None:

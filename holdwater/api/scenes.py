@@ -17,6 +17,7 @@ from holdwater.inputs.images import open_images
 from holdwater.options import public
 from holdwater.paths import FilePath
 from holdwater.perception.settings import SceneSettings
+from holdwater.runs.claim import nli_for
 from holdwater.runs.execute import execute
 from holdwater.runs.jobs.grade import OPTIONAL, REQUIRED, GradeJob, in_context
 from holdwater.runs.jobs.narrate import NarrateJob
@@ -107,7 +108,8 @@ def narrate(
     generator, scorer = plan_generator(serving, store), None
     if sampling.samples:
         pipeline = Pipeline([Agreement()], ScoringSettings(sampling.entailment, sampling.top_k))
-        plan = ScoringPlan(pipeline, SharedNli(plan_nli(judging, store)), pipeline.binding(judging.precision))
+        nli = SharedNli(plan_nli(nli_for(output, running.overwrite, judging), store))
+        plan = ScoringPlan(pipeline, nli, pipeline.binding(judging.precision))
         scorer = ScoreJob(replies_schema(), plan)
     job = NarrateJob(generator, prompt, lists, sampling, scorer)
     return execute(job, as_source(scenes), output, running, serving.device, serving.tensor_parallel_size)

@@ -1,7 +1,6 @@
 """What binds a calibration file to a later run, and what its gate found there."""
 
 import json
-import logging
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -19,18 +18,14 @@ from holdwater.options import is_default
 from holdwater.paths import FilePath, full_path
 from holdwater.runs.job import Job
 from holdwater.runs.manifest import differences, setting_differences
-from holdwater.runs.released import upgraded_settings
+from holdwater.runs.released import FORMER_DEFAULTS, upgraded_settings, with_their_nli
 from holdwater.runs.result import Run
 from holdwater.scoring.measure import GENERATOR, LANGUAGE_MODEL, NLI, Measure
 from holdwater.scoring.measures import MEASURES
 from holdwater.scoring.settings import ScoringSettings
 from holdwater.wording import counted
 
-log = logging.getLogger(__name__)
-
 _UNBOUND = ("precision", "seed", "shard_size", "calibration", "measure", "limits")
-_FORMER_NLI = "cross-encoder/nli-deberta-v3-base"
-_FORMER_DEFAULTS: dict[str, Any] = {"max_pairs": 20_000, "match_unrelated": True}
 _ROLES = {NLI: NLI, LANGUAGE_MODEL: "judge"}  # what a measure needs, and its name in a manifest's `models`
 _LEAST_SHIFT = 0.1
 
@@ -42,13 +37,10 @@ def bound_settings(settings: dict[str, Any]) -> dict[str, Any]:
 def as_fitted(path: FilePath, scoring: ScoringSettings, nli: NliSettings) -> tuple[ScoringSettings, NliSettings]:
     """Where a default has changed since the file was fitted, the job takes the one that the file rests on."""
     file = CalibrationFile.read(full_path(path))
-    if is_default("nli", nli.nli) and nli.nli != _FORMER_NLI == (file.models.get(NLI) or {}).get("name"):
-        log.warning(f"The NLI model is {_FORMER_NLI}, with which {path} was fitted.")
-        nli = replace(nli, nli=_FORMER_NLI)
-    for name, former in _FORMER_DEFAULTS.items():
+    for name, former in FORMER_DEFAULTS.items():
         if upgraded_settings(file.settings).get(name) == former and is_default(name, getattr(scoring, name)):
             scoring = replace(scoring, **{name: former})
-    return scoring, nli
+    return scoring, with_their_nli(nli, file.models, path)
 
 
 def open_calibration(

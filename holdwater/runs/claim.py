@@ -8,11 +8,14 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
+from holdwater.engine.entailment.settings import NliSettings
 from holdwater.errors import RunFolderError
+from holdwater.paths import FilePath
 from holdwater.runs.folder import RunFolder
 from holdwater.runs.healing import heal, renew
 from holdwater.runs.manifest import VERSION, binding_differences, release_of
 from holdwater.runs.records import total
+from holdwater.runs.released import with_their_nli
 
 log = logging.getLogger(__name__)
 
@@ -49,6 +52,14 @@ def claim(folder: RunFolder, manifest: dict[str, Any], share: tuple[int, int], o
                 write_stats(folder)
             raise
         write_stats(folder)
+
+
+def nli_for(output: FilePath | None, overwrite: bool, settings: NliSettings) -> NliSettings:
+    """The NLI model with which a job can continue that folder."""
+    if output is not None and not overwrite:
+        with suppress(RunFolderError):  # It is new, or claiming it will say what is wrong.
+            return with_their_nli(settings, RunFolder(output).manifest().get("models", {}), output)
+    return settings
 
 
 def write_stats(folder: RunFolder) -> None:

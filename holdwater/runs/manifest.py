@@ -10,7 +10,7 @@ from holdwater.engine.model_files import earlier_revision
 from holdwater.inputs import Source
 from holdwater.options import is_default
 from holdwater.runs.job import Job
-from holdwater.runs.released import upgraded_settings
+from holdwater.runs.released import FORMER_DEFAULTS, upgraded_settings
 from holdwater.runs.settings import RunSettings
 from holdwater.scoring.measures import MEASURES
 
@@ -55,7 +55,7 @@ def binding_differences(stored: dict[str, Any], wanted: dict[str, Any]) -> list[
 def _with_their_rules(stored: dict[str, Any], wanted: dict[str, Any]) -> dict[str, Any]:
     """What a release decides by itself may differ, since no score of another release is mixed with ours."""
     rules = {"limits", "terms", *(f"{measure.name} settings" for measure in MEASURES)}
-    rules |= {name for name in ("max_pairs", "match_unrelated") if is_default(name, wanted.get(name))}
+    rules |= {name for name in FORMER_DEFAULTS if is_default(name, wanted.get(name))}
     named = {*(stored.get("measure") or ())}
     needed = {need for measure in MEASURES if measure.name in named for need in measure.needs}
     rules |= {"measure"} if named and named <= {*(wanted.get("measure") or ())} <= named | needed else set()

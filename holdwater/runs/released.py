@@ -1,10 +1,18 @@
 """What earlier releases left unsaid in their manifests and calibration files. Nothing here may change."""
 
+import logging
+from dataclasses import replace
 from typing import Any
 
 from holdwater.analysis.columns import CONFIDENCE_COUNTS
+from holdwater.engine.entailment.settings import DEFAULT_NLI, NliSettings
+from holdwater.paths import FilePath
 from holdwater.scoring.measures.faithfulness import Faithfulness
 
+log = logging.getLogger(__name__)
+
+FORMER_DEFAULTS: dict[str, Any] = {"max_pairs": 20_000, "match_unrelated": True}
+_FORMER_NLI = "cross-encoder/nli-deberta-v3-base"
 _GENERATED = ["faithfulness", "early_answers", "replacements", "counterfactual_words"]
 _SCORES = [
     *("id", "kind", "question", "gold", "answer_type", "status", "cause", "answer", "correct"),
@@ -43,8 +51,12 @@ def upgraded_manifest(manifest: dict[str, Any]) -> dict[str, Any]:
     return manifest | {key: value for key, value in first.items() if key not in manifest}
 
 
-def contents_of(manifest: dict[str, Any]) -> dict[str, Any]:
-    return {"measures": []} | manifest
+def with_their_nli(settings: NliSettings, models: dict[str, Any], path: FilePath) -> NliSettings:
+    """A folder or file that rests on the former default keeps it, unless another model is named."""
+    if settings.nli != DEFAULT_NLI or (models.get("nli") or {}).get("name") != _FORMER_NLI:
+        return settings
+    log.warning(f"The NLI model is {_FORMER_NLI}, with which {path} was made.")
+    return replace(settings, nli=_FORMER_NLI)
 
 
 def upgraded_settings(settings: dict[str, Any]) -> dict[str, Any]:

@@ -36,7 +36,9 @@ def group_answers(answers: Sequence[str | None], question: str | None) -> list[l
 def without_idle_units(answers: Iterable[str | None], question: str | None) -> dict[str | None, str]:
     """The bare value of each of a question's quantities, unless units change which answers are the same."""
     distinct = [*dict.fromkeys(answers)]
-    bare: dict[str | None, str] = {answer: value for answer in distinct if answer and (value := split_unit(answer)[0]) != answer}
+    bare: dict[str | None, str] = {
+        answer: value for answer in distinct if answer and (value := split_unit(answer)[0]) != answer
+    }
     if not bare or len(distinct) == 1:
         return bare
     before, after = (group_answers(each, question) for each in (distinct, [bare.get(each, each) for each in distinct]))

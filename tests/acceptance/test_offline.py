@@ -55,4 +55,4 @@ def test_jobs_run_with_no_network(tmp_path):
 
     missing = offline("score replies.jsonl -o missing")
     assert missing.returncode == 1
-    assert "holdwater fetch --nli cross-encoder/nli-deberta-v3-base" in missing.stderr
+    assert "holdwater fetch --nli MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli" in missing.stderr

@@ -11,6 +11,7 @@ import holdwater
 
 pytestmark = pytest.mark.acceptance
 PROBINGS = ("paraphrase", "temperature")
+AS_PUBLISHED = {"nli": "cross-encoder/nli-deberta-v3-base", "match_unrelated": True}
 
 
 def differences(run, expected):
@@ -21,14 +22,14 @@ def differences(run, expected):
 def test_forward_in_fp32_gives_the_authors_scores(data):
     table = pq.read_table(data / "paper" / "authors_steps.parquet")
     drawn = table.take(sorted(random.Random(0).sample(range(len(table)), 100)))
-    run = holdwater.score(drawn, entailment="forward", precision="fp32")
+    run = holdwater.score(drawn, entailment="forward", precision="fp32", nli=AS_PUBLISHED["nli"])
     same = int((differences(run, "published") < 1e-6).all(axis=0).sum())
     print(f"both published scores on {same} of 100 questions; {run.stats['nli_pairs']} pairs")
     assert same >= 97
 
 
-def test_defaults_give_fp32s_scores_from_few_pairs(data):
-    run = holdwater.score(data / "bench" / "steps.jsonl")
+def test_the_default_precision_gives_fp32s_scores_from_few_pairs(data):
+    run = holdwater.score(data / "bench" / "steps.jsonl", **AS_PUBLISHED)
     errors = differences(run, "expected_mutual")
     print(f"mean error {errors.mean():.6f}; {run.stats['nli_pairs']} pairs; {run.stats['runtimes']}")
     assert errors.mean() <= 0.005

@@ -17,7 +17,7 @@ from tests.released.stand_ins import Adder, Brightest, Colours, Narrator, Overla
 INTERFACE = json.loads((STORED / "e260027/interface.json").read_text())
 # The changelog names these, which had no effect.
 GONE = {"scene": {"seed"}, "grade": {"seed", "models"}}
-NEW_DEFAULTS = {"max_pairs"}
+NEW_DEFAULTS = {"max_pairs", "nli"}
 pytestmark = pytest.mark.parametrize("release", ["e260027"], indirect=True)
 # One process for all the command lines, as each would spend a second on imports.
 RUN_COMMANDS = """

@@ -8,6 +8,8 @@ import pandas
 import pytest
 
 import holdwater
+from holdwater.engine.entailment.settings import NliSettings
+from holdwater.runs.claim import nli_for
 from holdwater.runs.folder import RunFolder
 from tests.stand_ins import HashedEntailment, questions
 
@@ -219,3 +221,13 @@ def test_scoring_an_unfinished_run_says_so(tmp_path, caplog):
     interrupt(tmp_path)
     assert len(score(None, tmp_path).scores) == 5
     assert "unfinished: this scores 5 of its 10 rows" in caplog.text
+
+
+def test_a_folder_keeps_the_former_default_nli_model(tmp_path, monkeypatch, caplog):
+    monkeypatch.setattr("holdwater.runs.released._FORMER_NLI", former := "cross-encoder/nli-MiniLM2-L6-H768")
+    holdwater.score(ROWS, tmp_path, nli=former, limit=1)
+    run = holdwater.score(ROWS, tmp_path, limit=2)
+    assert (len(run.scores), run.manifest["models"]["nli"]["name"]) == (2, former)
+    assert f"The NLI model is {former}" in caplog.text
+    assert nli_for(tmp_path, True, NliSettings()) == nli_for(tmp_path / "new", False, NliSettings()) == NliSettings()
+    assert nli_for(tmp_path, False, NliSettings(nli="my/own")).nli == "my/own"

@@ -12,7 +12,7 @@ from holdwater.options import OnDevice, option
 
 NliModel = str | os.PathLike[str] | Entailment | Callable[[], Entailment]
 
-DEFAULT_NLI = "cross-encoder/nli-deberta-v3-base"
+DEFAULT_NLI = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"
 NLI = ModelSlot("--nli", "Entailment", "entail")
 
 
