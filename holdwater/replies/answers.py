@@ -68,7 +68,8 @@ _LONGEST_SENTENCE = 1000
 _BETWEEN_BOXES = re.compile(r"[ ,;]*+(?:(?:and|or) ?)?(?:[^\W\d](?:_?\d)? ?=)?")
 CONCLUSION = re.compile(r"(?:So|Thus|Therefore|Hence|In (?:conclusion|short|summary)|This means)\b,? ?")
 _FILLER = re.compile(
-    r"(?:Sure|Certainly|Of course|Okay|OK|Hmm+|(?:Good|Great) question|Let me [\w ]++|Let's \w++(?: step by step)?)\W*+$"
+    r"(?:Sure|Certainly|Of course|Okay|OK|Hmm+|(?:Good|Great) question|Let me [\w ]++"
+    r"|Let's \w++(?: step by step)?)\W*+$"
 )
 _AFTERWORD = re.compile(
     r"\W{0,2}(?:(?:Note|Check|Verification):|Let me know|Feel free|I(?:'m| am) (?:\w++ )?\d++% (?:sure|certain)\W*+$)"

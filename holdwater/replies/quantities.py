@@ -62,9 +62,9 @@ _PERIOD_BEFORE = re.compile(rf"\b({_ERA})\.? $")
 _HOUR = re.compile(r"[1-9]|1[0-2]")
 
 _BEFORE = re.compile(
-    r"(?=[a-z<>≤≥≠])(?:\b(?P<inclusive>at (?:least|most)|(?<!add )(?<!adds )(?<!ed )(?<!ing )(?<!sums )(?<!rounds )up to"
-    r"|no (?:more|less|fewer) than)|\b(?:(?:more|less|fewer|greater) than|between|twice|half of|not|never|except)|n't"
-    r"|\b(?:not|never|cannot|can't) (?:be|have|equal(?: to)?|exactly)|\b(?:other than|anything but)|[<>≤≥≠]"
+    r"(?=[a-z<>≤≥≠])(?:\b(?P<inclusive>at (?:least|most)|(?<!add )(?<!adds )(?<!ed )(?<!ing )(?<!sums )(?<!rounds )"
+    r"up to|no (?:more|less|fewer) than)|\b(?:(?:more|less|fewer|greater) than|between|twice|half of|not|never|except)"
+    r"|n't|\b(?:not|never|cannot|can't) (?:be|have|equal(?: to)?|exactly)|\b(?:other than|anything but)|[<>≤≥≠]"
     r"|(?:^|\b(?:is|are|was|were|has|have|just|well) )(?:over|under|above|below|almost|nearly)) $",
     re.IGNORECASE,
 )

@@ -18,6 +18,7 @@ from holdwater.replies import (
     read_steps,
     split_sentences,
     steps,
+    values,
 )
 from holdwater.replies.answers import CUE
 
