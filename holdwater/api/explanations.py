@@ -59,8 +59,8 @@ class _Planner:
 
     @cached_property
     def _language_model(self) -> tuple[GeneratorPlan | None, OnDemand[Engine] | None]:
-        generator = self.serving and plan_generator(self.serving, self.store)
-        return generator, generator and OnDemand(generator.load)
+        generator = plan_generator(self.serving, self.store) if self.serving else None
+        return generator, OnDemand(generator.load) if generator else None
 
     def count_only(self, job: CountReplies | CountRequests, rows: Source) -> Run:
         """A dry run also names a model that --models lacks."""

@@ -78,7 +78,7 @@ def chat(
     if serving is None and (settings.unchecked or prompt.system_prompt):
         raise SettingsError("--unchecked and --system-prompt have no effect without --model")
     checker = Checker(open_scenes(source).only(about.image), read_terms(about.terms))
-    engine = serving and plan_generator(serving, ModelStore.for_job(settings.models)).load()
+    engine = plan_generator(serving, ModelStore.for_job(settings.models)).load() if serving else None
     conversation = Conversation(checker, engine, prompt, settings)
     if questions is None:
         return conversation

@@ -194,6 +194,7 @@ class Race:
         count, seconds = 8, 0.0
         while seconds < _TIMED_SECONDS:
             count, meter, start = 2 * count, Meter(), time.perf_counter()
-            model.probabilities(self._steps, *np.resize(self._pairs, (count, 2)).T, meter)
+            premises, hypotheses = np.resize(self._pairs, (count, 2)).T
+            model.probabilities(self._steps, premises, hypotheses, meter)
             seconds = time.perf_counter() - start
         return count / seconds, meter.counts["nli_tokens"] / count

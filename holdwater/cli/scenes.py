@@ -61,10 +61,10 @@ def chat(
     # There are no shards to keep, and a kill must not pass for the Ctrl-C that only drops an answer.
     signal.signal(signal.SIGINT, signal.default_int_handler)
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
-    if not (questions := options["ask"]):
-        _converse(holdwater.chat(source, model, **options | {"ask": None}))
+    if not (questions := options.pop("ask")):
+        _converse(holdwater.chat(source, model, **options))
         return
-    for question, answer in zip(questions, holdwater.chat(source, model, **options), strict=True):
+    for question, answer in zip(questions, holdwater.chat(source, model, ask=questions, **options), strict=True):
         if questions[1:]:
             say(f"> {question}")
         _show_answer(answer)

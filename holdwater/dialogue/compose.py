@@ -201,7 +201,8 @@ def _of_features(table: KnowledgeTable, asked: Asked, named: list[Prediction]) -
         if features[1:] and (idle := [name for name in by_size(each) if name in features and name not in felt]):
             yield f"There is no clear effect on {spoken(each.label)} from {_withouts(each, idle, 'or')}."
         if features[1:] and felt and ("group" not in topics or topics & {"most", "than"}):
-            yield _compared(each, *[name for name in by_size(each) if name in features][:2], "ratio" in topics)
+            largest, second, *_ = (name for name in by_size(each) if name in features)
+            yield _compared(each, largest, second, "ratio" in topics)
     for name in features if "flip" in topics or (asked.removes and len(features) == 1) else ():
         if topics & {"flip", "alternatives", "trust"} or leader(table, name) is not top:
             yield _outcome(table, name)

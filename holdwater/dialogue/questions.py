@@ -293,9 +293,12 @@ def _doubts(text: str, topics: set[str], is_strange: bool, has_feature: bool, re
     """`loose` if part of it is unread, `unclear` if no word ties it to the classifier, `stray` if none even hints so.
     A `wide` question gets every effect, which holds the answer whatever was meant."""
     own, has_label, is_of_model = topics - _VAGUE, "SCENE" in text, _OF_THE_MODEL.search(text)
-    is_anchored = (is_of_model or has_label) and (has_feature or own or topics & {"chance", "most"})
-    is_anchored = is_anchored or topics & {*_DECISIVE, *_WAYS, "backs"} or (removes and (has_feature or own))
-    is_anchored = is_anchored or (has_feature and "why" in topics and re.search(r"\bit\b|difference", text))
+    is_anchored = (
+        ((is_of_model or has_label) and (has_feature or own or topics & {"chance", "most"}))
+        or topics & {*_DECISIVE, *_WAYS, "backs"}
+        or (removes and (has_feature or own))
+        or (has_feature and "why" in topics and re.search(r"\bit\b|difference", text))
+    )
     is_world = "world" in topics or (_ADVISE_ME.search(text) and not (own or removes))
     is_hinted = has_feature or removes or own or is_of_model or topics & {"chance", "most"} or _POINTS_HERE.search(text)
     is_unread = is_strange or removes or _QUANTIFIES.search(text) or not (topics or has_label)

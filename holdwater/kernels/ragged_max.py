@@ -28,7 +28,7 @@ def try_ragged_max(device: Any) -> None:
 
     random = np.random.default_rng(0)
     heights, widths = np.hstack([random.integers(0, 8, (2, 100)), [[1, 150], [300, 1]]])
-    values = random.choice(np.float32([0, 0, 0, 0.25, 0.5, 1]), 500)
+    values = random.choice(np.array([0, 0, 0, 0.25, 0.5, 1], np.float32), 500)
     layout = random.integers(0, len(values), heights @ widths), lines_of(heights, widths)
     result = _with_triton(torch.from_numpy(values).to(device), *layout)
     require_close(np.stack(result), np.stack(ragged_max(values, *layout)), 0)

@@ -187,8 +187,8 @@ def read_knowledge_csv(path: str | os.PathLike[str]) -> KnowledgeTable:
         if not all(score.is_integer() for score in scores):
             raise sheet.error(scores_row, "needs whole numbers")
         shares = (value / 100 for value in sheet.numbers(without_row, len(features), highest=100))
-        by_feature = (dict(zip(features, values, strict=True)) for values in (shares, map(int, scores)))
-        predictions.append(Prediction(_from_text(label), percent / 100, *by_feature))
+        without, importance = dict(zip(features, shares, strict=True)), zip(features, map(int, scores), strict=True)
+        predictions.append(Prediction(_from_text(label), percent / 100, without, dict(importance)))
     return KnowledgeTable(Path(path).stem, tuple(predictions))
 
 

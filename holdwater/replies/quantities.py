@@ -122,7 +122,7 @@ def with_unit(value: str, number: re.Match[str], asked: Asked) -> str:
         value, unit, rest = (spell(total / times), unit, after) if unit == "dollars" else (spell(total), smaller, after)
     if wanted := unit_asked(asked):
         pair = (unit, wanted) if "/" in unit and "/" in wanted else (unit.partition("/")[0], wanted.partition("/")[0])
-        if times := pair[0] == pair[1] or _ratio(*pair):
+        if times := Fraction(1) if pair[0] == pair[1] else _ratio(*pair):
             return value if times == 1 else spell(Fraction(value) * times)
     direction = _DIRECTION.match(rest)
     return f"{value} [{unit} {direction[1]}]" if direction else f"{value} [{unit}]"

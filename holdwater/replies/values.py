@@ -379,7 +379,7 @@ def _counts(number: re.Match[str], asked: Asked) -> bool:
 
 def _number_in_sentence(sentence: str, context: Context) -> re.Match[str] | None:
     """Each clue narrows the candidates. None if several are left."""
-    asked, numbers = context.asked, {}
+    asked, numbers = context.asked, dict[str, re.Match[str]]()
     found = [*NUMBER.finditer(sentence)]
     if len(found) > 1 and not asked.wants_year and DATE.search(sentence):
         found = [*NUMBER.finditer(DATE.sub(lambda date: " " * len(date[0]), sentence))]

@@ -34,7 +34,7 @@ class ScoringSettings(MatchSettings):
     # As many as a shard is sized to hold, which takes about 0.6 GB.
     max_pairs: Count = option(2_000_000, "A question with more pairs of steps is marked too_large.", binds=True)
     screen: bool = option(False, "Ask the NLI model only about steps that look alike: faster, not exact.", binds=True)
-    match_unrelated: bool = option(False, "Let steps with no word in common match, as the paper does.", binds=True)
+    match_unrelated: bool = option(False, "Let steps that share few keywords match, as the paper does.", binds=True)
 
     def expected_pairs(self, steps: int, probe_steps: Sequence[int]) -> float:
         """About how many pairs the model is asked for a chain of so many steps, with probes of so many."""

@@ -105,7 +105,7 @@ class FusedNetwork:
         ids, offsets = send(batch.ids, self.device), send(batch.offsets, self.device)
         variant, (words, norm) = self.tuning.attention[bisect_left(BANDS, batch.longest)], self.lean.embed
         with torch.cuda.device_of(ids):
-            hidden = self._encoder.add_norm(norm, words.weight, ids)
+            hidden = self._encoder.add_norm(norm, words.get_parameter("weight"), ids)
             for layer in self.lean.layers[:-1]:
                 tables = layer.position_keys, layer.position_queries
                 attended = self._attention.attention(layer.qkv(hidden), offsets, batch.longest, tables, variant)

@@ -230,7 +230,7 @@ def _brief(text: str) -> str:
 
 def _add_logprobs(reply: GivenReply, given: dict[str, Any], stops: Sequence[str]) -> None:
     """All of them or none, since a sum that lacks some tokens would make the reply look likelier."""
-    listed = given.get("cumulative_logprob") or given.get("logprobs")  # vLLM's own outputs have both
+    listed: Any = given.get("cumulative_logprob") or given.get("logprobs")  # vLLM's own outputs have both
     if isinstance(listed, str) and any(map(str.isdigit, listed)):
         try:
             listed = json.loads(listed)
@@ -248,7 +248,7 @@ def _add_logprobs(reply: GivenReply, given: dict[str, Any], stops: Sequence[str]
     elif isinstance(listed, list) and listed:
         if all(isinstance(as_dict(token).get("token"), str) for token in listed):
             listed = _of_text(listed, reply, as_dict(given.get("usage")), stops)
-        values = [token.get("logprob") if isinstance(token, dict) else token for token in listed]
+        values: list[Any] = [token.get("logprob") if isinstance(token, dict) else token for token in listed]
         if listed and listed[0] is None:  # of an echoed prompt, where nothing came before it
             del values[0]
         for value in filterfalse(is_logprob, values):

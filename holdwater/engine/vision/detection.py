@@ -69,7 +69,7 @@ def load_detector(plan: DetectorPlan, device: str) -> LoadedSegmenter:
             raw = SimpleNamespace(logits=output[..., :-4], pred_boxes=output[..., -4:])
             found += processor.post_process_object_detection(raw, _LOWEST_SCORE, [size] * len(output))
         return [
-            paint(*(each[key].numpy() for key in ("boxes", "labels", "scores")), nearest(places, size), classes)
+            paint(each["boxes"].numpy(), each["labels"].numpy(), each["scores"].numpy(), nearest(places, size), classes)
             for each, (_, places) in zip(found, prepared, strict=True)
         ]
 

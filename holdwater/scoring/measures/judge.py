@@ -93,7 +93,7 @@ def _asked(shard: ParsedShard, answers: list[Any], steps: list[Any]) -> Iterator
         if not question.text:
             shard.meter.count("judge_no_question")
             continue
-        steps[at], shown = [None] * len(reply.steps), []
+        steps[at], shown = [None] * len(reply.steps), list[str]()
         for places in _passages(reply.steps, reply.text or ""):
             shown = [*_recent(shown), f"Step {places[0] + 1}: {' '.join(reply.steps[places.start : places.stop])}"]
             yield _Asked(question, shown, _ABOUT_A_STEP, steps[at], places)

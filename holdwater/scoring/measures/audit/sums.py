@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterable
 from functools import lru_cache
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from holdwater.replies.algebra import FOUR_OPERATIONS, evaluate
 from holdwater.replies.markup import simplify, unmarked
@@ -141,7 +141,8 @@ def read_step(step: str) -> Working:
             usual = pattern.sub(rewritten, usual)
     start = ("=" in usual or _OPERATES.search(usual)) and _START.search(usual)
     found = [*_EXPRESSION.finditer(usual, max(start.start() - 2, 0)), None] if start else []
-    sums, equations, has_algebra = [], [], "_" in text  # as in t_1
+    equations: list[Equation] = []
+    sums, has_algebra = [], "_" in text  # as in t_1
     for match, following in pairwise(found):
         assert match
         left = _expression(match[0])
@@ -199,7 +200,7 @@ def _as_division(found: re.Match[str]) -> str:
     return f"{whole} ÷ {divisor} = {times}; {check}"
 
 
-_REWRITINGS = [
+_REWRITINGS: list[tuple[re.Pattern[str], Any]] = [
     (re.compile(pattern), usual)
     for pattern, usual in [
         (r"(?<=\()\s|\s(?=\))", ""),
@@ -240,7 +241,7 @@ def _bare(text: str) -> str:
 @lru_cache(1 << 13)
 def _expression(text: str) -> _Expression:
     terms: list[float | str] = []
-    operands, units, unknowns, last_place, drift = [], [], set(), 0.0, 0.0
+    operands, units, unknowns, last_place, drift = [], [], set[str](), 0.0, 0.0
     for found in _TERM.finditer(text := _bare(text) if len(text) <= _LONGEST else ""):
         digits, percent, sign, word = found.groups()
         follows_operand = bool(terms) and (isinstance(terms[-1], float) or terms[-1] in (")", *unknowns))
