@@ -16,8 +16,10 @@ from holdwater.api.explanations import Scorer
 from holdwater.engine.generation.reply_objects import is_turns
 from holdwater.errors import InputError, SettingsError, require_choice
 from holdwater.replies import split_thinking
+from holdwater.replies.terms import terms
 from holdwater.scoring.measure import Measure
 from holdwater.scoring.measures import MEASURES
+from holdwater.scoring.measures.support.claims import claims_of
 from holdwater.scoring.settings import MAX_PROBES
 
 log = logging.getLogger(__name__)
@@ -26,6 +28,7 @@ _READ = ("gold", "context", "answer_type")
 _PICTURES = ("image", "images")  # TRL keeps these beside the prompt that they belong to
 _WRONG = 0.1  # above an unreadable completion, and below any right one
 _UNKNOWN = 0.5
+_STRAY = 0.9  # of the soundness, for each claim that has nothing to do with the question
 
 
 class Reward:
@@ -111,6 +114,8 @@ class Reward:
             ordered = iter(texts)
             weighed = self._scored([row | {"samples": list(islice(ordered, len(row["samples"])))} for row in rows])
         trust, soundness = (np.nan_to_num(numbers(weighed, name), nan=_UNKNOWN) for name in ("trust", "soundness"))
+        questions = (row["question"] for row in rows for _ in row["samples"])
+        soundness *= _STRAY ** np.fromiter(map(_strays, questions, weighed["steps"].to_pylist()), float)
         correct = numbers(replies, "correct")
         values = np.select([correct == 1, correct == 0], [1, _WRONG], trust) * (1 + soundness) / 2
         return values * selectable(replies, "trust")
@@ -122,6 +127,16 @@ def _with_working(reply: dict[str, Any]) -> str:
     if reply["answer"] and reply["soundness"] is None and (thoughts := split_thinking(text)[0]):
         return f"{thoughts}\n\nFinal answer: {reply['answer']}"
     return text
+
+
+def _strays(prompt: Any, steps: list[str]) -> int:
+    """How many claims beside a calculation share no keyword with it, nor with the prompt."""
+    prose = [step for step in steps if not any(map(str.isdigit, step))]
+    if len(prose) in (0, len(steps)):
+        return 0
+    working = set(steps).difference(prose)
+    topic = set(terms(" ".join([str(prompt), *working])))
+    return sum(topic.isdisjoint(terms(claim.whole)) for claim in claims_of(prose) if claim)
 
 
 def _content(value: object) -> int:

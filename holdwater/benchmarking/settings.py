@@ -1,5 +1,6 @@
 """What to measure."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib.util import find_spec
@@ -10,6 +11,8 @@ from holdwater.engine.user_models import is_named
 from holdwater.errors import SettingsError
 from holdwater.options import Count, Offline, OnDevice, option
 from holdwater.paths import FilePath
+
+log = logging.getLogger(__name__)
 
 _OnTheHost = Literal["parse", "tokenise", "plan", "reduce", "token_rank", "no_model", "simulated"]
 Stage = Literal[_OnTheHost, "nli", "end_to_end", "consistency", "generate", "scenes"]
@@ -40,8 +43,10 @@ class BenchSettings(Offline):
     def check_with(self, nli: NliSettings) -> None:
         if not is_named(nli.nli):
             raise SettingsError("bench times holdwater's own backends, so --nli must be a name or a folder")
-        if self.synthetic and (self.model or self.classifier or nli.nli != NliSettings().nli):
-            raise SettingsError("--synthetic loads no model, and contradicts --model, --classifier and --nli")
+        if self.synthetic and (self.model or self.classifier):
+            raise SettingsError("--synthetic loads no model, and contradicts --model and --classifier")
+        if self.synthetic and nli.nli != DEFAULT_NLI:
+            log.warning("--synthetic times DeBERTa-v3-base with random weights, whatever --nli names.")
         needs_peer = self.peers and not self.synthetic and {"end_to_end", "consistency"}.intersection(self.stage)
         if needs_peer and not find_spec("sentence_transformers"):
             raise SettingsError("--peers needs sentence-transformers; install holdwater[bench]")

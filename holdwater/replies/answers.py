@@ -319,7 +319,7 @@ def _unlabelled_answer(line: str, context: Context, is_alone: bool) -> Found:
     """Read a last line such as "Yes, 90%", or a whole reply such as "B"."""
     phrase, confidence = take_overall(line, expected=False) if line.endswith("%") else (line, None)
     if is_alone and not any(map(str.isalnum, phrase)):
-        return Found(read_value(phrase.strip(".…?"), context), phrase)
+        return Found(read_value(phrase.strip(".…?\ufffd"), context), phrase)
     if (confidence is None and not is_alone) or phrase.count(" ") > 2 or _LIST_MARK.match(phrase):
         return Found()
     if (", " in phrase and confidence is not None) or not opens_with_value(phrase):

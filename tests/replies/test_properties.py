@@ -141,7 +141,7 @@ def test_shortcuts_for_the_prompts_format_equal_the_general_rules(monkeypatch):
     fast = [read_reply(text, question=question) for text in texts for question in (None, "How many metres is it?")]
     monkeypatch.setattr(confidence, "PERCENTAGES", {})
     monkeypatch.setattr(steps._Chain, "read_usual", lambda *_: False)
-    monkeypatch.setattr(answers, "CUE", "\n")
+    monkeypatch.setattr(answers, "CUE", CUE[1:])  # so that no line starts with it
     for module, name in ((answers, "_USUAL_ENDING"), (values, "_AMOUNT"), (values, "_ONE_AMOUNT")):
         monkeypatch.setattr(module, name, re.compile("(?!)"))
     assert [read_reply(text, question=each) for text in texts for each in (None, "How many metres is it?")] == fast

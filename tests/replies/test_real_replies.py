@@ -43,9 +43,9 @@ def test_steps_keep_every_result_and_no_markup(data, name):
 
 def test_unclosed_thinking_gives_no_answer(data):
     readings = [read_reply(row["original"]) for row in rows(data, "r1_distill_aime")]
-    assert sum(reading.unfinished for reading in readings) == 15
+    assert sum(reading.unfinished for reading in readings) == 16  # One of them breaks off inside a formula.
     assert all(reading.answer is None for reading in readings if reading.unfinished)
-    assert sum(reading.answer is not None for reading in readings) == 14  # One more breaks off inside a formula.
+    assert sum(reading.answer is not None for reading in readings) == 14
 
 
 def test_dates_are_read(data):

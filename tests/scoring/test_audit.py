@@ -156,7 +156,7 @@ def test_the_summary_tells_what_was_found_with_no_probes(tmp_path):
         {"question": BAKER, "original": each} for each in (RIGHT, RIGHT[:1], ["12 × 4 = 46", "46 - 19 = 27"], "No.")
     ]
     holdwater.score(rows, tmp_path / "run", measure="audit")
-    page = holdwater.report(tmp_path / "run", tmp_path / "page.html").read_text(encoding="utf-8")
+    page = holdwater.report(tmp_path / "run", tmp_path / "page").path.read_text(encoding="utf-8")
     assert "A step is surely wrong in 1 of the 3 originals with working to check." in page
     assert "The audit notes a loose end, such as an unused quantity, in 1 more." in page
 
@@ -174,7 +174,14 @@ def test_the_work_for_each_step_does_not_grow_with_the_chain(monkeypatch):
 
 @pytest.mark.parametrize(
     "step",
-    ["9^9^9^9 = 1", "1 / 0 = 3", "(" * 999 + "1 + 1 = 3", "1 + " * 9999 + "1 = 5", "√-4 = 2", "9" * 999 + " × 9 = 1"],
+    [
+        "9^9^9^9 = 1",
+        "1 / 0 = 3",
+        "(" * 999 + "1 + 1" + ")" * 999 + " = 3",
+        "1 + " * 9999 + "1 = 5",
+        "√-4 = 2",
+        "9" * 999 + " × 9 = 1",
+    ],
 )
 def test_what_has_no_value_is_passed_over(step):
     row = audit([step], 7)

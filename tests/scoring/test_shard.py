@@ -62,7 +62,7 @@ def test_ranked_words_get_rank_and_overlap():
         ({"original": "a" * (MAX_REPLY_CHARACTERS + 1), "samples": ["A."]}, "too_large", "characters"),
         ({"original": ["a"] * (MAX_STEPS + 1), "samples": ["A."]}, "too_large", "steps; the limit"),
         ({"original": "A.", "samples": ["B."] * (MAX_PROBES + 1)}, "too_large", "probes"),
-        ({"original": ["a"] * 201, "samples": [["b"] * 100]}, "too_large", "20,100 pairs of steps; --max-pairs"),
+        ({"original": ["a"] * 2001, "samples": [["b"] * 1000]}, "too_large", "2,001,000 pairs of steps; --max-pairs"),
     ],
     ids=range(8),
 )
@@ -114,7 +114,7 @@ def test_a_users_model_is_checked(returned):
 
 
 def test_replies_with_one_text_keep_their_own_endings():
-    text = "Step 1: He has 3.\nStep 2: Then he buys 4"
+    text = "Step 1: He has 3.\nStep 2: With one more, that is 4"
     row = {"original": text, "samples": [{"text": text, "finish_reason": "length"}, text]}
     replies = holdwater.score([row], measure="answers").explanations
     assert replies["status"].to_pylist() == ["ok", "unfinished", "ok"]

@@ -88,7 +88,8 @@ def scored(tmp_path):
 @pytest.mark.parametrize(
     ("options", "expected"),
     [
-        ({}, [("0", "sample", 1), ("1", "original", 0), ("3", "original", 0)]),
+        ({}, [("0", "sample", 1)]),
+        ({"threshold": 0, "keep": "best"}, [("0", "sample", 1), ("1", "original", 0), ("3", "original", 0)]),
         ({"threshold": 0.5}, [("0", "sample", 0), ("0", "sample", 1)]),
         ({"threshold": 0.5, "keep": "best"}, [("0", "sample", 1)]),
         ({"threshold": 0.3, "keep": "original"}, [("0", "original", 0)]),
@@ -104,7 +105,11 @@ def test_select(scored, tmp_path, options, expected):
 
 def test_select_writes_messages_says_how_accurate_they_are_and_replaces_nothing(scored, tmp_path):
     path = tmp_path / "kept.jsonl"
-    printed = CliRunner().invoke(app, ["select", str(scored.path), "-o", str(path)]).output
+    printed = (
+        CliRunner()
+        .invoke(app, ["select", str(scored.path), "-o", str(path), "--threshold", "0", "--keep", "best"])
+        .output
+    )
     assert "Kept 3 replies, to 3 of 4 questions.\n66.7% of them are correct, against 25.0%" in printed
     assert json.loads(path.read_text().splitlines()[0]) == {
         "messages": [

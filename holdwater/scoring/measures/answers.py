@@ -71,8 +71,8 @@ def _vote(question: ParsedQuestion, first: int, logprobs: list[float | None]) ->
         agreement = (len(groups[0]) - 1) / others if others else None
     else:  # No probe can bear out an original that declines to answer. An answer we can't read is null.
         agreement = 0.0 if others and declines(original.text or "\n".join(original.steps)) else None
-    if len(voters) < 2:
-        return _Vote(agreement)
+    if len(voters) < 2:  # A probe's answer stands in for an original that has none, with no share to vouch for it.
+        return _Vote(agreement, first + voters[0] if groups and others else None)
     if not groups:  # With no answer at all, the vote is as wrong as the original.
         return _Vote(agreement, first)
 

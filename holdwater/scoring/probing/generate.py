@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pyarrow as pa
 
-from holdwater.replies import Reading
+from holdwater.replies import Reading, split_thinking
 from holdwater.scoring.probing.asking import Asker, add_line
 from holdwater.scoring.probing.paraphrases import gather_paraphrases
 from holdwater.scoring.probing.question import Draft, Question
@@ -131,7 +131,7 @@ def _read(drafts: Sequence[Draft], asker: Asker) -> None:
 
 def _lacks_answer(reading: Reading) -> bool:
     # A reply that is cut off in its last line announces an answer, and gives none.
-    return (reading.answer is None or not reading.states_answer) and not reading.unfinished
+    return (reading.answer is None or not reading.states_answer) and not split_thinking(reading.text or "")[2]
 
 
 def _tabulate(questions: pa.Table, rows: list[list[Draft]], kinds: int) -> pa.Table:

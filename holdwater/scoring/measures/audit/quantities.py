@@ -191,16 +191,20 @@ class Ledger:
                 yield Sign("unused_quantity", None, note if times and not self._may_be_used(value) else None)
                 if times and len(self._results) > 1 and forms.isdisjoint(said):
                     yield Sign("overlooked_quantity")
+        slips = {each.result for step in self._working.values() for each in step.sums if each.fault}
+        fresh = self._shown - given.known - slips
         for value, at in self._results.items():
             if value not in self._used and value != self._answer:
-                is_told = value in self._shown - given.known and said.get(value) == at and not self._may_be_used(value)
+                is_told = value in fresh and said.get(value) == at and not self._may_be_used(value)
                 yield Sign("dropped_result", at, f"{written(value)} is worked out and never used." if is_told else None)
 
     def _may_be_used(self, value: float) -> bool:
         """Whether a number beside it, or one whose sum is not shown, could have been made of it."""
         beside = {each for step in self._working.values() if value in step.numbers for each in step.numbers}
         others = (self._known | {1}) - {value}
+        sums = (each for step in self._working.values() for each in step.sums if each.result == value)
         made = {*beside, *self._unshown, self._answer} - self._shown - {value}
+        made.difference_update(*(each.operands for each in sums))
         return any(
             _is_restated(value, each) or not others.isdisjoint(set(_partners(value, each)) - {each}) for each in made
         )

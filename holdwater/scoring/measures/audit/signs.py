@@ -101,7 +101,8 @@ def _false_sums(
         is_disowned, is_rough, is_unsigned = _is_disowned(steps, at), _ROUGHLY.search(text), "differen" in text
         for operands, (*_, value), result, fault in working[at].sums:
             is_carried_on = result == amount or last_used.get(result, 0) > max(at, last_said.get(value, 0))
-            is_mended = is_disowned or last_right.get(tuple(sorted(operands)), -1) >= at
+            is_redone = last_right.get(tuple(sorted(operands)), -1) >= at or last_used.get(value, -1) > at
+            is_mended = is_disowned or is_redone
             is_near = math.isclose(value, result or 0, rel_tol=0.1)
             is_meant = (is_rough and is_near and not (result or 0) % 10) or (is_unsigned and value == result)
             if fault and (is_carried_on or not is_mended) and not is_meant and (operands, result) not in quoted:
