@@ -52,7 +52,7 @@ def test_selections_are_more_accurate_than_the_vote(llama, tmp_path):
     vote = pc.mean(llama.scores["majority_correct"]).as_py()
     every, agreed, pairs = (
         holdwater.select(llama, tmp_path / f"{n}.jsonl", **options)
-        for n, options in enumerate([{"threshold": 0}, {}, {"pairs": True}])
+        for n, options in enumerate([{"threshold": 0, "keep": "best"}, {}, {"pairs": True}])
     )
     print(every, agreed, pairs, f"the vote: {vote}", sep="\n")
     assert agreed.accuracy > every.accuracy >= vote

@@ -128,6 +128,18 @@ def test_a_slip_is_none_once_it_is_put_right_but_stands_if_it_is_carried_on():
 
 
 @pytest.mark.parametrize(
+    "reply",
+    [
+        ["3y - 4 = 11", "3y - 4 = -11"],
+        ["The product is (2/1) * (3/2) * ...", "* (9/8) = 18/2"],
+        {"text": "There are 12 trays.\nSo 12 × 40 = 48", "finish_reason": "length"},
+    ],
+)
+def test_another_case_or_half_a_formula_is_no_slip(reply):
+    assert audited(reply)["audit_step"] is None
+
+
+@pytest.mark.parametrize(
     "question", ["Is 3 + 4 = 9 right?", "In base 6, what is 3 + 4?", "If 1 + 2 = 5, what is 3 + 4?"]
 )
 def test_the_question_may_set_its_own_rules(question):

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import pyarrow as pa
 
+from holdwater.replies import Reading
 from holdwater.scoring.measure import Column, Measure
 from holdwater.scoring.measures.audit.signs import find_signs
 from holdwater.scoring.shard import ParsedShard
@@ -67,7 +68,7 @@ class Audit(Measure):
     def compute(self, shard: ParsedShard) -> dict[str, Any]:
         audit = cache(_audit)  # Samples often repeat.
         verdicts = [
-            audit(question.text or "", reply.answer, *reply.steps)
+            audit(question.text or "", reply.answer, *_whole_steps(reply))
             if question.kind == "cot" and reply.status != "too_large"
             else _Verdict()
             for question in shard.questions
@@ -88,6 +89,11 @@ class Audit(Measure):
         if doubtful:
             among = "more" if faulty else "of them"
             yield f"The audit notes a loose end, such as an unused quantity, in {doubtful:,} {among}."
+
+
+def _whole_steps(reply: Reading) -> list[str]:
+    """A reply that is cut off may stop inside a number."""
+    return reply.steps[:-1] if reply.unfinished and (reply.text or "")[-1:].isdigit() else reply.steps
 
 
 def _audit(question: str, answer: str | None, *steps: str) -> _Verdict:

@@ -96,7 +96,8 @@ def _false_sums(
     quoted = {(each.operands, each.result) for each in read_step(question).sums}
     for at in dict.fromkeys(at for at, each in sums if each.fault):
         text = working[at].text
-        if _OTHER_RULES.search(text) or _NOT_ASSERTED.search(text):
+        is_a_tail = at and steps[at - 1].endswith(("...", "…", " +", " *", " ×"))  # of a formula that was cut in two
+        if is_a_tail or _OTHER_RULES.search(text) or _NOT_ASSERTED.search(text):
             continue
         is_disowned, is_rough, is_unsigned = _is_disowned(steps, at), _ROUGHLY.search(text), "differen" in text
         for operands, (*_, value), result, fault in working[at].sums:
@@ -119,7 +120,8 @@ def _false_equations(working: dict[int, Working], steps: Sequence[str]) -> Itera
     """An equation that is meant as a rewriting of the one before it, and has another solution."""
     faults, equations = {}, [(at, each) for at, step in working.items() for each in step.equations]
     for (earlier, before), (at, each) in pairwise(equations):
-        if before.unknown == each.unknown and at - earlier <= 1 and not before.is_solved:
+        is_other_case = before.text.partition("=")[0] == each.text.partition("=")[0]  # as in x - 3 = ±5
+        if before.unknown == each.unknown and at - earlier <= 1 and not (before.is_solved or is_other_case):
             rounding = 1 if each.is_solved and not round(before.root, 6).is_integer() else 0.01
             if not math.isclose(before.root, each.root, rel_tol=0.01, abs_tol=rounding):
                 gives = f"{before.text} gives {each.unknown} = {written(before.root)}"

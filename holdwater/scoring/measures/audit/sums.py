@@ -298,12 +298,15 @@ def _is_plain(left: _Expression, right: _Expression, first: re.Match[str], secon
     if not _is_whole(first, second) or _OTHER_NOTATION.search(first[0]) or _OTHER_NOTATION.search(second[0]):
         return False
     text, is_worded = first.string, "=" not in first.string[first.end() : second.start()]
-    if (right.partials or text.endswith("= ", 0, first.start())) and right.value in left.partials:
+    is_chained = text.endswith("= ", 0, first.start()) or text.startswith(" =", second.end())
+    if (right.partials or is_chained) and right.value in left.partials:
         return False  # It takes a part at a time.
     if first[0][0] == "(" and is_worded:  # "from the total (18 + 80) to get 58"
         return False
     value, stated = abs(left.partials[-1]), abs(right.value or 0.0)
     units, result_units = set(left.units) - {""}, set(right.units) - {""}
+    if result_units and not units and "+" in left.terms and stated < max(left.operands) <= value:
+        return False  # "25 + 10 = 2 coins" counts its terms.
     becomes_money = second[0][0] == "$" and "$" not in first[0]
     if pair := _PAIR.fullmatch(first[0]):  # "3-5 = 40 minutes", "1/2 = 15 pupils" and "a 4x4 is $30" name a thing.
         is_span = pair[1] and left.operands[0] < left.operands[1] and (units or stated >= 1)
