@@ -27,7 +27,7 @@ def blocks(page):
 
 
 def needs_a_model(line):
-    return bool(re.match(r"holdwater (run|scene|chat|score(?!.*(--measure|--dry-run))) ", line))
+    return bool(re.match(r"holdwater (run|scene|chat|score(?!.*(--measure|--dry-run|baker))) ", line))
 
 
 def run_line(line):
@@ -67,13 +67,11 @@ def test_the_commands_print_what_the_page_shows(page, clone, capsys):
 
 
 @pytest.mark.acceptance
-@pytest.mark.parametrize(
-    "line",
-    [line for page in FOLLOWED for _, block in blocks(page) for line in block.splitlines() if needs_a_model(line)],
-)
-def test_the_commands_that_download_a_model_work(line, clone, capsys):
-    run_line(line)
-    assert capsys.readouterr().out.strip()
+@pytest.mark.parametrize("page", FOLLOWED)
+def test_the_commands_that_download_a_model_work(page, clone, capsys):
+    for line in (line for _, block in blocks(page) for line in block.splitlines() if needs_a_model(line)):
+        run_line(line)
+        assert capsys.readouterr().out.strip()
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -78,12 +78,17 @@ def _show_scores(result: holdwater.Run) -> None:
     if result.stats["questions"] <= _ROWS_SHOWN:
         shown = known[:_SCORES_SHOWN]
         names = ["correct", *(column.name for column in shown), "status"]
+        questions = result.scores.to_pylist()
         rows = [
             [clipped(row["question"] or row["id"], 30), row["kind"], row["answer"] and clipped(row["answer"], 12)]
             + [row[name] for name in names]
-            for row in result.scores.to_pylist()
+            for row in questions
         ]
         show_table(["question", "kind", "answer", "correct", *(column.label for column in shown), "status"], rows)
+        for row in questions:
+            for note in row.get("audit_notes") or ():
+                if note["step"] is not None and note["step"] == row["audit_step"]:
+                    say(f"{clipped(row['id'], 30)}, step {note['step'] + 1}: {note['note']}")
     meanings = {"questions": "", **_ACCURACIES} | {column.name: column.meaning for column in known}
     rows = [[name, *(found.get(name) for found in means.values()), meaning] for name, meaning in meanings.items()]
     rows = [row for row in rows if any(mean is not None for mean in row[1:-1])]

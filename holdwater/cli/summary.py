@@ -12,7 +12,7 @@ _REJECTS_SHOWN = 3
 _SAVINGS = {
     "saved_identical": "identical steps",
     "saved_repeated": "a pair that was already asked",
-    "saved_unrelated": "no word in common",
+    "saved_unrelated": "too few keywords in common",
     "saved_matched": "row and column already matched",
     "saved_reverse": "the other direction said no",
     "saved_screened": "unlike steps, by --screen",
