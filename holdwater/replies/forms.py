@@ -154,6 +154,8 @@ def _lines(fields: list[tuple[str, list[str]]]) -> str | None:
 
 def split_thinking(text: str) -> tuple[str, str, bool]:
     """Return the thinking, the visible text, and whether a block was left open."""
+    if "\x1b" in text:  # Colours, in text saved from a terminal, whose codes would be read as numbers.
+        text = re.sub(r"\x1b\[[0-9;?]*+[A-Za-z]", "", text)
     if "Ġ" in text and " " not in text:  # Tokens that were joined, and not decoded.
         text = text.replace("Ġ", " ").replace("Ċ", "\n")
     if "<" in text:

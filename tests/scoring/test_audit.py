@@ -198,3 +198,8 @@ def test_the_work_for_each_step_does_not_grow_with_the_chain(monkeypatch):
 def test_what_has_no_value_is_passed_over(step):
     row = audit([step], 7)
     assert row["audit_step"] is None and json.dumps(row["soundness"], allow_nan=False)
+
+
+def test_a_terminals_colours_are_no_numbers():
+    text = "\n".join([*RIGHT, "The answer is 29."])
+    assert audited(f"\x1b[1;32m{text}\x1b[0m") == audited(text)
