@@ -22,7 +22,7 @@ from holdwater.engine.entailment.networks import (
 )
 from holdwater.engine.entailment.protocol import THRESHOLD, PairModel
 from holdwater.engine.entailment.runtime import Runtime, choose_runtime, is_packed
-from holdwater.engine.entailment.settings import NliSettings, entailment_label
+from holdwater.engine.entailment.settings import DEFAULT_NLI, NliSettings, entailment_label
 from holdwater.engine.entailment.tokens import PairTemplate, StepTokenizer, TokenisedSteps, export_tokenizer
 from holdwater.engine.export_cache import ONNX_FILE, cached_folder, export_onnx
 from holdwater.engine.model_files import ModelFiles
@@ -37,7 +37,7 @@ log = logging.getLogger(__name__)
 WINDOW = 512
 # A probability this close to the threshold is asked again in fp32. docs/nli.md has the evidence.
 RECHECK_MARGINS = {
-    "cpu": {"fp32": 0.002, "bf16": 0.05, "int8": 0.2},
+    "cpu": {"fp32": 0.002, "bf16": 0.1, "int8": 0.21},
     "cuda": {"fp32": 0.002, "fp16": 0.03, "bf16": 0.2},
 }
 _GRAPH_VERSION = 2  # raise it with any change to an exported module
@@ -56,10 +56,14 @@ _SUREST = 1e-4  # beyond this, fp32 can't hold the odds
 class Checkpoint:
     """An NLI model, from which any runtime can be built."""
 
+    caution = 1
+    """Times the margin, since a model other than the default can be far more sensitive to rounding."""
+
     def __init__(self, files: ModelFiles, trust_remote_code: bool) -> None:
         self.files, self.trust_remote_code = files, trust_remote_code
         self.name, self.config = files.name, files.config()
         self.tokenizer = export_tokenizer(files, trust_remote_code)
+        self.caution = 1 if self.name == DEFAULT_NLI else 2
 
     @property
     def template(self) -> PairTemplate:
@@ -85,7 +89,8 @@ class Checkpoint:
 
     def load(self, runtime: Runtime) -> NetworkEntailment:
         try:
-            return assemble(self.networks(runtime), self.template, label_columns(self.config, self.name), runtime)
+            columns = label_columns(self.config, self.name)
+            return assemble(self.networks(runtime), self.template, columns, runtime, self.caution)
         except torch.OutOfMemoryError as error:
             raise ModelError(f"--nli {self.name} does not fit in what is left of the GPU's memory") from error
 
@@ -151,13 +156,13 @@ def label_columns(config: dict[str, Any], name: str) -> list[int]:
 
 
 def assemble(
-    networks: list[Network], template: PairTemplate, columns: list[int], runtime: Runtime
+    networks: list[Network], template: PairTemplate, columns: list[int], runtime: Runtime, caution: int = 1
 ) -> NetworkEntailment:
     model = NetworkEntailment(networks[0], template, columns, str(runtime))
     model.tokens_per_batch = runtime.tuning.tokens_per_batch or model.tokens_per_batch
     if len(networks) > 1:
         precise = NetworkEntailment(networks[1], template, columns, str(runtime), is_urgent=True)
-        model.recheck = Recheck(precise, RECHECK_MARGINS[runtime.kind][runtime.precision])
+        model.recheck = Recheck(precise, caution * RECHECK_MARGINS[runtime.kind][runtime.precision])
     return model
 
 
