@@ -4,7 +4,7 @@
 
 Work can't spread if the main thread does it, or if it holds the GIL. A profiling timer samples both, in CPU time, so a
 busy machine changes the result little. The default models are replaced by constants, with ten boxes in each image, and
-what a GPU would do (masking and normalising) is left out. Linux only.
+what a GPU would do (masking and normalising) is left out. It needs Linux, and several hundred images.
 """
 
 import ctypes
