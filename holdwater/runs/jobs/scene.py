@@ -83,6 +83,11 @@ class SceneJob(Job):
         """Processes take seconds to start, and only a GPU outruns threads."""
         is_fast = explainer.classifier.network.device.type in _FED_BY_HELPERS
         if not self._helpers and is_fast and self._images >= ROWS_PER_HELPER and find_spec("loky"):
+            import torch
+
+            # The helpers take every core, so a team of threads would only wait for its slowest on each small copy.
+            self._pools.callback(torch.set_num_threads, torch.get_num_threads())
+            torch.set_num_threads(1)
             count = min(usable_cores(), _MOST_HELPERS)
             self._helpers = Spread(count, self._pools.enter_context(helper_pool(count)))
         return self._helpers or Spread(min(usable_cores(), _MOST_THREADS))
