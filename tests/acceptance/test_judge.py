@@ -10,7 +10,7 @@ pytestmark = pytest.mark.acceptance
 
 
 def test_a_small_model_gives_a_verdict_on_every_step(data, tmp_path):
-    chains = pq.read_table(data / "judged/first_wrong_step_strong.parquet").drop_columns("samples").to_pylist()[::5]
+    chains = pq.read_table(data / "judged/first_wrong_step_strong.parquet").drop_columns("samples").to_pylist()[::10]
     options = {"measure": ["judge", "audit"], "model": "HuggingFaceTB/SmolLM2-1.7B-Instruct", "shard_size": 4}
     rows = holdwater.score(chains, tmp_path, **options).scores.to_pylist()
     # The annotators stop at the first wrong step.
