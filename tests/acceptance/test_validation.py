@@ -1,6 +1,6 @@
 """The figures of docs/validation.md. Run with -s to see its tables.
 
-Scoring the paper's replies takes about 35 minutes on two cores. HOLDWATER_PAPER_RUN names a folder that holds that run.
+It scores with no NLI model. HOLDWATER_PAPER_RUN names a run that has CoTA too, which takes over an hour on two cores.
 """
 
 import os
@@ -11,7 +11,6 @@ import pytest
 import holdwater
 from holdwater import statistics
 from holdwater.analysis.calibration.fit import calibration_error
-from holdwater.engine.entailment.settings import DEFAULT_NLI
 
 pytestmark = pytest.mark.acceptance
 
@@ -23,6 +22,7 @@ HEADINGS = {
     "paraphrase_overlap": "Paraphrase overlap",
     "temperature_overlap": "Sample overlap",
     "answer_agreement": "Answer",
+    "trust": "Trust",
     "confidence": "Confidence",
 }
 SETS = ["dataset", "model"]
@@ -35,10 +35,11 @@ def run(data, tmp_path_factory):
     run = (
         holdwater.open_run(folder)
         if folder
-        else holdwater.score(data / "paper/replies.parquet", tmp_path_factory.mktemp("paper"))
+        else holdwater.score(
+            data / "paper/replies.parquet", tmp_path_factory.mktemp("paper"), measure=["stated", "trust", "fork"]
+        )
     )
     assert run.stats["complete"] and run.stats["explanations"] == 31_696
-    assert (run.manifest["models"]["nli"]["name"], run.manifest["settings"]["entailment"]) == (DEFAULT_NLI, "mutual")
     return run
 
 
@@ -50,7 +51,9 @@ def fitted(run):
 @pytest.fixture(scope="module")
 def held_out(run, fitted):
     """The rows that have a cross-validated confidence, so that every score is judged on the same ones."""
-    scores = run.scores.select(["id", "kind", "correct", "published_correct", *SETS, *list(HEADINGS)[:-1]])
+    scores = run.scores.select(
+        ["id", "kind", "correct", "published_correct", *SETS, *(HEADINGS.keys() & run.scores.column_names)]
+    )
     return scores.join(fitted.held_out, ["id", "kind"], join_type="inner").sort_by("id")
 
 
@@ -101,7 +104,7 @@ def test_the_confidence_ranks_chains_and_is_calibrated(fitted):
 
 
 def test_the_confidence_of_words_is_calibrated(fitted):
-    """It fails for most seeds of the folds: docs/validation.md has the range."""
+    """It is close, and depends on the seed of the folds."""
     _, words = fitted.validation.to_pylist()
     assert words["calibration_error"] < 0.05
 
