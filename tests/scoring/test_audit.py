@@ -139,6 +139,11 @@ def test_another_case_or_half_a_formula_is_no_slip(reply):
     assert audited(reply)["audit_step"] is None
 
 
+@pytest.mark.parametrize("steps", [["Let me see...", "3 + 4 = 9"], ["Add them.", "So 1250 + 300 = 155 pies."]])
+def test_neither_a_pause_nor_a_small_total_hides_a_slip(steps):
+    assert audited(steps)["audit_step"] == 1
+
+
 @pytest.mark.parametrize(
     "question", ["Is 3 + 4 = 9 right?", "In base 6, what is 3 + 4?", "If 1 + 2 = 5, what is 3 + 4?"]
 )

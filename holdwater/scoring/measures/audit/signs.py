@@ -96,7 +96,7 @@ def _false_sums(
     quoted = {(each.operands, each.result) for each in read_step(question).sums}
     for at in dict.fromkeys(at for at, each in sums if each.fault):
         text = working[at].text
-        is_a_tail = at and steps[at - 1].endswith(("...", "…", " +", " *", " ×"))  # of a formula that was cut in two
+        is_a_tail = at and steps[at - 1].rstrip(" .…").endswith((" +", " *", " ×"))  # of a formula cut in two
         if is_a_tail or _OTHER_RULES.search(text) or _NOT_ASSERTED.search(text):
             continue
         is_disowned, is_rough, is_unsigned = _is_disowned(steps, at), _ROUGHLY.search(text), "differen" in text

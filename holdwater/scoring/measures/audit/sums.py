@@ -7,7 +7,7 @@ import math
 import re
 from collections.abc import Iterable
 from functools import lru_cache
-from itertools import pairwise
+from itertools import groupby, pairwise
 from typing import Any, NamedTuple
 
 from holdwater.replies.algebra import FOUR_OPERATIONS, evaluate
@@ -305,8 +305,8 @@ def _is_plain(left: _Expression, right: _Expression, first: re.Match[str], secon
         return False
     value, stated = abs(left.partials[-1]), abs(right.value or 0.0)
     units, result_units = set(left.units) - {""}, set(right.units) - {""}
-    if result_units and not units and "+" in left.terms and stated < max(left.operands) <= value:
-        return False  # "25 + 10 = 2 coins" counts its terms.
+    if result_units and not units and "+" in left.terms and stated == _tally(left.terms):
+        return False
     becomes_money = second[0][0] == "$" and "$" not in first[0]
     if pair := _PAIR.fullmatch(first[0]):  # "3-5 = 40 minutes", "1/2 = 15 pupils" and "a 4x4 is $30" name a thing.
         is_span = pair[1] and left.operands[0] < left.operands[1] and (units or stated >= 1)
@@ -324,6 +324,12 @@ def _is_plain(left: _Expression, right: _Expression, first: re.Match[str], secon
         is_whole = ratio > 1.5 and math.isclose(ratio, round(min(ratio, 1e9)), rel_tol=0.005)
         return not (is_whole and (units - {"%"} or round(ratio) in _CONVERSIONS))
     return True
+
+
+def _tally(terms: list[float | str]) -> float:
+    """How many things are added, as in "25 + 10 + 7*1 = 9 coins"."""
+    added = (list(run) for is_plus, run in groupby(terms, lambda term: term == "+") if not is_plus)
+    return sum(first if "*" in rest and isinstance(first, float) else 1 for first, *rest in added)
 
 
 def _is_whole(first: re.Match[str], second: re.Match[str]) -> bool:
