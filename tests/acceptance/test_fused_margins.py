@@ -104,9 +104,8 @@ def test_a_margin_is_twice_the_largest_error_and_sound_arithmetic_passes_its_tri
     error = np.abs(ask(*model, likely_matches(data)) - probabilities).max()
     in_trial = np.abs(trial_odds(*model) - odds).max()
     print(f"{name} in {precision} errs by {error:.4f} on {PAIRS:,} likely matches; in its trial, by {in_trial:.3f}")
-    # Doubled in log-odds: no margin can reach twice an error of over 0.25. For small errors the two agree.
-    doubled = expit(2 * logit(0.5 + error)) - 0.5
-    assert (
-        0 < doubled <= RECHECK_MARGINS[device][precision] * Checkpoint(ModelStore().find(name, "--nli"), False).caution
-    )
+    # No margin can reach twice an error of 0.25, so only such a one is doubled in log-odds.
+    doubled = 2 * error if error < 0.25 else expit(2 * logit(0.5 + error)) - 0.5
+    caution = Checkpoint(ModelStore().find(name, "--nli"), False).caution
+    assert 0 < doubled <= caution * RECHECK_MARGINS[device][precision]
     assert in_trial <= trial_tolerance(Runtime("torch", precision, device))
